@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/backends/polling"
-	"github.com/goproctree/go-proctree/internal/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 

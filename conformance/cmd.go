@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/goproctree/go-proctree/internal/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/proctree"
 )
 

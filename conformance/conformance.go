@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/goproctree/go-proctree/internal/available"
-	"github.com/goproctree/go-proctree/internal/witness"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/environ"
-	"github.com/goproctree/go-proctree/internal/marker"
 )
 
 // ProxyNames returns, for [Server.Inherit], the variables that name proxies and

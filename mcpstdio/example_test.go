@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/mcpstdio"
 	"github.com/goproctree/go-proctree/proctree"
 )

@@ -15,8 +15,8 @@ import (
 
 	"github.com/shirou/gopsutil/v3/process"
 
-	"github.com/goproctree/go-proctree/internal/fixture"
-	"github.com/goproctree/go-proctree/internal/witness"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/mcpstdio"
 	"github.com/goproctree/go-proctree/proctree"
 )

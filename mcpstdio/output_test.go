@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/goproctree/go-proctree/internal/fixture"
-	"github.com/goproctree/go-proctree/internal/witness"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/mcpstdio"
 )
 

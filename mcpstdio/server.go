@@ -9,7 +9,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/outpipe"
+	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/environ"
-	"github.com/goproctree/go-proctree/internal/outpipe"
+	"github.com/goproctree/go-proctree/internal/stream"
 )
 
 const (

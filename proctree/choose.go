@@ -13,8 +13,8 @@ import (
 	"github.com/goproctree/go-proctree/backends/polling"
 	"github.com/goproctree/go-proctree/backends/reaper"
 	"github.com/goproctree/go-proctree/internal/contract"
-	"github.com/goproctree/go-proctree/internal/lookup"
 	"github.com/goproctree/go-proctree/proctree/driver"
+	"github.com/goproctree/go-proctree/proctree/internal/lookup"
 )
 
 // maxBusyPause ends the doubling pauses for a program file that is still open

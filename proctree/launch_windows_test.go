@@ -16,8 +16,8 @@ import (
 
 	"github.com/goproctree/go-proctree/backends/jobobject"
 	"github.com/goproctree/go-proctree/backends/polling"
-	"github.com/goproctree/go-proctree/internal/fixture"
-	"github.com/goproctree/go-proctree/internal/witness"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/describe"
-	"github.com/goproctree/go-proctree/internal/helper"
+	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/printable"
 	"github.com/goproctree/go-proctree/proctree/driver"
+	"github.com/goproctree/go-proctree/proctree/internal/describe"
 )
 
 // The types in which a backend reports.

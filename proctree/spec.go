@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/environ"
-	"github.com/goproctree/go-proctree/internal/lookup"
-	"github.com/goproctree/go-proctree/internal/marker"
 	"github.com/goproctree/go-proctree/proctree/driver"
+	"github.com/goproctree/go-proctree/proctree/internal/lookup"
 )
 
 // Environ returns a copy of the environment that the root would get.

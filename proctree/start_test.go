@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goproctree/go-proctree/internal/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )

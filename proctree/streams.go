@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/outpipe"
+	"github.com/goproctree/go-proctree/internal/stream"
 )
 
 // streams holds the pipes between the host and a tree.

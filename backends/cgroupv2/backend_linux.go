@@ -9,10 +9,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/backend/child"
 	"github.com/goproctree/go-proctree/internal/cgroup"
-	"github.com/goproctree/go-proctree/internal/cgroupfs"
-	"github.com/goproctree/go-proctree/internal/child"
 	"github.com/goproctree/go-proctree/internal/contract"
+	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
 	"github.com/goproctree/go-proctree/internal/guard"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )

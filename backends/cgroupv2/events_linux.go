@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goproctree/go-proctree/internal/cgroupfs"
+	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
 )
 
 // recheck bounds a sleep on cgroup.events. The kernel delays an event that

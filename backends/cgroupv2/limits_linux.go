@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/cgroup"
-	"github.com/goproctree/go-proctree/internal/cgroupfs"
 	"github.com/goproctree/go-proctree/internal/contract"
-	"github.com/goproctree/go-proctree/internal/proctable"
+	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 

@@ -10,15 +10,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/goproctree/go-proctree/internal/backend/child"
 	"github.com/goproctree/go-proctree/internal/cgroup"
-	"github.com/goproctree/go-proctree/internal/cgroupfs"
-	"github.com/goproctree/go-proctree/internal/child"
 	"github.com/goproctree/go-proctree/internal/contract"
+	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
+	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/rawfile"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/internal/guard"
-	"github.com/goproctree/go-proctree/internal/helper"
-	"github.com/goproctree/go-proctree/internal/proctable"
-	"github.com/goproctree/go-proctree/internal/rawfile"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/goproctree/go-proctree/internal/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/internal/winproc"
-	"github.com/goproctree/go-proctree/internal/witness"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 

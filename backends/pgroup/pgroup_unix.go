@@ -3,7 +3,7 @@
 package pgroup
 
 import (
-	"github.com/goproctree/go-proctree/internal/tracked"
+	"github.com/goproctree/go-proctree/internal/backend/scanning"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/marker"
+	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/winproc"
 )
 

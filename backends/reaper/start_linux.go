@@ -9,12 +9,12 @@ import (
 	"runtime"
 	"syscall"
 
-	"github.com/goproctree/go-proctree/internal/child"
+	"github.com/goproctree/go-proctree/internal/backend/child"
 	"github.com/goproctree/go-proctree/internal/contract"
-	"github.com/goproctree/go-proctree/internal/helper"
-	"github.com/goproctree/go-proctree/internal/helperexec"
-	"github.com/goproctree/go-proctree/internal/proctable"
-	"github.com/goproctree/go-proctree/internal/track"
+	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/early/members"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/contract"
-	"github.com/goproctree/go-proctree/internal/proctable"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/fixture"
-	"github.com/goproctree/go-proctree/internal/witness"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
 func TestSkipEchoesKeepsOtherSignals(t *testing.T) {

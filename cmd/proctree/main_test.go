@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/fixture"
-	"github.com/goproctree/go-proctree/internal/witness"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
 // ample is a --timeout that a test waits out, and by which its fixtures must be

@@ -15,8 +15,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/mcpcheck"
 	"github.com/goproctree/go-proctree/internal/environ"
-	"github.com/goproctree/go-proctree/internal/mcpcheck"
 	"github.com/goproctree/go-proctree/mcpconfig"
 	"github.com/goproctree/go-proctree/mcpstdio"
 )

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/proctree"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/tty"
-	"github.com/goproctree/go-proctree/internal/proctable"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/proctree"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/tty"
 	"github.com/goproctree/go-proctree/internal/available"
-	"github.com/goproctree/go-proctree/internal/fixture"
-	"github.com/goproctree/go-proctree/internal/witness"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
 // The tests may run under nohup or in a script's background. Catching those

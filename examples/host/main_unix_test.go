@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/goproctree/go-proctree/examples/internal/mcptest"
-	"github.com/goproctree/go-proctree/internal/witness"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
 func TestRestartAndInterrupt(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goproctree/go-proctree/internal/witness"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
 // bin holds proctree and the example servers.

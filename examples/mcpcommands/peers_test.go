@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goproctree/go-proctree/internal/witness"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
 // npx runs one of the installed peers, and never downloads anything.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/mcpstdio"
 )
 

@@ -15,7 +15,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/goproctree/go-proctree/internal/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 )
 
 func main() {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goproctree/go-proctree/internal/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 

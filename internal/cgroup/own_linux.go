@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goproctree/go-proctree/internal/cgroupfs"
-	"github.com/goproctree/go-proctree/internal/rawfile"
+	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
+	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
 type location struct {

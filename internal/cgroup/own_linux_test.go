@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goproctree/go-proctree/internal/cgroupfs"
+	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
 )
 
 func mount(root, point, filesystem string) string {

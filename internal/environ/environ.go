@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goproctree/go-proctree/internal/marker"
+	"github.com/goproctree/go-proctree/internal/early/marker"
 )
 
 // Key returns the form of name under which equal names compare equal.

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/contract"
-	"github.com/goproctree/go-proctree/internal/helper"
-	"github.com/goproctree/go-proctree/internal/helperexec"
+	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"github.com/goproctree/go-proctree/backends/pgroup"
 	"github.com/goproctree/go-proctree/backends/polling"
-	"github.com/goproctree/go-proctree/internal/fixture"
 	"github.com/goproctree/go-proctree/internal/isolate"
-	"github.com/goproctree/go-proctree/internal/witness"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/goproctree/go-proctree/backends/cgroupv2"
 	"github.com/goproctree/go-proctree/internal/available"
-	"github.com/goproctree/go-proctree/internal/fixture"
-	"github.com/goproctree/go-proctree/internal/witness"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goproctree/go-proctree/internal/proctable"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
 // A Loan is the state of the terminal before a tree got it. A nil Loan is valid

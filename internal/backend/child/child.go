@@ -1,0 +1,212 @@
+//go:build unix
+
+// Package child starts a root and learns its exit without reaping it. Until it
+// is reaped, its number cannot go to another process or group.
+package child
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/contract"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/proctree/driver"
+)
+
+// maxPollInterval is how late Poll can be in seeing an exit.
+const maxPollInterval = 100 * time.Millisecond
+
+// status is how a child ended.
+type status struct {
+	exit        driver.Exit
+	cpu         time.Duration // with that of the children it waited for; 0 if unknown
+	maxResident int64         // bytes; 0 if unknown
+}
+
+// A Process is a child of the host. Call one of Watch and Poll, and in the end Reap.
+type Process struct {
+	Pid int
+
+	exited chan struct{}
+	hurry  chan struct{}
+	status status // valid once exited is closed
+
+	mu       sync.Mutex // keeps signals and reaping apart
+	mayReap  bool
+	released bool // the number is no longer ours
+}
+
+// Attr returns a copy of the caller's attributes that gives the root a session of
+// its own, unless they or foreground place it elsewhere. A session is also a
+// group, so it satisfies a plain Setpgid.
+func Attr(caller *syscall.SysProcAttr, foreground bool) *syscall.SysProcAttr {
+	var attr syscall.SysProcAttr
+	if caller != nil {
+		attr = *caller
+	}
+	if !foreground && !attr.Setsid && !attr.Foreground && !JoinsGroup(&attr) {
+		attr.Setsid, attr.Setpgid, attr.Noctty = true, false, false
+	}
+	return &attr
+}
+
+// JoinsGroup reports whether attr puts the root into an existing group.
+func JoinsGroup(attr *syscall.SysProcAttr) bool {
+	return attr != nil && (attr.Setpgid || attr.Foreground) && attr.Pgid != 0
+}
+
+// Descriptors returns the numbers of files, which the caller must keep alive.
+func Descriptors(files []*os.File) []uintptr {
+	fds := make([]uintptr, len(files))
+	for i, f := range files {
+		fds[i] = f.Fd() // -1 for nil, which closes the descriptor
+	}
+	return fds
+}
+
+// ExecError is the error for a program that could not be started.
+func ExecError(path string, cause error) error {
+	return &fs.PathError{Op: "fork/exec", Path: path, Err: cause}
+}
+
+// Start starts spec with attr in place of its own attributes.
+func Start(spec *driver.Spec, attr *syscall.SysProcAttr) (*Process, error) {
+	pid, err := syscall.ForkExec(spec.Path, spec.Args, &syscall.ProcAttr{
+		Dir: spec.Dir, Env: spec.Env, Files: Descriptors(spec.Files), Sys: attr,
+	})
+	runtime.KeepAlive(spec)
+	if err != nil {
+		return nil, ExecError(spec.Path, err)
+	}
+	return &Process{Pid: pid, exited: make(chan struct{}), hurry: make(chan struct{}, 1)}, nil
+}
+
+// Watch has the kernel report the exit.
+func (p *Process) Watch() {
+	go func() { p.setExited(awaitExit(p.Pid)) }()
+}
+
+// Poll looks for the exit at growing intervals. All children's polls fall on the
+// same instants, so that the host wakes once for all of them.
+func (p *Process) Poll() {
+	go func() {
+		for interval := time.Millisecond; ; interval = min(interval+interval/4, maxPollInterval) {
+			if s, exited := pollExit(p.Pid); exited {
+				p.setExited(s)
+				return
+			}
+			now := time.Now()
+			select {
+			case <-time.After(interval - now.Sub(now.Truncate(interval))):
+			case <-p.hurry:
+			}
+		}
+	}()
+}
+
+// Hurry makes Poll look now.
+func (p *Process) Hurry() {
+	select {
+	case p.hurry <- struct{}{}:
+	default:
+	}
+}
+
+func (p *Process) setExited(s status) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.status, p.released = s, s.exit.Unknown
+	if p.mayReap {
+		p.reapLocked()
+	}
+	close(p.exited)
+}
+
+// Reap reaps the process now if it has exited, and otherwise when it does.
+func (p *Process) Reap() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.mayReap = true; contract.IsClosed(p.exited) {
+		p.reapLocked()
+	}
+}
+
+func (p *Process) reapLocked() {
+	options := syscall.WNOHANG
+	if runtime.GOOS == "openbsd" {
+		options = 0 // it reports an exit a moment before the child can be reaped
+	}
+	for !p.released {
+		var usage syscall.Rusage
+		pid, err := syscall.Wait4(p.Pid, nil, options, &usage)
+		p.released = !errors.Is(err, syscall.EINTR)
+		if pid == p.Pid && p.status.cpu == 0 { // macOS and OpenBSD tell only now
+			p.status.cpu = time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+		}
+	}
+}
+
+// Wait waits for the exit.
+func (p *Process) Wait(ctx context.Context) (driver.Exit, error) {
+	if err := contract.Await(ctx, p.exited); err != nil {
+		return driver.Exit{}, err
+	}
+	return p.status.exit, nil
+}
+
+// Usage returns the CPU time and peak memory of an exited process and of the
+// children it waited for. A zero is unknown.
+func (p *Process) Usage() (cpu time.Duration, resident int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.status.cpu, p.status.maxResident
+}
+
+// Signal sends sig to the process, or returns os.ErrProcessDone.
+func (p *Process) Signal(sig os.Signal) error {
+	number, err := contract.Signal(sig)
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.released {
+		return os.ErrProcessDone
+	}
+	// Asking the kernel also covers a host that reaps every child itself.
+	if _, exited := pollExit(p.Pid); exited {
+		return os.ErrProcessDone
+	}
+	if err = syscall.Kill(p.Pid, number); proctable.Gone(err) {
+		return os.ErrProcessDone
+	}
+	return os.NewSyscallError("kill", err)
+}
+
+// KillGroup kills the process and any group that it founded. Unlike a scan of
+// the process table, it needs no descriptor.
+func (p *Process) KillGroup() {
+	_ = p.Signal(syscall.SIGKILL)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.released {
+		return
+	}
+	if s, _ := pollExit(p.Pid); !s.exit.Unknown {
+		_ = proctable.System.SignalGroup(p.Pid, syscall.SIGKILL)
+	}
+}
+
+// ExitOf converts the status of a process that has ended.
+func ExitOf(ws syscall.WaitStatus) driver.Exit {
+	if ws.Signaled() {
+		return driver.Exit{Code: -1, Signal: ws.Signal()}
+	}
+	return driver.Exit{Code: ws.ExitStatus()}
+}

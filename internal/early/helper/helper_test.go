@@ -1,0 +1,81 @@
+//go:build unix
+
+package helper
+
+import (
+	"bytes"
+	"go/parser"
+	"go/token"
+	"io"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+)
+
+// It reads the files of every system, not only this one's.
+func TestImportsKeepTheInitOrder(t *testing.T) {
+	allowed := []string{"errors", "runtime", "slices", "strconv", "sync", "syscall", "unsafe"}
+	packages := []string{"helper"}
+	for i := 0; i < len(packages); i++ {
+		files, _ := filepath.Glob(filepath.Join("..", packages[i], "*.go"))
+		if len(files) == 0 {
+			t.Fatalf("no source found for package %s", packages[i])
+		}
+		for _, name := range slices.DeleteFunc(files, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {
+			file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, spec := range file.Imports {
+				path, _ := strconv.Unquote(spec.Path.Value)
+				own, ok := strings.CutPrefix(path, "github.com/goproctree/go-proctree/internal/")
+				if ok && !slices.Contains(packages, own) {
+					packages = append(packages, own)
+				} else if !ok && !slices.Contains(allowed, path) {
+					t.Errorf("%s imports %s", name, path)
+				}
+			}
+		}
+	}
+}
+
+func encode(t testing.TB, messages ...Message) *bytes.Buffer {
+	t.Helper()
+	var wire bytes.Buffer
+	for _, m := range messages {
+		if err := Send(&wire, m); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return &wire
+}
+
+var sampleWatch = Watch{Slot: 1, Ladder: Ladder{15, 2e9}, Token: "t\xff", Root: proctable.ID{Pid: 7, Start: -1}, Members: []proctable.ID{{Pid: 8, Start: 1 << 60}}}
+
+// The host dies in the middle of a write.
+func TestListenKeepsTheLastWholeMessage(t *testing.T) {
+	wire := encode(t, &Watch{Slot: 1, Cgroup: "old"}, &sampleWatch, &Watch{Slot: 1, Cgroup: "cut"})
+	slots := listen(&batchReader{source: io.LimitReader(wire, int64(wire.Len()-1))})
+	var got Watch
+	if len(slots) != 2 || decode(slots[1], &got) != nil || !reflect.DeepEqual(got, sampleWatch) {
+		t.Errorf("got %+v in %d slots, want %+v", got, len(slots), sampleWatch)
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add(encode(f, &sampleWatch).Bytes()[numberSize:])
+	f.Fuzz(func(t *testing.T, frame []byte) {
+		var first, second Watch
+		if decode(frame, &first) != nil {
+			return
+		}
+		if err := Receive(encode(t, &first), &second); err != nil || !reflect.DeepEqual(first, second) {
+			t.Errorf("%+v came back as %+v, %v", first, second, err)
+		}
+	})
+}

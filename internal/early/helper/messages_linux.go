@@ -1,0 +1,73 @@
+package helper
+
+import (
+	"syscall"
+
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+)
+
+// Launch asks a reaper to start the root.
+type Launch struct {
+	Path, Dir string
+	Args, Env []string
+	Files     []uintptr           // the reaper's own descriptors, or Closed
+	Attr      syscall.SysProcAttr // only the fields that are listed below
+	Ignored   []syscall.Signal    // in the root
+	Ladder
+}
+
+func (l *Launch) fields(c *codec) {
+	text(c, &l.Path)
+	text(c, &l.Dir)
+	list(c, &l.Args, text)
+	list(c, &l.Env, text)
+	list(c, &l.Files, number)
+	list(c, &l.Ignored, number)
+	l.Ladder.fields(c)
+
+	a := &l.Attr
+	text(c, &a.Chroot)
+	flag(c, &a.Setsid)
+	flag(c, &a.Setpgid)
+	number(c, &a.Pgid)
+	flag(c, &a.Setctty)
+	flag(c, &a.Noctty)
+	number(c, &a.Ctty)
+	list(c, &a.AmbientCaps, number)
+	credential := a.Credential != nil
+	if flag(c, &credential); credential {
+		if c.decoding {
+			a.Credential = new(syscall.Credential)
+		}
+		number(c, &a.Credential.Uid)
+		number(c, &a.Credential.Gid)
+		list(c, &a.Credential.Groups, number)
+		flag(c, &a.Credential.NoSetGroups)
+	}
+}
+
+// Launched answers a Launch.
+type Launched struct {
+	Root     proctable.ID
+	Errno    syscall.Errno // why there is no root
+	Declined bool          // the fault is the reaper's, not the command's
+}
+
+func (l *Launched) fields(c *codec) {
+	processID(c, &l.Root)
+	number(c, &l.Errno)
+	flag(c, &l.Declined)
+}
+
+// Reaped is sent twice: when the root has exited, and when every member has.
+type Reaped struct {
+	Status   syscall.WaitStatus // the root's
+	CPU      int64              // nanoseconds, of all that have been reaped
+	Resident int64              // bytes, of the largest of them; 0 if not known
+}
+
+func (r *Reaped) fields(c *codec) {
+	number(c, &r.Status)
+	number(c, &r.CPU)
+	number(c, &r.Resident)
+}

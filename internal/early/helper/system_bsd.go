@@ -1,0 +1,40 @@
+//go:build unix && !linux
+
+package helper
+
+import (
+	"syscall"
+
+	"github.com/goproctree/go-proctree/internal/early/rawfile"
+)
+
+func roles(role string) func(rawfile.FD) {
+	if role == Guard {
+		return runGuard
+	}
+	return nil
+}
+
+// Privileged reports whether this process got privileges from its executable,
+// or has changed its ids since.
+func Privileged() bool { return syscall.Issetugid() }
+
+func socketPair() ([2]int, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(pair[0])
+		syscall.CloseOnExec(pair[1])
+	}
+	return pair, err
+}
+
+// prepare has nothing to do: package syscall cannot ignore signals here, and
+// the host replaces a guard that dies.
+func prepare(string) {}
+
+// detach lets go of the host's directory. The host leaves it no other descriptor.
+func detach(rawfile.FD) { _ = syscall.Chdir("/") }
+
+func newCgroupVictim(*Watch) victim { return nil }

@@ -1,0 +1,83 @@
+//go:build unix
+
+package track
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+)
+
+// Signal sends sig to every living member, once.
+func (t *Tree) Signal(sig syscall.Signal) error {
+	members, err := t.Members()
+	if err != nil {
+		return err
+	}
+	return t.Send(members, sig)
+}
+
+// Send sends sig to members, fresh from a scan. Those in the root's group get it
+// through the group, which also reaches a child that is being forked.
+func (t *Tree) Send(members []proctable.Entry, sig syscall.Signal) error {
+	if t.sendGroup(members, sig) {
+		members = slices.DeleteFunc(slices.Clone(members), func(e proctable.Entry) bool { return e.Group == t.Root.Pid })
+	}
+	_, err := t.sendEach(members, sig)
+	return err
+}
+
+// Request sends sig to members and wakes the stopped ones so that they can act
+// on it. A member that may not be signalled is left for Kill to report.
+func (t *Tree) Request(members []proctable.Entry, sig syscall.Signal) {
+	_ = t.Send(members, sig)
+	_ = t.Send(members, syscall.SIGCONT)
+}
+
+// sendGroup signals the root's group if one of members still holds its number.
+// It reports false on any error: macOS answers EPERM for a group of zombies, so
+// only a member's own answer tells whether it may be signalled.
+func (t *Tree) sendGroup(members []proctable.Entry, sig syscall.Signal) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.group == groupLost || t.Root.Pid == 0 {
+		return false
+	}
+	held := slices.ContainsFunc(members, func(m proctable.Entry) bool {
+		if m.Group != t.Root.Pid {
+			return false
+		}
+		e, err := t.Table.Lookup(m.Pid)
+		return err == nil && e.ID == m.ID && e.Group == m.Group || t.exists(t.Root)
+	})
+	return held && t.Table.SignalGroup(t.Root.Pid, sig) == nil
+}
+
+// sendEach tries every member, and returns how many were denied and the first
+// failure.
+func (t *Tree) sendEach(members []proctable.Entry, sig syscall.Signal) (denied int, first error) {
+	for _, m := range members {
+		err := t.Table.Signal(m.ID, sig)
+		if errors.Is(err, syscall.EPERM) {
+			denied++
+		}
+		if err != nil && !proctable.Gone(err) && first == nil {
+			first = &signalError{m, err}
+		}
+	}
+	return denied, first
+}
+
+type signalError struct {
+	member proctable.Entry
+	cause  error
+}
+
+func (e *signalError) Error() string {
+	return "signalling process " + strconv.Itoa(e.member.Pid) + " " + strconv.Quote(e.member.Name) + ": " + e.cause.Error()
+}
+
+func (e *signalError) Unwrap() error { return e.cause }

@@ -1,0 +1,157 @@
+package proctable
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"syscall"
+	"unsafe"
+
+	"github.com/goproctree/go-proctree/internal/early/rawfile"
+)
+
+// tick is the unit of the times in /proc/PID/stat, on every architecture.
+const tick = 10 * rawfile.Millisecond
+
+// Task flags, from linux/sched.h.
+const (
+	flagExiting    = 0x4
+	flagForkNoExec = 0x40
+	flagKernel     = 0x200000
+)
+
+// stat is the content of /proc/PID/stat.
+type stat struct {
+	Entry
+	flags              int64
+	codeStart, codeEnd uintptr // 0 until an exec has finished
+	thread             bool    // the id is a thread's, not a process's
+}
+
+func procPath(pid int, file string) string { return "/proc/" + strconv.Itoa(pid) + "/" + file }
+
+// readStat returns syscall.ESRCH if there is no such process.
+func readStat(pid int) (stat, error) {
+	var buf [1024]byte
+	text, err := readOnce(procPath(pid, "stat"), buf[:])
+	if errors.Is(err, syscall.ENOENT) {
+		err = syscall.ESRCH
+	}
+	if err != nil {
+		return stat{}, err
+	}
+	s, ok := parseStat(text)
+	if !ok {
+		return stat{}, errors.New("cannot parse " + procPath(pid, "stat"))
+	}
+	return s, nil
+}
+
+// readOnce reads a file that the kernel produces in one piece.
+func readOnce(path string, buf []byte) ([]byte, error) {
+	fd, err := rawfile.Open(path, syscall.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer fd.Close()
+	n, err := fd.Read(buf)
+	return buf[:n], err
+}
+
+func parseStat(text []byte) (s stat, ok bool) {
+	// The name may hold anything, parentheses too; no later field does.
+	open, end := slices.Index(text, '('), len(text)-1
+	for end > open && text[end] != ')' {
+		end--
+	}
+	if open < 1 || end == open {
+		return s, false
+	}
+	var field [39]int64 // numbered as in proc_pid_stat(5)
+	field[1], ok = rawfile.Number(text[:open-1])
+	state, rest := rawfile.NextWord(text[end+1:])
+	for i := 4; ok && i < len(field); i++ {
+		var word []byte
+		word, rest = rawfile.NextWord(rest)
+		field[i], ok = rawfile.Number(word)
+	}
+	if !ok {
+		return s, false
+	}
+	threads := field[20]
+	return stat{
+		Entry: Entry{
+			ID:       ID{Pid: int(field[1]), Start: field[22]},
+			Parent:   int(field[4]),
+			Group:    int(field[5]),
+			Session:  int(field[6]),
+			Name:     string(text[open+1 : end]),
+			Dead:     (state[0] == 'Z' || state[0] == 'X') && threads <= 1,
+			Stopped:  state[0] == 'T' || state[0] == 't',
+			CPU:      (field[14] + field[15] + field[16] + field[17]) * tick,
+			Resident: field[24] * int64(syscall.Getpagesize()),
+		},
+		flags:     field[9],
+		codeStart: uintptr(field[26]),
+		codeEnd:   uintptr(field[27]),
+		thread:    field[38] == -1,
+	}, true
+}
+
+func lookup(pid int) (Entry, error) {
+	s, err := readStat(pid)
+	if s.thread {
+		return Entry{}, syscall.ESRCH
+	}
+	return s.Entry, err
+}
+
+// now returns the present in the unit of ID.Start, and in nanoseconds.
+func now() (ticks, nanos int64) {
+	const clockBoottime = 7
+	var ts syscall.Timespec
+	_, _, _ = syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, clockBoottime, uintptr(unsafe.Pointer(&ts)), 0)
+	return ts.Nano() / tick, ts.Nano()
+}
+
+// Age returns the nanoseconds since id was born.
+func Age(id ID) int64 {
+	_, nanos := now()
+	return nanos - id.Start*tick
+}
+
+// DiedBeforeExec reports whether pid, just returned by ForkExec, has died without
+// running its program. One that is merely not running it yet is alive: some
+// kernels let ForkExec return early in the exec.
+func DiedBeforeExec(pid int) bool {
+	s, err := readStat(pid)
+	return err == nil && s.flags&flagForkNoExec != 0 && s.flags&flagExiting != 0
+}
+
+// InExecutable reports whether the code at pc belongs to the program that the
+// kernel started, and not to a library. It says yes if the kernel does not tell.
+func InExecutable(pc uintptr) bool {
+	s, err := readStat(syscall.Getpid())
+	return err != nil || s.codeStart <= 1 || s.codeStart <= pc && pc < s.codeEnd
+}
+
+// Check returns why the table cannot be used, or nil.
+func Check() error {
+	var buf [16]byte
+	n, err := syscall.Readlink("/proc/self", buf[:])
+	if err != nil || string(buf[:n]) != strconv.Itoa(syscall.Getpid()) {
+		return errors.New("/proc is not mounted for this pid namespace")
+	}
+	return nil
+}
+
+// ChildPeak returns the peak memory in a child's usage, in bytes, or 0 if it is
+// not known. A child starts out in its parent's memory and is charged for it,
+// so only a figure above the parent's own is the child's.
+func ChildPeak(child *syscall.Rusage) int64 {
+	var self syscall.Rusage
+	if syscall.Getrusage(syscall.RUSAGE_SELF, &self) != nil || child.Maxrss <= self.Maxrss {
+		return 0
+	}
+	return int64(child.Maxrss) << 10 //nolint:unconvert // 32 bits on some architectures
+}

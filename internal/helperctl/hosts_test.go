@@ -1,0 +1,129 @@
+//go:build hosts && linux
+
+// These tests need root, gcc and the go command. The hosts lane runs them.
+
+package helperexec_test
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/goproctree/go-proctree/internal/isolate"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+const nobody = 65534
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestHosts(t *testing.T) {
+	// The hosts are a module whose path sorts before this one's.
+	dir := publicDir(t)
+	library, err := filepath.Abs("../..")
+	must(t, errors.Join(err, os.CopyFS(dir, os.DirFS("testdata/hosts"))))
+	t.Chdir(dir)
+	shell := func(t *testing.T, script string) string {
+		t.Helper()
+		out, err := exec.Command("sh", "-ec", script, "sh", library).CombinedOutput()
+		if err != nil {
+			t.Fatalf("%s: %v\n%s", script, err, out)
+		}
+		return string(out)
+	}
+	shell(t, `go mod init a.example/hosts; go work init . "$1"; go build -o program.exe ./program`)
+
+	want := func(t *testing.T, out, reason string) {
+		t.Helper()
+		parts := []string{"reaper DiesWithHost: true", "pgroup DiesWithHost: true"}
+		if reason != "" {
+			parts = []string{"reaper: unavailable: " + reason, "pgroup DiesWithHost: false", `will not end with the host" reason="` + reason}
+		}
+		for _, part := range parts {
+			if strings.Count(out, part) == 0 || strings.Count(out, "polling DiesWithHost") != 1 {
+				t.Errorf("want one run that says %q, got:\n%s", part, out)
+			}
+		}
+	}
+
+	for _, c := range []struct{ name, script, reason string }{
+		{"plain", "./program.exe", ""},
+		{"cgo", "go build -o cgo.exe ./library; ./cgo.exe", ""},
+		{"c-shared", "go build -buildmode=c-shared -o lib.so ./library; gcc caller.c ./lib.so; ./a.out", "the host was built with -buildmode=c-shared"},
+		{"c-archive", "go build -buildmode=c-archive -o lib.a ./library; gcc caller.c lib.a; ./a.out", "the host was built with -buildmode=c-archive"},
+		{"plugin", "go build -buildmode=plugin -o plugin.so ./plugin; go run ./loader", "the library is not part of the host's executable"},
+		{"set-uid", "cp program.exe suid; chmod u+s suid; setpriv --reuid=nobody ./suid", "the host runs with set-uid"},
+	} {
+		t.Run(c.name, func(t *testing.T) { want(t, shell(t, c.script), c.reason) })
+	}
+
+	t.Run("set-uid ignores the variables", func(t *testing.T) {
+		pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+		must(t, errors.Join(err, syscall.Close(pair[0])))
+		cmd := exec.Command("./suid")
+		cmd.Env = append(os.Environ(), "PROCTREE_HELPER=proctree-reaper", "PROCTREE_HELPER_FD=3")
+		cmd.ExtraFiles = []*os.File{os.NewFile(uintptr(pair[1]), "socket")}
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+		out, err := cmd.CombinedOutput()
+		must(t, err)
+		want(t, string(out), "the host runs with set-uid")
+	})
+
+	for name, script := range map[string]string{"deleted": "rm copy", "replaced": "cp /bin/false new; mv new copy"} {
+		t.Run(name, func(t *testing.T) {
+			shell(t, "rm -f copy; cp program.exe copy")
+			var out strings.Builder
+			cmd := exec.Command("./copy")
+			cmd.Stdout = &out
+			stdin, err := cmd.StdinPipe()
+			must(t, errors.Join(err, cmd.Start()))
+			shell(t, script)
+			must(t, errors.Join(stdin.Close(), cmd.Wait()))
+			want(t, out.String(), "")
+		})
+	}
+}
+
+func publicDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("", "hosts")
+	must(t, errors.Join(err, os.Chmod(dir, 0o755)))
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	return dir
+}
+
+// The host starts a root as root, and then becomes a user who may not signal it.
+func TestMemberThatMayNotBeSignalled(t *testing.T) {
+	// cgroup.kill asks no permission, and a reaper would still be root.
+	for _, d := range proctree.DefaultDrivers()[2:] {
+		t.Run(d.Name(), func(t *testing.T) {
+			t.Parallel()
+			if !isolate.Inside(t) {
+				return
+			}
+			cmd := proctree.Command(fixture.Path(), fixture.Args(fixture.Hang())...)
+			cmd.Drivers, cmd.Grace, cmd.Stdout = []proctree.Driver{d}, -1, io.Discard
+			must(t, cmd.Start())
+			root := witness.Watch(cmd.Pid())
+			must(t, syscall.Setresuid(nobody, nobody, -1))
+			err := cmd.Stop(t.Context())
+			must(t, syscall.Setresuid(-1, 0, -1))
+			if r := cmd.Result(); !errors.Is(err, syscall.EPERM) || len(r.Survivors) != 1 || !strings.Contains(err.Error(), r.Survivors[0].String()) {
+				t.Errorf("got %v and %+v", err, r)
+			}
+			witness.Alive(t, root)
+			must(t, root.Kill())
+		})
+	}
+}

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/testcgroup"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
+)
+
+const hostGrace = 100 * time.Millisecond
+
+// longestLife lets some hosts live until their trees are complete.
+func longestLife() time.Duration {
+	if runtime.GOOS == "windows" {
+		return 3 * time.Second
+	}
+	return 300 * time.Millisecond
+}
+
+// killHosts kills o.rounds hosts on each backend that claims to outlast that.
+func killHosts(ctx context.Context, o options, backends []backend) error {
+	probe, noCgroup := testcgroup.Make()
+	if noCgroup != nil {
+		fmt.Printf("without a cgroup for each host, helpers are not watched and each round takes %v: %v\n", hostGrace+o.slack, noCgroup)
+	} else if err := probe.Remove(); err != nil {
+		return err
+	}
+	for _, b := range backends {
+		if !b.declared.DiesWithHost {
+			if o.backends != "" || runtime.GOOS != "windows" {
+				return fmt.Errorf("%s does not declare DiesWithHost", b.Name())
+			}
+			fmt.Printf("leaving out %s: it does not declare DiesWithHost\n", b.Name())
+			continue
+		}
+		k := killer{options: o, backend: b, useCgroup: noCgroup == nil}
+		for done := 0; done < o.rounds; {
+			var err error
+			if done, err = runBatch(ctx, done, o.rounds, o.parallel, k.round); err != nil {
+				return fmt.Errorf("%s: %w", b.Name(), err)
+			}
+			fmt.Printf("%-9s %5d hosts killed, %d during Start; all gone within %v (grace %v)\n",
+				b.Name(), done, k.duringStart, k.slowest.Round(time.Millisecond), hostGrace)
+		}
+	}
+	fmt.Println("ok: nothing outlived its host, and no bystander was harmed")
+	return nil
+}
+
+// A killer runs the rounds of one backend.
+type killer struct {
+	options
+	backend   backend
+	useCgroup bool
+
+	mu          sync.Mutex
+	duringStart int
+	slowest     time.Duration
+}
+
+func (k *killer) round(number int, b fixture.Board) (err error) {
+	r := k.random(number)
+	s := script{backend: k.backend.Name(), board: b, lifetime: between(r, 100*time.Microsecond, longestLife())}
+	for range 1 + r.IntN(3) {
+		s.shapes = append(s.shapes, pick(r, k.backend.shapes()))
+	}
+	host := exec.Command(fixture.Path(), s.args()...)
+	host.Stderr = os.Stderr
+
+	var cgroup *testcgroup.Cgroup
+	if k.useCgroup {
+		if cgroup, err = testcgroup.Make(); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, cgroup.Remove()) }()
+		err = cgroup.Start(host)
+	} else {
+		err = host.Start()
+	}
+	if err != nil {
+		return err
+	}
+	_ = host.Wait() // the mark tells a kill from a failure
+	died := time.Now()
+	if len(b.Marks(markFailed)) > 0 || len(b.Marks(markStarting)) == 0 {
+		return fmt.Errorf("host %s failed: %v", strings.Join(s.args(), " "), host.ProcessState)
+	}
+	if err := awaitNothingLeft(b, cgroup, died.Add(hostGrace+k.slack)); err != nil {
+		return fmt.Errorf("%v after the death of host %s: %w", hostGrace+k.slack, strings.Join(s.args(), " "), err)
+	}
+	took := time.Since(died)
+
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.slowest = max(k.slowest, took)
+	if len(b.Marks(markStarting)) > len(b.Marks(markStarted)) {
+		k.duringStart++
+	}
+	return nil
+}
+
+// awaitNothingLeft can return early only with a cgroup. Without one, finding no
+// member may mean that a helper has yet to start it.
+func awaitNothingLeft(b fixture.Board, cgroup *testcgroup.Cgroup, deadline time.Time) error {
+	if cgroup == nil {
+		time.Sleep(time.Until(deadline))
+		return survivors(b)
+	}
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
+	if witness.Poll(ctx, func() bool { return !cgroup.Populated() && len(cgroup.Below()) == 0 }) != nil {
+		return fmt.Errorf("left are the processes %v and the cgroups %v", cgroup.Processes(), cgroup.Below())
+	}
+	return survivors(b)
+}
