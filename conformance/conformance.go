@@ -14,7 +14,7 @@ package conformance
 import (
 	"testing"
 
-	"github.com/goproctree/go-proctree/internal/available"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -30,7 +30,7 @@ import (
 // same driver every time. TestDriver returns when all its subtests are over.
 func TestDriver(t *testing.T, d proctree.Driver) {
 	t.Helper()
-	declared, err := available.Probe(d, driver.Config{})
+	declared, err := testenv.Probe(d, driver.Config{})
 	if err != nil {
 		t.Fatalf("driver %q cannot run a process here: %v", d.Name(), err)
 	}
@@ -76,7 +76,7 @@ func (s suite) run(t *testing.T, group string, lists ...[]testCase) {
 func needs(t *testing.T, declared bool, guarantee string) {
 	t.Helper()
 	if !declared {
-		t.Skipf("the driver does not declare %s", guarantee)
+		testenv.Lacks(t, guarantee, "the driver does not declare "+guarantee)
 	}
 }
 

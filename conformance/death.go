@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"context"
 	"os"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -24,6 +26,8 @@ type death struct {
 	// timeout, if set, is the host's -test.timeout. It is doubled until the host
 	// lives long enough to set the scene.
 	timeout time.Duration
+	// emptyWithin, if set, is how soon after the host its tree must be gone.
+	emptyWithin time.Duration
 }
 
 var killed = death{name: "Killed", die: func() {
@@ -72,6 +76,9 @@ func (d death) stage(t *testing.T, scene func(fixture.Board)) (members fixture.B
 
 	must(t, b.Post(markDie))
 	<-h.exited
+	if d.emptyWithin > 0 {
+		expectGoneWithin(t, members, d.emptyWithin)
+	}
 	if !eventually(func() bool { return len(witness.Living(helpers...)) == 0 }) {
 		t.Errorf("helpers outlive their host: %v", witness.Living(helpers...))
 	}
@@ -126,9 +133,12 @@ func stageBoards(t *testing.T, b fixture.Board) (members, outside fixture.Board)
 func testHostDeath(t *testing.T, s suite, cfg driver.Config, d death) {
 	needs(t, s.declared.DiesWithHost, "DiesWithHost")
 	cfg.Grace = moment
+	if testenv.Pinned(t) { // the contract names no time, but ours are prompt
+		d.emptyWithin = cfg.Grace + 5*time.Second
+	}
 	members, cgroup := d.stage(t, func(b fixture.Board) {
 		tr := s.openWith(t, cfg)
-		needs(t, tr.declared.DiesWithHost, "DiesWithHost for this Config")
+		needs(t, tr.declared.DiesWithHost, "DiesWithHost with "+requestOf(cfg))
 		tr.start(fixture.IgnoreStop(), fixture.Spawn(fixture.Plain, widest(tr.declared).Steps(b)...), b.After(fixture.MarkRoot),
 			fixture.Spawn(fixture.Plain, fixture.IgnoreStop(), b.Mark("stubborn"), fixture.Drain(), fixture.Hang()),
 			b.Mark("first"), fixture.Hang())
@@ -142,7 +152,8 @@ func testHostDeath(t *testing.T, s suite, cfg driver.Config, d death) {
 
 // The grace outlasts the case's patience, so it must also end early.
 func testGraceAfterHostDeath(t *testing.T, s suite) {
-	needs(t, s.declared.DiesWithHost && s.declared.Graceful, "both DiesWithHost and Graceful")
+	needs(t, s.declared.DiesWithHost, "DiesWithHost")
+	needs(t, s.declared.Graceful, "Graceful")
 	if onWindows {
 		t.Skip("Windows itself ends the job of a dead host, with no grace")
 	}
@@ -152,6 +163,16 @@ func testGraceAfterHostDeath(t *testing.T, s suite) {
 	})
 	expectEventuallyGone(t, members)
 	expectCleaned(t, members)
+}
+
+func expectGoneWithin(t *testing.T, b fixture.Board, limit time.Duration) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), limit)
+	defer cancel()
+	_ = witness.Poll(ctx, func() bool { return len(witness.Living(b.Processes()...)) == 0 })
+	if living := witness.Living(b.Processes()...); len(living) > 0 {
+		t.Errorf("%v after the host's death, %v are still alive", limit, living)
+	}
 }
 
 func expectEventuallyGone(t *testing.T, b fixture.Board) {

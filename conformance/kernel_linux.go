@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -65,16 +66,12 @@ func testReleaseLiveThread(t *testing.T, s suite) {
 // a way that needs no permission; otherwise it must not claim success.
 func testMemberWeMayNotSignal(t *testing.T, s suite) {
 	const nobody = 65534
-	if os.Geteuid() != 0 {
-		t.Skip("only root can make a member that its host may not signal")
-	}
+	testenv.NeedRoot(t)
 	inOwnHost(t, nil, func() {
 		tr := s.open(t)
 		tr.grow(fixture.ShapeNumber(1))
 		members := tr.Processes()
-		if err := syscall.Setresuid(nobody, nobody, 0); err != nil {
-			t.Skipf("cannot become another user: %v", err)
-		}
+		testenv.Need(t, testenv.Root, syscall.Setresuid(nobody, nobody, 0))
 		defer func() { must(t, syscall.Setresuid(0, 0, 0)) }()
 
 		if err := tr.call("Kill", 3*moment, tr.backend.Kill); err == nil {
@@ -94,7 +91,7 @@ func testMemberMakesCgroups(t *testing.T, s suite) {
 	tr := s.open(t)
 	cgroup := cgroupOfTree(tr.grow(fixture.ShapeNumber(1)))
 	if cgroup == "" {
-		t.Skip("the tree has no cgroup")
+		testenv.Lacks(t, "a cgroup", "the tree has no cgroup")
 	}
 	inner := filepath.Join(cgroup, "inner", "deeper")
 	must(t, os.MkdirAll(inner, 0o755))
@@ -126,9 +123,7 @@ func testTerminal(t *testing.T, s suite) {
 // openTerminal returns the program's side of a new pseudo-terminal.
 func openTerminal(t *testing.T) *os.File {
 	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
-	if err != nil {
-		t.Skipf("no pseudo-terminal: %v", err)
-	}
+	testenv.Need(t, testenv.Pty, err)
 	t.Cleanup(func() { _ = master.Close() })
 	must(t, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
 	number, err := unix.IoctlGetUint32(int(master.Fd()), unix.TIOCGPTN)

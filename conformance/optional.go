@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -93,7 +94,7 @@ func testSignaler(t *testing.T, s suite) {
 
 	err := signaler.SignalRoot(os.Kill)
 	if errors.Is(err, errors.ErrUnsupported) {
-		t.Skipf("SignalRoot: %v", err)
+		testenv.Lacks(t, "SignalRoot", err.Error())
 	}
 	must(t, err)
 	_, err = tr.tryWait(patience)

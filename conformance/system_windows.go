@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
-	"github.com/goproctree/go-proctree/internal/wine"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -28,7 +28,7 @@ func ownSession(bool) *syscall.SysProcAttr {
 }
 
 // underWine reports whether limits and accounting are only pretended.
-func underWine() bool { return wine.Running() }
+func underWine() bool { return testenv.UnderWine() }
 
 // isConsoleHost recognises the process that Windows adds to a tree that has a
 // console of its own.
@@ -55,7 +55,7 @@ func testStillActiveExitCode(t *testing.T, s suite) {
 
 func testSysProcAttr(t *testing.T, s suite) {
 	tr := s.open(t)
-	tr.mayRefuse = true
+	tr.request = "SysProcAttr"
 	spec := tr.spec(fixture.Exit(1))
 	spec.SysProcAttr = &syscall.SysProcAttr{CmdLine: windows.ComposeCommandLine(fixture.Argv(fixture.Exit(7)))}
 	tr.startSpec(spec)

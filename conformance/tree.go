@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -27,7 +28,7 @@ type tree struct {
 	declared driver.Guarantees
 	pid      int
 
-	mayRefuse bool // ErrUnavailable is a fair answer, and skips the case
+	request string // if not empty, what the driver may refuse with ErrUnavailable, which skips the case
 }
 
 // open opens a backend with the zero Config.
@@ -39,7 +40,7 @@ func (s suite) open(t *testing.T) *tree {
 // openWith skips t if the driver refuses what cfg asks for.
 func (s suite) openWith(t *testing.T, cfg driver.Config) *tree {
 	t.Helper()
-	tr := &tree{Board: fixture.NewBoard(t), t: t, mayRefuse: cfg != driver.Config{Grace: cfg.Grace}}
+	tr := &tree{Board: fixture.NewBoard(t), t: t, request: requestOf(cfg)}
 	var err error
 	tr.backend, tr.declared, err = s.driver.Open(cfg)
 	tr.accepted("Open", err)
@@ -47,11 +48,26 @@ func (s suite) openWith(t *testing.T, cfg driver.Config) *tree {
 	return tr
 }
 
+// requestOf names the field of cfg that a driver is free to refuse, if any.
+func requestOf(cfg driver.Config) string {
+	switch {
+	case cfg.Limits != driver.Limits{}:
+		return "Limits"
+	case cfg.NoHelper:
+		return "NoHelper"
+	case cfg.Foreground:
+		return "Foreground"
+	case cfg.StopSignal != nil:
+		return "StopSignal"
+	}
+	return ""
+}
+
 func (tr *tree) accepted(method string, err error) {
 	tr.t.Helper()
-	if tr.mayRefuse && errors.Is(err, driver.ErrUnavailable) {
+	if tr.request != "" && errors.Is(err, driver.ErrUnavailable) {
 		tr.Gone(tr.t)
-		tr.t.Skipf("%s refuses the request: %v", method, err)
+		testenv.Lacks(tr.t, tr.request, fmt.Sprintf("%s refuses the request: %v", method, err))
 	}
 	if err != nil {
 		tr.t.Fatalf("%s: %v", method, err)
@@ -63,7 +79,8 @@ func optional[I any](tr *tree) I {
 	tr.t.Helper()
 	i, ok := tr.backend.(I)
 	if !ok {
-		tr.t.Skipf("the backend is not a %v", reflect.TypeFor[I]())
+		name := reflect.TypeFor[I]().String()
+		testenv.Lacks(tr.t, name, "the backend is not a "+name)
 	}
 	return i
 }

@@ -3,7 +3,6 @@ package proctree
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"strings"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/goproctree/go-proctree/backends/pgroup"
 	"github.com/goproctree/go-proctree/backends/polling"
 	"github.com/goproctree/go-proctree/backends/reaper"
-	"github.com/goproctree/go-proctree/internal/contract"
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/proctree/driver"
 	"github.com/goproctree/go-proctree/proctree/internal/lookup"
 )
@@ -25,7 +24,7 @@ const maxBusyPause = 512 * time.Millisecond
 // reaper, pgroup and polling on Linux; jobobject and polling on Windows; pgroup
 // and polling elsewhere.
 func DefaultDrivers() []Driver {
-	switch runtime.GOOS {
+	switch system {
 	case "linux":
 		return []Driver{cgroupv2.Driver{}, reaper.Driver{}, pgroup.Driver{}, polling.Driver{}}
 	case "windows":
@@ -43,20 +42,20 @@ func (t *tree) choose(spec *driver.Spec) error {
 	}
 	for _, d := range drivers {
 		err := t.startOn(d, spec)
-		for pause := time.Millisecond; lookup.Busy(err) && pause <= maxBusyPause && contract.Sleep(t.ctx, pause) == nil; pause *= 2 {
+		for pause := time.Millisecond; lookup.Busy(err) && pause <= maxBusyPause && wait.Sleep(t.ctx, pause) == nil; pause *= 2 {
 			err = t.startOn(d, spec)
 		}
 		if !errors.Is(err, driver.ErrUnavailable) {
-			return lookup.Explain(spec, err)
+			return lookup.WithPathError(lookup.Explain(spec, err), spec.Path)
 		}
-		t.log.add(Logger.Debug, "backend passed over", "backend", d.Name(), "reason", err)
+		t.log.Debug("backend passed over", "backend", d.Name(), "reason", err)
 		t.result.PassedOver = append(t.result.PassedOver, PassedOver{Backend: d.Name(), Reason: err})
 	}
 	return noBackendError(t.result.PassedOver)
 }
 
 func (t *tree) startOn(d Driver, spec *driver.Spec) error {
-	backend, guarantees, err := d.Open(t.opts.config())
+	backend, guarantees, err := d.Open(t.opts.config(&t.log))
 	if err != nil {
 		return err
 	}
@@ -79,6 +78,9 @@ func (t *tree) startOn(d Driver, spec *driver.Spec) error {
 func (o *Options) suits(backend Backend, has Guarantees) error {
 	_, releases := backend.(driver.Releaser)
 	_, limits := backend.(driver.LimitReporter)
+	_, signals := backend.(driver.Signaler)
+	_, waits := backend.(driver.EmptyWaiter)
+	_, lists := backend.(driver.Lister)
 	var missing []string
 	for _, need := range []struct {
 		name        string
@@ -89,7 +91,11 @@ func (o *Options) suits(backend Backend, has Guarantees) error {
 		{"Contained", o.Require.Contained, has.Contained},
 		{"DiesWithHost", o.Require.DiesWithHost, has.DiesWithHost},
 		{"KeepLeftovers", o.KeepLeftovers, releases},
-		{"Limits", o.Limits != Limits{}, limits},
+		{"HoldLeftovers", o.HoldLeftovers, waits},
+		{"FailOnLeftovers", o.FailOnLeftovers, lists},
+		{"DumpSignal", o.DumpSignal != nil, signals},
+		{"Limits", o.backendLimits() != Limits{}, limits},
+		{"SampledLimits", o.sampled(), lists},
 	} {
 		if need.wanted && !need.met {
 			missing = append(missing, need.name)

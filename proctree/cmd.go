@@ -8,6 +8,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/printable"
 )
 
@@ -90,24 +91,39 @@ func (c *Cmd) String() string {
 // nothing is left running and the Cmd's pipes are closed.
 //
 // A missing program gives an error that matches [os/exec.ErrNotFound], and any
-// program that cannot be run an [*os/exec.Error]. If no driver can serve, the
-// error matches [driver.ErrUnavailable] and gives each one's reason.
+// program that cannot be run an [*os/exec.Error], with an [*io/fs.PathError]
+// inside if a file is to blame. If no driver can serve, the error matches
+// [driver.ErrUnavailable] and gives each one's reason.
 func (c *Cmd) Start() error {
+	t, err := c.start()
+	if err == nil {
+		go t.supervise()
+	}
+	return err
+}
+
+func (c *Cmd) start() (*tree, error) {
 	c.mu.Lock()
 	if c.tree != nil {
 		c.mu.Unlock()
-		return errStarted
+		return nil, errStarted
 	}
 	t := newTree(c.ctx, c.Options, &c.streams, c.doneLocked())
 	c.tree = t
 	c.mu.Unlock()
-	return t.start(c)
+	return t, t.start(c)
 }
 
 // Run starts the tree and waits for it.
 func (c *Cmd) Run() error {
-	if err := c.Start(); err != nil {
+	t, err := c.start()
+	switch {
+	case err != nil:
 		return err
+	case t.opts.HoldLeftovers:
+		go t.supervise()
+	default:
+		t.supervise() // saves waking a goroutine twice
 	}
 	return c.Wait()
 }
@@ -116,29 +132,42 @@ func (c *Cmd) Run() error {
 // the same answer, and none is needed to release resources.
 //
 // A root that failed gives an [*ExitError]. If the context ended the tree, the
-// error also matches the context's. Survivors are named in the error; leftovers
-// are not an error, and are listed in [Cmd.Result].
+// error also matches the context's. Survivors are named in the error. Leftovers
+// are listed in [Cmd.Result], and are an error only under FailOnLeftovers. Under
+// HoldLeftovers, Wait does not wait for them.
 func (c *Cmd) Wait() error {
 	t := c.launched()
 	if t == nil {
 		return ErrNotStarted
 	}
-	<-t.done
+	<-t.answered
 	return t.err
 }
 
-// WaitRoot waits for the root alone, without Settle or the output. The end of
-// ctx ends the wait and nothing else.
+// WaitRoot waits for the root alone, without Settle, and for the root's output
+// only under HoldLeftovers. The end of ctx ends the wait and nothing else.
 func (c *Cmd) WaitRoot(ctx context.Context) (Exit, error) {
 	t, err := c.started()
 	if err != nil {
 		return Exit{}, err
 	}
-	return t.waitRoot(ctx)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if t.opts.HoldLeftovers {
+		if err := wait.For(ctx, t.answered); err != nil {
+			return Exit{}, err
+		}
+	}
+	defer context.AfterFunc(t.over, cancel)()
+	exit, err := t.backend.Wait(ctx)
+	if t.over.Err() != nil {
+		return t.result.Exit, t.rootErr
+	}
+	return exit, err
 }
 
-// Done returns a channel that is closed when Wait would return: the tree is
-// over, or Start has failed. It may be called before Start.
+// Done returns a channel that is closed when the tree is over and its output
+// delivered, or Start has failed. It may be called before Start.
 func (c *Cmd) Done() <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -18,9 +19,10 @@ const outputPatience = time.Second
 // remains. The end of ctx cuts the grace short.
 //
 // Stop returns nil once no member is alive, whatever the root's status, and
-// otherwise names the survivors. Done is closed by then, unless Stdout or Stderr
-// is slow. From then on, a writer that blocks for three seconds on one write, of
-// at most 4 KiB, is abandoned, and Wait reports it.
+// otherwise names the survivors, at most ten seconds after the grace. Done is
+// closed by then, unless Stdout or Stderr is slow. From then on, a writer that
+// blocks for three seconds on one write is abandoned, and Wait reports it. A
+// writer that has been slow is given at most 4 KiB at a time.
 func (c *Cmd) Stop(ctx context.Context) error {
 	t, err := c.started()
 	if err != nil {
@@ -29,22 +31,70 @@ func (c *Cmd) Stop(ctx context.Context) error {
 	if ctx.Err() != nil {
 		t.force()
 	}
-	t.stop()
 	defer context.AfterFunc(ctx, t.force)()
-	<-t.over.Done()
-	select {
-	case <-t.done:
-	case <-time.After(outputPatience):
-	}
-	return t.stopErr
+	return t.end(errStop)
 }
 
 // Kill is [Cmd.Stop] with no request and no grace. It also cuts short the grace
 // of a stop in progress.
 func (c *Cmd) Kill() error {
-	ctx, cancel := context.WithCancel(context.Background())
-	cancel()
-	return c.Stop(ctx)
+	t, err := c.started()
+	if err != nil {
+		return err
+	}
+	t.force()
+	return t.end(errStop)
+}
+
+// Release lets the tree go: its members outlive the Cmd and the host. The pipes
+// close, as under KeepLeftovers, and a root that still runs gives Wait an error.
+// A tree that is already being stopped is stopped whole.
+func (c *Cmd) Release() error {
+	_, err := capability[driver.Releaser](c, "release a tree")
+	if errors.Is(err, os.ErrProcessDone) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return c.launched().end(errRelease)
+}
+
+// end interrupts the tree, and waits for it to be over.
+func (t *tree) end(cause error) error {
+	t.interrupt(cause)
+	<-t.over.Done()
+	wait.AtMost(outputPatience, t.done)
+	return t.stopErr
+}
+
+// BeginGrace tells the Cmd that its members have been asked to exit by other
+// means, such as Ctrl-C or [Cmd.Signal]. It sends no request and does not wait.
+// Whatever is alive when Grace has passed is killed, unless callOff is called
+// first. Meanwhile leftovers are asked to exit as usual, and none is kept.
+func (c *Cmd) BeginGrace() (callOff func()) {
+	t, err := c.started()
+	if err != nil {
+		return func() {}
+	}
+	t.beginGrace()
+	timer := time.AfterFunc(t.opts.grace(), func() {
+		t.force()
+		t.interrupt(errStop)
+	})
+	context.AfterFunc(t.over, func() { timer.Stop() })
+	return func() {
+		if timer.Stop() {
+			t.graces.Add(-1)
+		}
+	}
+}
+
+// InGrace reports whether the tree has been asked to exit, for whatever reason,
+// or is over. A supervisor takes an interrupt then as the call for [Cmd.Kill].
+func (c *Cmd) InGrace() bool {
+	t, err := c.started()
+	return err == nil && t.inGrace()
 }
 
 // Signal sends sig to every member. It returns [os.ErrProcessDone] once the tree
@@ -106,7 +156,15 @@ func (c *Cmd) Usage() (Usage, error) {
 	if err != nil {
 		return Usage{}, err
 	}
-	return t.usage()
+	t.meter.RLock()
+	defer t.meter.RUnlock()
+	if t.over.Err() != nil {
+		return t.result.Usage, nil
+	}
+	if meter, ok := t.backend.(driver.Meter); ok {
+		return meter.Usage()
+	}
+	return Usage{}, nil
 }
 
 // capability returns the backend of a running tree as the optional interface T.

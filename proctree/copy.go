@@ -8,12 +8,19 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/stream"
 )
 
 const (
 	// An idle tree holds only small buffers; a busy stream's buffer grows.
 	minBuffer = 4 << 10
 	maxBuffer = 64 << 10
+
+	// slowWrite is a write after which the buffer is small again, so that a slow
+	// writer shows progress.
+	slowWrite = 100 * time.Millisecond
 
 	// stallLimit is how long one Write may hold up a tree that was told to stop.
 	stallLimit = 3 * time.Second
@@ -28,6 +35,7 @@ func pump(dst io.Writer, src io.Reader) (readErr, writeErr error) {
 	buf := make([]byte, minBuffer)
 	for {
 		n, err := src.Read(buf)
+		began := time.Now()
 		if n > 0 {
 			if written, err := dst.Write(buf[:n]); err != nil {
 				return nil, err
@@ -41,8 +49,11 @@ func pump(dst io.Writer, src io.Reader) (readErr, writeErr error) {
 		if err != nil {
 			return err, nil
 		}
-		if n == len(buf) && n < maxBuffer {
-			buf = make([]byte, 2*n)
+		switch {
+		case time.Since(began) > slowWrite:
+			buf = buf[:minBuffer]
+		case n == len(buf) && n < maxBuffer:
+			buf = slices.Grow(buf, n)[:2*n]
 		}
 	}
 }
@@ -75,52 +86,44 @@ func (f *feeder) wait() error {
 
 // A copier copies one of the tree's outputs to the caller's writer.
 type copier struct {
-	dst    io.Writer
-	pipe   io.ReadCloser
-	writes atomic.Int64 // completed so far
-	done   chan error
+	dst   io.Writer
+	pipe  *stream.Reader
+	steps atomic.Int64 // counts the start and the end of each write
+
+	done chan struct{}
+	err  error // set before done is closed
 }
 
-func newCopier(dst io.Writer, pipe io.ReadCloser) *copier {
-	return &copier{dst: dst, pipe: pipe, done: make(chan error, 1)}
+func newCopier(dst io.Writer, pipe *stream.Reader) *copier {
+	return &copier{dst: dst, pipe: pipe, done: make(chan struct{})}
 }
 
-// Write passes p on in small pieces, so that a slow writer shows progress.
-func (c *copier) Write(p []byte) (written int, err error) {
-	for piece := range slices.Chunk(p, minBuffer) {
-		n, err := c.dst.Write(piece)
-		c.writes.Add(1)
-		if written += n; err != nil || n < len(piece) {
-			return written, err
-		}
-	}
-	return written, nil
+func (c *copier) Write(p []byte) (int, error) {
+	c.steps.Add(1)
+	defer c.steps.Add(1)
+	return c.dst.Write(p)
 }
+
+func (c *copier) writing() bool { return c.steps.Load()%2 == 1 }
 
 func (c *copier) run() {
-	err := join(pump(c, c.pipe))
+	defer close(c.done)
+	c.err = join(pump(c, c.pipe))
 	_ = c.pipe.Close() // after a failure, members get a broken pipe instead of blocking
-	c.done <- err
 }
 
 // wait waits for the rest of the output: without limit until stopping ends, and
 // then for as long as the writer makes progress.
 func (c *copier) wait(stopping context.Context) error {
-	select {
-	case err := <-c.done:
-		return err
-	case <-stopping.Done():
-	}
+	_ = wait.For(stopping, c.done)
 	for {
-		before := c.writes.Load()
-		select {
-		case err := <-c.done:
-			return err
-		case <-time.After(stallLimit):
-			if c.writes.Load() == before {
-				_ = c.pipe.Close()
-				return fmt.Errorf("proctree: output abandoned: a write was blocked for %v", stallLimit)
-			}
+		before := c.steps.Load()
+		if wait.AtMost(stallLimit, c.done) {
+			return c.err
+		}
+		if c.steps.Load() == before {
+			_ = c.pipe.Close()
+			return fmt.Errorf("proctree: output abandoned: a write was blocked for %v", stallLimit)
 		}
 	}
 }

@@ -6,6 +6,69 @@ import (
 	"fmt"
 )
 
+// ErrLeftovers is Wait's error for leftovers, under [Options.FailOnLeftovers].
+var ErrLeftovers = errors.New("proctree: members outlasted the root")
+
+// An ExitError reports a root that did not exit with code 0.
+type ExitError struct {
+	Exit
+
+	// Stderr is set by [Cmd.Output] if the Cmd had no Stderr of its own. The
+	// middle of a long text is left out.
+	Stderr []byte
+
+	cause error
+}
+
+func (e *ExitError) Error() string {
+	if e.cause != nil {
+		return e.cause.Error() + ": " + e.String()
+	}
+	return e.String()
+}
+
+// Unwrap returns the context's error or the [*IdleError] that the tree was
+// stopped for, or nil.
+func (e *ExitError) Unwrap() error { return e.cause }
+
+// ExitCode returns the root's exit code, or -1 if a signal ended it or its
+// status is unknown.
+func (e *ExitError) ExitCode() int { return e.Code }
+
+// interruption returns why the tree is being stopped, if Wait is to report it.
+func (t *tree) interruption() error {
+	if idle, ok := errors.AsType[*IdleError](context.Cause(t.interrupted)); ok {
+		return idle
+	}
+	return contextError(t.ctx)
+}
+
+// rootFailure is the part of Wait's error that concerns the root.
+func (t *tree) rootFailure(interruption error) error {
+	if t.rootErr != nil {
+		return join(interruption, t.rootErr)
+	}
+	return t.exitError(t.result.Exit, interruption)
+}
+
+func (t *tree) exitError(exit Exit, interruption error) error {
+	if exit.Success() {
+		return interruption
+	}
+	return &ExitError{Exit: exit, Stderr: t.streams.savedStderr(), cause: interruption}
+}
+
+func (t *tree) leak() error {
+	switch r := &t.result; {
+	case !t.opts.FailOnLeftovers:
+	case len(r.Leftovers) > 0:
+		return fmt.Errorf("%w: %s", ErrLeftovers, joinProcesses(r.Leftovers))
+	case len(r.Containers) > 0 && !r.Stopped:
+		return fmt.Errorf("%w: container %s", ErrLeftovers, r.Containers[0])
+	}
+	return nil
+}
+
 // join is errors.Join on one line. It returns a lone error as it is, so that
 // type assertions on it work.
 func join(errs ...error) error {
@@ -33,15 +96,4 @@ func contextError(ctx context.Context) error {
 		return cause
 	}
 	return join(err, cause)
-}
-
-func survivorsError(survivors []Process, cause error) error {
-	if errors.Is(cause, context.DeadlineExceeded) {
-		// The deadline is ours, and must not pass for the caller's.
-		cause = fmt.Errorf("still there after %v", killPatience)
-	}
-	if len(survivors) == 0 {
-		return fmt.Errorf("proctree: killing the tree: %w", cause)
-	}
-	return fmt.Errorf("proctree: survivors %s: %w", joinProcesses(survivors), cause)
 }

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/available"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -79,7 +79,7 @@ func eachDriver(t *testing.T, test func(t *testing.T, only []proctree.Driver)) {
 	for _, d := range proctree.DefaultDrivers() {
 		t.Run(d.Name(), func(t *testing.T) {
 			t.Parallel()
-			available.OrSkip(t, d)
+			testenv.NeedDriver(t, d)
 			test(t, []proctree.Driver{d})
 		})
 	}

@@ -132,7 +132,7 @@ func TestContextStopsTheTree(t *testing.T) {
 	err := wait(t, cmd)
 	board.Gone(t)
 	wantError(t, err, "", context.Canceled, io.ErrNoProgress)
-	if _, ok := errors.AsType[*proctree.ExitError](err); !ok || len(board.Marks("asked")) > 0 {
+	if _, ok := err.(*proctree.ExitError); !ok || len(board.Marks("asked")) > 0 { //nolint:errorlint // as with os/exec
 		t.Errorf("got %v after %d requests, want an ExitError after none", err, len(board.Marks("asked")))
 	}
 }

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/isolate"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -60,7 +60,7 @@ func TestBusyProgramIsRetried(t *testing.T) {
 
 func TestHostIgnoresSIGCHLD(t *testing.T) {
 	eachDriver(t, func(t *testing.T, only []proctree.Driver) {
-		if !isolate.Inside(t) {
+		if !testenv.InOwnProcess(t) {
 			return
 		}
 		signal.Ignore(syscall.SIGCHLD)
@@ -103,7 +103,7 @@ func holdings(t *testing.T) []string {
 // Start gets one more descriptor each round, so it runs out at each step in turn.
 func TestDescriptorsRunOut(t *testing.T) {
 	eachDriver(t, func(t *testing.T, only []proctree.Driver) {
-		if !isolate.Inside(t) {
+		if !testenv.InOwnProcess(t) {
 			return
 		}
 		var limit syscall.Rlimit
@@ -164,7 +164,7 @@ func hoardDescriptors(spare int) (release func()) {
 
 func TestKillOutwaitsAShortageOfDescriptors(t *testing.T) {
 	eachDriver(t, func(t *testing.T, only []proctree.Driver) {
-		if !isolate.Inside(t) {
+		if !testenv.InOwnProcess(t) {
 			return
 		}
 		must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 128, Max: 128}))

@@ -1,40 +1,77 @@
 package proctree
 
-import "time"
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/proctree/internal/describe"
+)
 
 // logPatience is how long a finished tree waits for its last lines to be logged.
 const logPatience = time.Second
 
-// A journal passes lines to the caller's Logger, in order but in the background,
-// so that a Logger that blocks cannot hold up a kill. One goroutine at a time
-// uses it.
+// A journal is a Logger that passes lines to the caller's, in order but in the
+// background, so that one that blocks holds up neither a start nor a kill.
 type journal struct {
-	logger Logger        // may be nil
-	logged chan struct{} // closed when the latest line is out
+	logger Logger // may be nil
+
+	mu     sync.Mutex
+	logged <-chan struct{} // closed when the latest line is out
 }
 
-// add logs a line. level is a method of Logger, such as Logger.Warn.
-func (j *journal) add(level func(Logger, string, ...any), msg string, args ...any) {
+func (j *journal) Debug(msg string, args ...any) { j.add(Logger.Debug, msg, args) }
+func (j *journal) Info(msg string, args ...any)  { j.add(Logger.Info, msg, args) }
+func (j *journal) Warn(msg string, args ...any)  { j.add(Logger.Warn, msg, args) }
+func (j *journal) Error(msg string, args ...any) { j.add(Logger.Error, msg, args) }
+
+func (j *journal) add(level func(Logger, string, ...any), msg string, args []any) {
 	if j.logger == nil {
 		return
 	}
-	previous, logged := j.logged, make(chan struct{})
-	j.logged = logged
-	go func() {
-		defer close(logged)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	previous := j.logged
+	j.logged = wait.Go(func() {
 		if previous != nil {
 			<-previous
 		}
 		level(j.logger, msg, args...)
-	}()
+	})
 }
 
-func (j *journal) flush() {
-	if j.logged == nil {
-		return
+// flush gives the lines so far a moment to get out, unless ctx ends.
+func (j *journal) flush(ctx context.Context) {
+	j.mu.Lock()
+	logged := j.logged
+	j.mu.Unlock()
+	if logged != nil {
+		ctx, cancel := context.WithTimeout(ctx, logPatience)
+		defer cancel()
+		_ = wait.For(ctx, logged)
 	}
-	select {
-	case <-j.logged:
-	case <-time.After(logPatience):
+}
+
+// names lists processes by the programs that they run. A process's own name is
+// not for the log: some, such as npm, put their arguments in it.
+func (j *journal) names(processes []Process) string {
+	if j.logger == nil {
+		return ""
 	}
+	processes = slices.Clone(processes)
+	for i, p := range processes {
+		processes[i].Name = describe.Program(describe.Info(p))
+	}
+	return joinProcesses(processes)
+}
+
+// rootCause strips an error of its context, which may name a process.
+func rootCause(err error) error {
+	for cause := err; cause != nil; cause = errors.Unwrap(cause) {
+		err = cause
+	}
+	return err
 }

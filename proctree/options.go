@@ -2,10 +2,11 @@ package proctree
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"os"
-	"syscall"
+	"runtime"
 	"time"
 
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -25,9 +26,10 @@ type (
 	Logger = driver.Logger
 )
 
+// What a zero Settle and a zero Grace stand for.
 const (
-	defaultSettle = time.Second
-	defaultGrace  = 2 * time.Second
+	DefaultSettle = time.Second
+	DefaultGrace  = 2 * time.Second
 )
 
 // Options say how a tree is held and ended. The zero value is the safe choice.
@@ -49,14 +51,47 @@ type Options struct {
 	// StopSignal is the request to exit. Nil is SIGTERM.
 	StopSignal os.Signal
 
+	// DumpSignal, if not nil, is sent to every member up to a second before the
+	// request, for programs that print their stacks on SIGQUIT. Windows has none.
+	DumpSignal os.Signal
+
+	// IdleTimeout, if positive, stops the tree when it has written nothing to
+	// Stdout or Stderr for that long while its root runs. Wait's error is then an
+	// [*IdleError]. To be seen, output goes through a pipe even on its way to a
+	// file, which must therefore stay open until the tree is over.
+	IdleTimeout time.Duration
+
+	// RootFirst is for a root that passes the request on, as npm does, so that
+	// its children are not asked twice. The root is asked at once, any other
+	// member when its parent has gone, and all that remain at half of Grace.
+	RootFirst bool
+
+	// Linger is how long members get to exit unasked after the host's death, as
+	// they may when their input ends. Zero is no time. Windows gives none.
+	Linger time.Duration
+
 	// KeepLeftovers lets members outlive a root that exits by itself, and the
 	// host too. The tree's pipes still close, so give such members files for
 	// their output. A tree that is stopped is always stopped whole.
 	KeepLeftovers bool
 
+	// HoldLeftovers is for background jobs. Wait returns as soon as the root has
+	// exited and all that it wrote is delivered. The others stay members until
+	// they exit, the tree is stopped or the host dies; Done and Result wait for
+	// that. They can still write, so Stdout and Stderr must be safe to use from
+	// two goroutines. What they write after [Cmd.Output] has returned is dropped.
+	HoldLeftovers bool
+
+	// FailOnLeftovers makes Wait return [ErrLeftovers] if there were any, since
+	// stopping one may have cut its work short.
+	FailOnLeftovers bool
+
 	// Foreground gives the tree the host's terminal by keeping it in the host's
 	// job: Ctrl-C and Ctrl-Z reach both. If a member dies holding the terminal,
 	// the host gets it back. Without Foreground, opening the terminal fails.
+	//
+	// In that job pgroup and polling cannot tell an orphan from the host's other
+	// processes unless they can read its marker, so they do not claim Tracked.
 	Foreground bool
 
 	// NoHelper starts no helper process, and accepts fewer guarantees: on Unix,
@@ -66,31 +101,52 @@ type Options struct {
 	// Limits are enforced from the root's first instruction, or Start fails.
 	Limits Limits
 
+	// SampledLimits keeps to the limits on memory and processes by measuring the
+	// tree, every 50 ms to every second, which works on any system. A tree that
+	// is found over one is killed; between two samples, nothing holds it back.
+	// Threads do not count as processes. The limit on CPUs is never sampled.
+	SampledLimits bool
+
+	// Cleanup holds commands to run, in order, when the tree is over.
+	Cleanup []Cleanup
+
 	// Logger, if not nil, is told of each step, and warned of leftovers. It
 	// never sees an argument or an environment value, and the tree does not wait
 	// for it.
 	Logger Logger
 }
 
-func (o *Options) settle() time.Duration { return max(cmp.Or(o.Settle, defaultSettle), 0) }
-func (o *Options) grace() time.Duration  { return max(cmp.Or(o.Grace, defaultGrace), 0) }
+func (o *Options) settle() time.Duration { return max(cmp.Or(o.Settle, DefaultSettle), 0) }
+func (o *Options) grace() time.Duration  { return max(cmp.Or(o.Grace, DefaultGrace), 0) }
 
-func (o *Options) config() driver.Config {
+func (o *Options) config(log Logger) driver.Config {
+	if o.Logger == nil {
+		log = nil
+	}
 	return driver.Config{
 		Require:    o.Require,
 		StopSignal: o.StopSignal,
 		Grace:      o.grace(),
+		Linger:     max(o.Linger, 0),
+		RootFirst:  o.RootFirst,
 		Foreground: o.Foreground,
 		NoHelper:   o.NoHelper,
-		Limits:     o.Limits,
-		Logger:     o.Logger,
+		Limits:     o.backendLimits(),
+		Logger:     log,
 	}
 }
 
 func (o *Options) validate() error {
-	const maxSignal = 128
-	if sig, _ := o.StopSignal.(syscall.Signal); o.StopSignal != nil && (sig <= 0 || sig > maxSignal) {
-		return fmt.Errorf("proctree: StopSignal %q is not a signal of this system", o.StopSignal)
+	if err := join(checkSignal("StopSignal", o.StopSignal), checkSignal("DumpSignal", o.DumpSignal)); err != nil {
+		return err
+	}
+	switch {
+	case o.DumpSignal != nil && runtime.GOOS == "windows":
+		return fmt.Errorf("proctree: DumpSignal on Windows: %w", errors.ErrUnsupported)
+	case o.IdleTimeout < 0:
+		return fmt.Errorf("proctree: IdleTimeout is negative: %v", o.IdleTimeout)
+	case o.HoldLeftovers && (o.KeepLeftovers || o.FailOnLeftovers):
+		return errors.New("proctree: HoldLeftovers cannot be set with KeepLeftovers or FailOnLeftovers")
 	}
 	for i, d := range o.Drivers {
 		if d == nil {

@@ -3,11 +3,11 @@ package proctree
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/printable"
 	"github.com/goproctree/go-proctree/proctree/driver"
 	"github.com/goproctree/go-proctree/proctree/internal/describe"
@@ -35,7 +35,7 @@ const (
 // The values of [Limit].
 const (
 	LimitMemory    = driver.LimitMemory    // the tree was ended for using too much
-	LimitProcesses = driver.LimitProcesses // a member was refused a new process
+	LimitProcesses = driver.LimitProcesses // a member was refused a new process; under SampledLimits, the tree was ended
 )
 
 // Result is the record of a tree that is over.
@@ -45,12 +45,21 @@ type Result struct {
 	PassedOver []PassedOver // the drivers tried before it
 
 	Exit     Exit  // how the root ended
-	Stopped  bool  // Stop, Kill or the context's end came before the root's exit
+	Stopped  bool  // Stop, Kill, the context's end or IdleTimeout came before the root's exit
 	EndedBy  Step  // the step that ended the tree
 	LimitHit Limit // the limit that the tree ran into, or ""
 
+	SampledLimits bool // the limits on memory and processes were sampled, not enforced by the system
+
+	// ProcessState is the root's, as os/exec gives it, or nil if Exit is unknown.
+	ProcessState *os.ProcessState
+
 	Leftovers []Process // members still alive after the root's own exit and Settle
 	Survivors []Process // members that the kill did not end
+
+	// Containers are the ids of those that were still running when no member was
+	// left, and had to be stopped. See package container.
+	Containers []string
 
 	Duration time.Duration // from Start until the tree was empty or released
 	Usage    Usage
@@ -70,7 +79,7 @@ const (
 	StepExit      Step = "exit"      // every member exited unprompted
 	StepTerminate Step = "terminate" // the request to exit was enough
 	StepKill      Step = "kill"      // members had to be killed
-	StepRelease   Step = "release"   // leftovers were let go, under KeepLeftovers
+	StepRelease   Step = "release"   // leftovers were let go, by KeepLeftovers or Release
 )
 
 // Process describes a member. A field that could not be read is zero. Name and
@@ -93,11 +102,17 @@ func (p Process) String() string {
 func describeAll(pids []int) []Process {
 	var processes []Process
 	for _, pid := range pids {
-		info, alive := describe.Process(pid)
-		if alive && !helper.IsName(info.Name) && (len(info.Args) != 1 || !helper.IsName(info.Args[0])) {
+		if isHelper(pid) {
+			continue
+		}
+		if info, alive := describe.Process(pid); alive {
 			processes = append(processes, Process(info))
 		}
 	}
+	return oldestFirst(processes)
+}
+
+func oldestFirst(processes []Process) []Process {
 	slices.SortFunc(processes, func(a, b Process) int {
 		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.Pid, b.Pid))
 	})
@@ -111,18 +126,3 @@ func joinProcesses(processes []Process) string {
 	}
 	return strings.Join(names, ", ")
 }
-
-// An ExitError reports a root that did not exit with code 0.
-type ExitError struct {
-	Exit
-
-	// Stderr is set by [Cmd.Output] if the Cmd had no Stderr of its own. The
-	// middle of a long text is left out.
-	Stderr []byte
-}
-
-func (e *ExitError) Error() string { return e.String() }
-
-// ExitCode returns the root's exit code, or -1 if a signal ended it or its
-// status is unknown.
-func (e *ExitError) ExitCode() int { return e.Code }

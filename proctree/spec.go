@@ -52,7 +52,8 @@ func (c *Cmd) lookPath(env []string) (string, error) {
 	case chrooted(c.SysProcAttr) && filepath.IsAbs(c.Path):
 		return c.Path, nil // not the host's to check
 	}
-	return lookup.Find(c.Path, env, c.Dir)
+	path, err := lookup.Find(c.Path, env, c.Dir)
+	return path, lookup.WithPathError(err, c.Path)
 }
 
 func (c *Cmd) argv() []string {
@@ -62,18 +63,21 @@ func (c *Cmd) argv() []string {
 	return c.Args
 }
 
-// resolve checks the command and returns its Spec, still without files.
-func (c *Cmd) resolve() (*driver.Spec, error) {
-	if err := c.checkDir(); err != nil {
-		return nil, err
-	}
+// resolve checks the command and returns its Spec, still without files. A
+// drop-in for os/exec has done its own lookup.
+func (c *Cmd) resolve(dropIn bool) (*driver.Spec, error) {
 	env, err := c.environ()
 	if err != nil {
 		return nil, err
 	}
-	spec := &driver.Spec{Args: slices.Clone(c.argv()), Env: env, Dir: c.Dir, SysProcAttr: c.SysProcAttr}
-	if spec.Path, err = c.lookPath(spec.Env); err != nil {
-		return nil, err
+	spec := &driver.Spec{Path: c.Path, Args: slices.Clone(c.argv()), Env: env, Dir: c.Dir, SysProcAttr: c.SysProcAttr}
+	if !dropIn {
+		if err := c.checkDir(); err != nil {
+			return nil, err
+		}
+		if spec.Path, err = c.lookPath(spec.Env); err != nil {
+			return nil, err
+		}
 	}
 	if i := slices.IndexFunc(spec.Args, hasNUL); i >= 0 {
 		return nil, fmt.Errorf("proctree: argument %d contains a NUL byte", i)

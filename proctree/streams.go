@@ -2,26 +2,38 @@ package proctree
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/stream"
 )
 
 // streams holds the pipes between the host and a tree.
 type streams struct {
-	childEnds []*os.File        // closed once the root has its copies
-	input     *inputPipe        // closed when the tree is over
-	outputs   []*outpipe.Reader // finished when the tree is over
+	watched bool // all output must pass through a pipe
+
+	childEnds []*os.File       // closed once the root has its copies
+	null      stream.Null      // likewise
+	input     *inputPipe       // closed when the tree is over
+	outputs   []*stream.Reader // finished when the tree is over
+	takeBack  func()           // returns unread input to the pipe of another Cmd
 	feeder    *feeder
 	copiers   []*copier
-	stderr    *excerpt // collected for Output's error
+	terminal  *stream.Terminal // from package pty, in place of all the above
+	stderr    *stream.Excerpt  // collected for Output's error
 }
 
 // connect returns the root's first three files.
 func (s *streams) connect(stdin io.Reader, stdout, stderr io.Writer) ([]*os.File, error) {
+	if s.terminal, _ = stdin.(*stream.Terminal); s.terminal != nil {
+		return slices.Repeat([]*os.File{s.terminal.File}, 3), nil
+	}
 	in, err := s.connectInput(stdin)
 	if err != nil {
 		return nil, err
@@ -31,7 +43,7 @@ func (s *streams) connect(stdin io.Reader, stdout, stderr io.Writer) ([]*os.File
 		return nil, err
 	}
 	errOut := out
-	if !sameWriter(stdout, stderr) {
+	if !stream.SameWriter(stdout, stderr) && (!s.watched || !sameFile(stdout, stderr)) {
 		errOut, err = s.connectOutput(stderr)
 	}
 	return []*os.File{in, out, errOut}, err
@@ -40,12 +52,16 @@ func (s *streams) connect(stdin io.Reader, stdout, stderr io.Writer) ([]*os.File
 func (s *streams) connectInput(r io.Reader) (*os.File, error) {
 	switch r := r.(type) {
 	case nil:
-		return s.openNull(os.O_RDONLY)
+		return s.null.Open(os.O_RDONLY)
 	case *os.File:
 		if r == nil {
-			return s.openNull(os.O_RDONLY)
+			return s.null.Open(os.O_RDONLY)
 		}
 		return r, nil
+	case *stream.Reader:
+		input, takeBack, err := r.Forward()
+		s.takeBack = takeBack
+		return input, err
 	}
 	childEnd, err := s.newInputPipe()
 	if err == nil {
@@ -55,28 +71,26 @@ func (s *streams) connectInput(r io.Reader) (*os.File, error) {
 }
 
 func (s *streams) connectOutput(w io.Writer) (*os.File, error) {
-	switch w := w.(type) {
-	case nil:
-		return s.openNull(os.O_WRONLY)
-	case *os.File:
-		if w == nil {
-			return s.openNull(os.O_WRONLY)
+	if tap, ok := w.(*stream.Tap); ok {
+		if own, _ := tap.Next.(*os.File); slices.Contains(s.childEnds, own) {
+			return own, tap.Refusal
 		}
-		return w, nil
+	}
+	file, isFile := w.(*os.File)
+	discard := w == nil || isFile && file == nil
+	switch {
+	case discard && !s.watched:
+		return s.null.Open(os.O_WRONLY)
+	case discard:
+		w = io.Discard
+	case isFile && (!s.watched || slices.Contains(s.childEnds, file)):
+		return file, nil
 	}
 	r, childEnd, err := s.newOutputPipe()
 	if err == nil {
 		s.copiers = append(s.copiers, newCopier(w, r))
 	}
 	return childEnd, err
-}
-
-func (s *streams) openNull(flag int) (*os.File, error) {
-	f, err := os.OpenFile(os.DevNull, flag, 0)
-	if err == nil {
-		s.childEnds = append(s.childEnds, f)
-	}
-	return f, err
 }
 
 func (s *streams) newInputPipe() (childEnd *os.File, err error) {
@@ -89,8 +103,8 @@ func (s *streams) newInputPipe() (childEnd *os.File, err error) {
 	return r, nil
 }
 
-func (s *streams) newOutputPipe() (r *outpipe.Reader, childEnd *os.File, err error) {
-	r, w, err := outpipe.New()
+func (s *streams) newOutputPipe() (r *stream.Reader, childEnd *os.File, err error) {
+	r, w, err := stream.Pipe()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -104,20 +118,16 @@ func (s *streams) closeChildEnds() {
 		_ = f.Close()
 	}
 	s.childEnds = nil
+	_ = s.null.Close()
 }
 
 func (s *streams) closeHostEnds() {
 	if s.input != nil {
 		// On Windows, Close can wait behind a write that an escapee never reads.
-		closed := make(chan struct{})
-		go func() {
-			defer close(closed)
-			_ = s.input.Close()
-		}()
-		select {
-		case <-closed:
-		case <-time.After(time.Second):
-		}
+		wait.Run(time.Second, func() { _ = s.input.Close() })
+	}
+	if s.takeBack != nil {
+		s.takeBack()
 	}
 	for _, r := range s.outputs {
 		r.Finish()
@@ -147,17 +157,62 @@ func (s *streams) drain(stopping context.Context) error {
 	return err
 }
 
+// catchUp waits until all that has been written so far is delivered, and reports
+// whether it was before ctx ended.
+func (s *streams) catchUp(ctx context.Context) bool {
+	for _, c := range s.copiers {
+		select {
+		case <-c.pipe.CatchUp():
+		case <-c.done:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+// copyError returns the failures of the copiers that have ended.
+func (s *streams) copyError() (err error) {
+	for _, c := range s.copiers {
+		if wait.Closed(c.done) {
+			err = join(err, c.err)
+		}
+	}
+	return err
+}
+
+// activity returns how many bytes the tree has written, and whether some of them
+// are being delivered at this moment.
+func (s *streams) activity() (written int64, delivering bool) {
+	if s.terminal != nil {
+		return s.terminal.Output.Arrived(), false
+	}
+	for _, r := range s.outputs {
+		written += r.Arrived()
+	}
+	return written, slices.ContainsFunc(s.copiers, (*copier).writing)
+}
+
 func (s *streams) savedStderr() []byte {
 	if s.stderr == nil {
 		return nil
 	}
-	return s.stderr.bytes()
+	text, omitted, tail := s.stderr.Parts()
+	if omitted > 0 {
+		text = fmt.Appendf(text, "\n... %d bytes omitted ...\n", omitted)
+	}
+	return append(text, tail...)
 }
 
-// sameWriter is a == b, but false where that would panic.
-func sameWriter(a, b io.Writer) (same bool) {
-	defer func() { _ = recover() }()
-	return a == b
+// sameFile reports whether a and b lead to one file, as after 2>&1. One pipe then
+// keeps the order of the writes.
+func sameFile(a, b io.Writer) bool {
+	stat := func(w io.Writer) fs.FileInfo {
+		file, _ := w.(*os.File)
+		info, _ := file.Stat() // nil for what is no file
+		return info
+	}
+	return os.SameFile(stat(a), stat(b))
 }
 
 // inputPipe is a write end that both the caller and the tree's end may close.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"os"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -121,20 +122,6 @@ func TestBlockedWriterDoesNotHangAStoppedTree(t *testing.T) {
 	wantError(t, wait(t, cmd), "output abandoned")
 }
 
-// Progress is counted in writes, so a large one would hide a slow writer's.
-func TestWritesAreSmall(t *testing.T) {
-	t.Parallel()
-	largest := 0
-	cmd := command(fixture.Flood(1, 1<<20))
-	cmd.Stdout = writerFunc(func(p []byte) (int, error) {
-		largest = max(largest, len(p))
-		return len(p), nil
-	})
-	if must(t, cmd.Run()); largest == 0 || largest > 4<<10 {
-		t.Errorf("the largest write was %d bytes", largest)
-	}
-}
-
 func TestWriterMayKillItsOwnTree(t *testing.T) {
 	t.Parallel()
 	cmd := command(fixture.Print("enough"), fixture.Hang())
@@ -142,5 +129,77 @@ func TestWriterMayKillItsOwnTree(t *testing.T) {
 	start(t, cmd)
 	if err := wait(t, cmd); err == nil || err.Error() != cmd.Result().Exit.String() {
 		t.Errorf("got %v, want just the root's exit", err)
+	}
+}
+
+// Progress is counted in writes, so a large one would hide a slow writer's.
+func TestASlowWriterGetsSmallWrites(t *testing.T) {
+	t.Parallel()
+	var sizes []int
+	cmd := command(fixture.Flood(1, 1<<20))
+	cmd.Stdout = writerFunc(func(p []byte) (int, error) {
+		if sizes = append(sizes, len(p)); len(sizes) == 8 {
+			time.Sleep(150 * time.Millisecond)
+		}
+		return len(p), nil
+	})
+	if must(t, cmd.Run()); sizes[0] > 4<<10 || sizes[8] > 4<<10 {
+		t.Errorf("the writes were of %v bytes", sizes[:9])
+	}
+}
+
+func TestPipeHasADeadline(t *testing.T) {
+	t.Parallel()
+	board := fixture.NewBoard(t)
+	cmd := command(board.After("go"), fixture.Print("late"))
+	stdout, err := cmd.StdoutPipe()
+	must(t, err)
+	start(t, cmd)
+	setDeadline := stdout.(interface{ SetReadDeadline(time.Time) error }).SetReadDeadline
+	must(t, setDeadline(time.Now().Add(20*time.Millisecond)))
+	_, err = stdout.Read(make([]byte, 1))
+	wantError(t, err, "", os.ErrDeadlineExceeded)
+
+	must(t, errors.Join(setDeadline(time.Time{}), board.Post("go")))
+	if got, err := io.ReadAll(stdout); string(got) != "late" || err != nil {
+		t.Errorf("afterwards: %q, %v", got, err)
+	}
+}
+
+func TestAConsumerLeavesWhatItDidNotRead(t *testing.T) {
+	t.Parallel()
+	const size = 300_000 // more than the pipes hold
+	board := fixture.NewBoard(t)
+	producer := command(fixture.Print("first"), board.Mark("wrote"), fixture.Flood(1, size))
+	pipe, err := producer.StdoutPipe()
+	must(t, err)
+	start(t, producer)
+
+	idle, reader := command(board.After("wrote")), command(fixture.Cat())
+	idle.Stdin, reader.Stdin = pipe, pipe
+	must(t, idle.Run())
+	if got := output(t, reader); got != "first"+strings.Repeat("x", size) {
+		t.Errorf("the second consumer got %d bytes, from %.10q", len(got), got)
+	}
+	must(t, wait(t, producer))
+}
+
+func TestAPipeMayBeClosedOnceItsConsumerHasStarted(t *testing.T) {
+	t.Parallel()
+	const size = 300_000
+	board := fixture.NewBoard(t)
+	producer, consumer := command(board.After("closed"), fixture.Flood(1, size)), command(fixture.Cat())
+	pipe, err := producer.StdoutPipe()
+	must(t, err)
+	var got strings.Builder
+	consumer.Stdin, consumer.Stdout = pipe, &got
+	start(t, producer)
+	start(t, consumer)
+	must(t, errors.Join(pipe.Close(), board.Post("closed"), wait(t, producer), wait(t, consumer)))
+	if got.Len() != size {
+		t.Errorf("the consumer got %d bytes of %d", got.Len(), size)
+	}
+	if _, err := pipe.Read(make([]byte, 1)); !errors.Is(err, os.ErrClosed) {
+		t.Errorf("a later Read gave %v", err)
 	}
 }

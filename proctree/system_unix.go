@@ -1,4 +1,4 @@
-//go:build unix
+//go:build darwin || freebsd || linux || netbsd || openbsd
 
 package proctree
 
@@ -24,3 +24,10 @@ func (c *Cmd) defaultEnv() ([]string, error) {
 }
 
 func completeEnv(env []string) []string { return env }
+
+func waitStatus(exit Exit) syscall.WaitStatus {
+	if exit.Signal != 0 {
+		return syscall.WaitStatus(exit.Signal)
+	}
+	return syscall.WaitStatus(exit.Code << 8)
+}

@@ -36,3 +36,5 @@ func completeEnv(env []string) []string {
 	}
 	return append(env, "SYSTEMROOT="+os.Getenv("SYSTEMROOT"))
 }
+
+func waitStatus(exit Exit) syscall.WaitStatus { return syscall.WaitStatus{ExitCode: uint32(exit.Code)} }

@@ -5,34 +5,42 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/backend"
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/terminal"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
-// killPatience bounds the wait for killed members. One that is still there
-// after it is stuck in the kernel.
-const killPatience = 10 * time.Second
+// The causes for which a tree stops waiting, besides the context's and an
+// *IdleError.
+var (
+	errStop    = errors.New("stopped")
+	errRelease = errors.New("released")
+)
 
 // A tree is one run of a Cmd. Start's goroutine owns it until ready is closed,
-// and supervise from then on; others speak to it through stop and force.
+// and supervise from then on; others speak to it through interrupt and force.
 type tree struct {
 	ctx      context.Context // the Cmd's
 	opts     Options
 	log      journal
 	streams  *streams
-	terminal *terminal.Loan
+	terminal *terminal.State
+	cleanup  *pendingCleanup // nil if there is none
 	began    time.Time
 
 	ready   chan struct{} // Start has returned
 	backend Backend       // nil if Start failed
 	pid     int
 
-	stopping context.Context // ends when the ladder is called for
-	stop     context.CancelFunc
-	forced   context.Context // ends when the grace is to be cut short
-	force    context.CancelFunc
+	interrupted context.Context // ends when the tree is to be stopped or released
+	interrupt   context.CancelCauseFunc
+	forced      context.Context // ends when the grace is to be cut short
+	force       context.CancelFunc
+	graces      atomic.Int32 // how many are running: the ladder's, and those of BeginGrace
 
 	meter    sync.RWMutex    // held to read the usage, and exclusively to close the backend
 	over     context.Context // ends when the backend is closed; result, rootErr and stopErr are then final
@@ -41,34 +49,42 @@ type tree struct {
 	rootErr  error // why the root's exit is not known
 	stopErr  error // why members may be left
 
-	done chan struct{} // the output is delivered too, and err is final
-	err  error
+	done     chan struct{} // the tree is over, and its output delivered
+	answered chan struct{} // err is Wait's. It is done itself, but under HoldLeftovers
+	err      error
 }
 
 func newTree(ctx context.Context, opts Options, s *streams, done chan struct{}) *tree {
 	if ctx == nil {
 		ctx = context.Background()
 	}
-	t := &tree{ctx: ctx, opts: opts, log: journal{logger: opts.Logger}, streams: s, began: time.Now(), ready: make(chan struct{}), done: done}
-	t.stopping, t.stop = context.WithCancel(ctx)
+	t := &tree{
+		ctx: ctx, opts: opts, log: journal{logger: opts.Logger}, streams: s, began: time.Now(),
+		ready: make(chan struct{}), done: done, answered: done,
+	}
+	if opts.HoldLeftovers {
+		t.answered = make(chan struct{})
+	}
+	t.interrupted, t.interrupt = context.WithCancelCause(ctx)
 	t.forced, t.force = context.WithCancel(context.Background())
 	t.over, t.markOver = context.WithCancel(context.Background())
 	return t
 }
 
+// start launches the root. If it returns nil, the caller runs supervise.
 func (t *tree) start(c *Cmd) error {
 	err := t.launch(c)
 	t.streams.closeChildEnds()
 	close(t.ready)
 	if err != nil {
-		t.terminal.Reclaim(false)
+		t.terminal.Restore(false)
 		t.streams.closeHostEnds()
+		t.log.flush(t.ctx)
 		t.finish(err)
 		return err
 	}
-	t.log.add(Logger.Debug, "tree started", "pid", t.pid, "backend", t.result.Backend)
+	t.log.Debug("tree started", "pid", t.pid, "backend", t.result.Backend)
 	t.streams.startCopying()
-	go t.supervise()
 	return nil
 }
 
@@ -76,101 +92,108 @@ func (t *tree) launch(c *Cmd) error {
 	if err := join(contextError(t.ctx), t.opts.validate()); err != nil {
 		return err
 	}
-	spec, err := c.resolve()
+	dropIn := backend.IsDropIn(t.ctx)
+	spec, err := c.resolve(dropIn)
 	if err != nil {
 		return err
 	}
+	t.streams.watched = t.opts.IdleTimeout > 0
 	if spec.Files, err = t.streams.connect(c.Stdin, c.Stdout, c.Stderr); err != nil {
 		return fmt.Errorf("proctree: connecting the standard streams: %w", err)
 	}
 	spec.Files = append(spec.Files, c.ExtraFiles...)
-	t.terminal = terminal.Lend(t.opts.Foreground, spec.SysProcAttr)
-	return t.choose(spec)
+	if !dropIn {
+		t.terminal = terminal.Save(t.opts.Foreground, spec.SysProcAttr)
+	}
+	return t.chooseWithCleanup(spec)
 }
 
 // supervise sees the tree from its start to its end.
 func (t *tree) supervise() {
+	recordLimits := t.watchLimits()
 	var interruption error
-	_, err := t.backend.Wait(t.stopping)
-	switch {
+	switch exit, err := t.awaitRoot(); {
 	case err != nil:
-		t.result.Stopped = t.stopping.Err() != nil
-		interruption = contextError(t.ctx)
-		t.climbLadder()
-	case t.settle():
+		interruption = t.interruption()
+		t.endWithRoot()
+	case t.settle(exit):
 		t.result.EndedBy = StepExit
 	default:
-		interruption = contextError(t.ctx)
+		interruption = t.interruption()
 		t.endLeftovers()
 	}
+	recordLimits()
 	t.closeBackend()
-	t.log.add(Logger.Debug, "tree over", "pid", t.pid, "exit", t.result.Exit.String(), "step", string(t.result.EndedBy))
+	t.log.Debug("tree over", "pid", t.pid, "exit", t.result.Exit.String(), "step", string(t.result.EndedBy))
 
-	copyErr := t.streams.drain(t.stopping)
-	failure := t.rootErr
-	if failure == nil && !t.result.Exit.Success() {
-		failure = &ExitError{Exit: t.result.Exit, Stderr: t.streams.savedStderr()}
-	}
-	t.finish(join(interruption, failure, t.stopErr, copyErr))
+	copyErr := t.streams.drain(t.interrupted)
+	t.log.flush(context.Background())
+	t.finish(join(t.rootFailure(interruption), t.leak(), t.stopErr, copyErr))
 }
 
-func (t *tree) finish(err error) {
-	t.log.flush()
-	t.err = err
-	t.stop() // unregisters from the Cmd's context
-	close(t.done)
+func (t *tree) awaitRoot() (Exit, error) {
+	if t.opts.IdleTimeout > 0 {
+		defer t.watchForSilence()()
+	}
+	return t.backend.Wait(t.interrupted)
 }
 
-// settle reports whether the tree emptied by itself in time.
-func (t *tree) settle() bool {
-	waiter, ok := t.backend.(driver.EmptyWaiter)
-	if !ok {
-		return false
+// settle reports whether the rest of the tree exited by itself in time. Held
+// leftovers have all the time there is, so Wait does not wait for them.
+func (t *tree) settle(exit Exit) bool {
+	if !t.opts.HoldLeftovers {
+		ctx, cancel := context.WithTimeout(t.interrupted, t.opts.settle())
+		defer cancel()
+		return t.ladder().awaitEmpty(ctx)
 	}
-	ctx, cancel := context.WithTimeout(t.stopping, t.opts.settle())
-	defer cancel()
-	return waiter.WaitEmpty(ctx) == nil
+	if t.streams.catchUp(t.interrupted) {
+		t.answer(join(t.exitError(exit, nil), t.streams.copyError()))
+	}
+	return t.ladder().awaitEmpty(t.interrupted)
+}
+
+// endWithRoot ends a tree whose root was not seen to exit by itself.
+func (t *tree) endWithRoot() {
+	if t.releasing() && t.release() {
+		return
+	}
+	t.result.Stopped = t.interrupted.Err() != nil
+	t.climbLadder()
 }
 
 func (t *tree) endLeftovers() {
-	t.result.Leftovers = t.members()
-	keep := t.opts.KeepLeftovers && t.stopping.Err() == nil
-	if len(t.result.Leftovers) > 0 {
-		t.log.add(Logger.Warn, "members outlasted the root", "pid", t.pid, "leftovers", joinProcesses(t.result.Leftovers), "kept", keep)
+	t.result.Leftovers = t.ladder().members()
+	keep := t.releasing() || t.opts.KeepLeftovers && !t.inGrace()
+	if len(t.result.Leftovers) > 0 && !t.opts.HoldLeftovers {
+		t.log.Warn("members outlasted the root", "pid", t.pid, "leftovers", t.log.names(t.result.Leftovers), "kept", keep)
 	}
-	if releaser, ok := t.backend.(driver.Releaser); ok && keep {
-		err := releaser.Release()
-		if err == nil {
-			t.result.EndedBy = StepRelease
-			return
-		}
-		t.stopErr = fmt.Errorf("proctree: leftovers could not be kept: %w", err)
+	if keep && t.release() {
+		return
 	}
 	t.climbLadder()
 }
 
-// climbLadder asks, waits, and kills.
-func (t *tree) climbLadder() {
-	if grace := t.opts.grace(); grace > 0 && t.forced.Err() == nil {
-		t.log.add(Logger.Debug, "asking the tree to exit", "pid", t.pid, "grace", grace)
-		ctx, cancel := context.WithTimeout(t.forced, grace)
-		err := t.backend.Terminate(ctx)
-		cancel()
-		if err == nil {
-			t.result.EndedBy = StepTerminate
-			return
-		}
-		t.log.add(Logger.Debug, "the request did not end the tree", "pid", t.pid, "reason", err)
+// release lets the members go, and reports whether it could.
+func (t *tree) release() bool {
+	if err := t.backend.(driver.Releaser).Release(); err != nil {
+		t.stopErr = fmt.Errorf("proctree: leftovers could not be kept: %w", err)
+		return false
 	}
+	t.result.EndedBy = StepRelease
+	return true
+}
 
-	t.log.add(Logger.Info, "killing the tree", "pid", t.pid)
-	t.result.EndedBy = StepKill
-	ctx, cancel := context.WithTimeout(context.Background(), killPatience)
-	defer cancel()
-	if err := t.backend.Kill(ctx); err != nil {
-		t.result.Survivors = t.members()
-		t.stopErr = join(t.stopErr, survivorsError(t.result.Survivors, err))
-		t.log.add(Logger.Error, "the kill failed", "pid", t.pid, "survivors", joinProcesses(t.result.Survivors), "reason", err)
+func (t *tree) climbLadder() {
+	t.beginGrace()
+	var err error
+	t.result.EndedBy, t.result.Survivors, err = t.ladder().climb(t.forced)
+	t.stopErr = join(t.stopErr, err)
+}
+
+func (t *tree) beginGrace() {
+	t.graces.Add(1)
+	if terminal := t.streams.terminal; terminal != nil && t.forced.Err() == nil {
+		terminal.Stopping()
 	}
 }
 
@@ -178,9 +201,7 @@ func (t *tree) climbLadder() {
 func (t *tree) closeBackend() {
 	t.result.Duration = time.Since(t.began)
 	t.recordExit()
-	if reporter, ok := t.backend.(driver.LimitReporter); ok {
-		t.result.LimitHit = reporter.LimitHit()
-	}
+	t.cleanUp()
 	t.meter.Lock()
 	defer t.meter.Unlock()
 	if meter, ok := t.backend.(driver.Meter); ok {
@@ -189,13 +210,17 @@ func (t *tree) closeBackend() {
 	if err := t.backend.Close(); err != nil && t.stopErr == nil {
 		t.stopErr = fmt.Errorf("proctree: releasing the tree: %w", err)
 	}
-	t.terminal.Reclaim(t.result.EndedBy == StepKill || t.result.EndedBy == StepTerminate || t.result.Exit.Signal != 0)
+	t.result.ProcessState = t.processState()
+	t.terminal.Restore(t.result.EndedBy == StepKill || t.result.EndedBy == StepTerminate || t.result.Exit.Signal != 0)
 	t.markOver()
 }
 
 func (t *tree) recordExit() {
 	patience := killPatience
-	if t.stopErr != nil {
+	switch {
+	case t.result.EndedBy == StepRelease:
+		patience = 0
+	case t.stopErr != nil:
 		patience = 100 * time.Millisecond // the root may be a survivor
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
@@ -210,37 +235,25 @@ func (t *tree) recordExit() {
 	t.result.Exit = exit
 }
 
-func (t *tree) members() []Process {
-	lister, ok := t.backend.(driver.Lister)
-	if !ok {
-		return nil
+// answer gives Wait its error, unless it has one.
+func (t *tree) answer(err error) {
+	if !wait.Closed(t.answered) {
+		t.err = err
+		close(t.answered)
 	}
-	pids, err := lister.Members()
-	if err != nil {
-		t.log.add(Logger.Warn, "members could not be listed", "pid", t.pid, "reason", err)
-	}
-	return describeAll(pids)
 }
 
-func (t *tree) waitRoot(ctx context.Context) (Exit, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(t.over, cancel)()
-	exit, err := t.backend.Wait(ctx)
-	if t.over.Err() != nil {
-		return t.result.Exit, t.rootErr
+func (t *tree) finish(err error) {
+	t.interrupt(errStop) // unregisters from the Cmd's context
+	t.answer(err)
+	if t.done != t.answered {
+		close(t.done)
 	}
-	return exit, err
 }
 
-func (t *tree) usage() (Usage, error) {
-	t.meter.RLock()
-	defer t.meter.RUnlock()
-	if t.over.Err() != nil {
-		return t.result.Usage, nil
-	}
-	if meter, ok := t.backend.(driver.Meter); ok {
-		return meter.Usage()
-	}
-	return Usage{}, nil
+func (t *tree) ladder() ladder {
+	return ladder{backend: t.backend, pid: t.pid, opts: &t.opts, log: &t.log}
 }
+
+func (t *tree) releasing() bool { return errors.Is(context.Cause(t.interrupted), errRelease) }
+func (t *tree) inGrace() bool   { return t.interrupted.Err() != nil || t.graces.Load() > 0 }

@@ -3,13 +3,17 @@
 package proctree_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"runtime"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -152,4 +156,50 @@ func TestUnrunnableIsNotMissing(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestFailedStartHasAPathError(t *testing.T) {
+	t.Parallel()
+	for path, cause := range map[string]error{
+		filepath.Join(t.TempDir(), "none"): syscall.ENOENT,
+		t.TempDir():                        syscall.EISDIR,
+		script(t, "#!/bin/sh", 0o644):      syscall.EACCES,
+		script(t, "text", 0o755):           syscall.ENOEXEC,
+		script(t, "#!/no/such", 0o755):     syscall.ENOENT,
+	} {
+		err := proctree.Command(path).Start()
+		_, named := err.(*exec.Error) //nolint:errorlint // a plain assertion must hold
+		failure, ok := errors.AsType[*fs.PathError](err)
+		if !named || !ok || failure.Path != path || !errors.Is(failure, cause) || strings.Count(err.Error(), path) != 1 {
+			t.Errorf("got %v, with %v inside; want %v", err, failure, cause)
+		}
+	}
+}
+
+func TestDumpSignalComesBeforeTheRequest(t *testing.T) {
+	eachDriver(t, func(t *testing.T, only []proctree.Driver) {
+		board := fixture.NewBoard(t)
+		cmd := command(fixture.On(syscall.SIGUSR1, board.Mark("dumped")), fixture.OnStop(board.After("dumped"), fixture.Exit(3)),
+			board.Mark("root"), fixture.Hang())
+		cmd.Drivers, cmd.DumpSignal, cmd.Grace = only, syscall.SIGUSR1, never
+		start(t, cmd)
+		board.Await(t, "root")
+		must(t, cmd.Stop(t.Context()))
+		wantError(t, wait(t, cmd), "exit status 3")
+	})
+}
+
+func TestLoggerNeverSeesATitle(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux lets a process change its name")
+	}
+	board := fixture.NewBoard(t)
+	cmd := command(fixture.Spawn(fixture.Plain, fixture.Rename("npm --key hush"), board.Mark("child"), fixture.Hang()), board.After("child"))
+	var log bytes.Buffer
+	cmd.Settle, cmd.Logger = -1, slog.New(slog.NewTextHandler(&log, nil))
+	must(t, cmd.Run())
+	if !strings.Contains(log.String(), filepath.Base(fixture.Path())) || strings.Contains(log.String(), "hush") {
+		t.Errorf("the log is:\n%s", &log)
+	}
 }

@@ -9,11 +9,14 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/backend/child"
 	"github.com/goproctree/go-proctree/internal/cgroup"
-	"github.com/goproctree/go-proctree/internal/contract"
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
-	"github.com/goproctree/go-proctree/internal/guard"
+	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/early/members"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -21,115 +24,162 @@ import (
 // can miss a member.
 const rekillAfter = 100 * time.Millisecond
 
-type backend struct {
-	dir        cgroupfs.Dir
+type tree struct {
+	backend.Lifecycle
+	parent     cgroupfs.Dir
+	elsewhere  bool // parent may not be the host's own cgroup
 	foreground bool
 	limits     driver.Limits
-	stop       syscall.Signal
-	ward       *guard.Ward
+	policy     members.Policy
+	guard      *helperctl.Guard
 
-	used     atomic.Bool
-	made     bool // dir was created
-	root     *child.Process
-	over     atomic.Bool  // empty, released or closed: nothing more is signalled
-	resident atomic.Int64 // of the largest member seen
+	deputy     helperctl.Deputy
+	dir        cgroupfs.Dir
+	cgroup     *ownedCgroup  // nil until dir is made
+	earlierCPU time.Duration // of the trees that had dir before
+	root       *child.Process
+	resident   atomic.Int64 // of the largest member seen
+	finalCPU   atomic.Int64 // of the cgroup, once read after the tree's end
+	closed     atomic.Bool
 
-	freezer   sync.Mutex // one call at a time may freeze and thaw
-	closeOnce sync.Once
+	freezer sync.Mutex  // one call at a time may act on the members
+	touched atomic.Bool // one has, or the guard may have
 }
 
-func (b *backend) live() bool { return b.root != nil && !b.over.Load() }
+// RootStatus implements backend.StatusReporter.
+func (b *tree) RootStatus() (syscall.WaitStatus, syscall.Rusage, bool) { return b.root.Status() }
 
-func (b *backend) Wait(ctx context.Context) (driver.Exit, error) {
-	if b.root == nil {
-		return driver.Exit{}, contract.ErrNotStarted
-	}
-	return b.root.Wait(ctx)
+// Guarantees implements driver.Reviser: only Start shows whether a guard will run.
+func (b *tree) Guarantees() driver.Guarantees {
+	return driver.Guarantees{Graceful: true, Tracked: true, Contained: true, DiesWithHost: b.guard.Active()}
 }
 
-// WaitEmpty waits for the root first, which takes no timer. With enough
-// privilege the root can also have moved itself to another cgroup.
-func (b *backend) WaitEmpty(ctx context.Context) error {
-	if !b.live() {
+// empty runs a step that returns nil once no member is alive.
+func (b *tree) empty(step func() error) error {
+	if !b.Live() {
 		return nil
 	}
+	err := step()
+	if err == nil {
+		b.MarkEmpty()
+	}
+	return err
+}
+
+func (b *tree) WaitEmpty(ctx context.Context) error {
+	return b.empty(func() error { return b.deputy.Do(ctx, helper.Await, b.awaitEmpty) })
+}
+
+// awaitEmpty waits for the root first, which takes no timer. With enough
+// privilege the root can also have moved itself to another cgroup.
+func (b *tree) awaitEmpty(ctx context.Context) error {
 	if _, err := b.root.Wait(ctx); err != nil && !errors.Is(b.root.Signal(syscall.Signal(0)), os.ErrProcessDone) {
 		return err
 	}
-	for b.live() {
-		empty, err := awaitEvent(ctx, b.dir, "populated", 0)
+	if b.cgroup.emptyAndAlone() {
+		return nil
+	}
+	// A cgroup gains no link once it is empty.
+	for dirs, i := []cgroupfs.Dir{b.dir}, 0; i < len(dirs) && b.Live(); {
+		empty, err := awaitEvent(ctx, dirs[i], "populated", 0)
 		if err != nil {
 			return err
 		}
 		if empty {
-			b.over.Store(true)
+			dirs, i = b.dir.WithLinked(), i+1
 		}
 	}
 	return nil
 }
 
-func (b *backend) Terminate(ctx context.Context) error {
-	if err := b.withFreezer(func() error { return b.dir.Request(b.stop) }); err != nil {
-		return err
-	}
-	return b.WaitEmpty(ctx)
+func (b *tree) Terminate(ctx context.Context) error {
+	return b.empty(func() error {
+		b.touched.Store(true)
+		request := &members.Request{Policy: b.policy, Tree: members.InCgroup(string(b.dir), proctable.ID{Pid: b.root.Pid})}
+		return b.deputy.Terminate(ctx, request, b.ask, b.awaitEmpty)
+	})
 }
 
-// Kill keeps trying after a failure, as when the host is short of descriptors.
-func (b *backend) Kill(ctx context.Context) error {
-	for kill := b.dir.Kill; b.live(); kill = b.dir.KillEach {
-		killErr := b.withFreezer(kill)
-		if killErr != nil {
-			b.root.KillGroup()
-		}
+func (b *tree) ask(request *members.Request) error {
+	if !b.Live() {
+		return request.Step(nil)
+	}
+	return b.withFreezer(func() error { return b.dir.Ask(request) })
+}
+
+func (b *tree) Kill(ctx context.Context) error {
+	return b.empty(func() error {
+		b.MarkKilling()
+		b.touched.Store(true)
+		return b.deputy.Kill(ctx, b.kill)
+	})
+}
+
+func (b *tree) kill(ctx context.Context) error {
+	for kill := cgroupfs.Dir.Kill; ; kill = cgroupfs.Dir.KillEach {
+		err := b.withFreezer(func() error { return b.dir.Each(kill) })
 		_ = b.root.Signal(os.Kill)
-		round, cancel := context.WithTimeout(ctx, rekillAfter)
-		err := b.WaitEmpty(round)
 		if err != nil {
-			<-round.Done()
+			b.root.KillGroup()
+			return err
 		}
+		round, cancel := context.WithTimeout(ctx, rekillAfter)
+		err = b.awaitEmpty(round)
 		cancel()
-		if err != nil && ctx.Err() != nil {
-			return errors.Join(killErr, err)
+		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			return err
 		}
 	}
-	return nil
 }
 
-func (b *backend) withFreezer(do func() error) error {
+func (b *tree) withFreezer(do func() error) error {
 	b.freezer.Lock()
 	defer b.freezer.Unlock()
-	if !b.live() {
+	if !b.Live() {
 		return nil
 	}
+	b.touched.Store(true)
 	if err := do(); !cgroupfs.Missing(err) { // missing if Close has overtaken the call
 		return err
 	}
 	return nil
 }
 
-func (b *backend) Close() (err error) {
-	b.closeOnce.Do(func() {
-		b.used.Store(true)
-		ctx, cancel := context.WithTimeout(context.Background(), contract.ClosePatience)
-		defer cancel()
-		err = b.Kill(ctx)
-		b.over.Store(true)
-		if err == nil && b.root != nil {
-			_, _ = b.root.Wait(ctx)
+func (b *tree) Close() error {
+	return b.CloseOnce(b.Kill, func(ctx context.Context, emptied bool) error {
+		b.closed.Store(true)
+		switch {
+		case b.cgroup == nil:
+			b.guard.Close()
+		case !emptied:
+			b.cgroup.close() // the guard gets a last try
+		case !b.leaveSpare():
+			return b.dispose(ctx)
 		}
-		if err == nil && b.made {
-			err = b.dir.Remove()
-		}
-		if err == nil {
-			b.ward.Close() // otherwise the guard gets a last try
-		}
+		return nil
 	})
-	return err
+}
+
+// dispose removes the empty cgroup, or else leaves it to the guard.
+func (b *tree) dispose(ctx context.Context) error {
+	defer b.cgroup.close()
+	if err := b.deputy.Do(ctx, helper.Dispose, b.remove); err != nil {
+		return err
+	}
+	b.cgroup.unlink()
+	b.guard.Close()
+	return nil
+}
+
+func (b *tree) remove(context.Context) error {
+	if b.Released() {
+		return b.dir.Remove() // nested trees elsewhere live on
+	}
+	return b.dir.Each(cgroupfs.Dir.Remove)
 }
 
 // Release moves the members to the host's own cgroup, out of reach of the limits.
-func (b *backend) Release() error {
+func (b *tree) Release() error {
 	return b.withFreezer(func() error {
 		own, err := cgroup.Own()
 		if err != nil {
@@ -138,39 +188,43 @@ func (b *backend) Release() error {
 		if err := b.dir.MoveAll(own); err != nil {
 			return err
 		}
-		b.over.Store(true)
+		b.MarkReleased()
 		return nil
 	})
 }
 
-func (b *backend) Members() ([]int, error) {
-	if !b.live() {
+func (b *tree) Members() ([]int, error) {
+	if !b.Live() {
 		return nil, nil
 	}
-	return b.dir.Pids()
+	var all []int
+	err := b.dir.Each(func(dir cgroupfs.Dir) error {
+		pids, err := dir.Pids()
+		all = append(all, pids...)
+		return err
+	})
+	if !b.Live() { // they may be the next tree's
+		return nil, nil
+	}
+	return all, err
 }
 
-func (b *backend) Signal(sig os.Signal) error {
-	number, err := contract.Signal(sig)
-	if err != nil || !b.live() {
+func (b *tree) Signal(sig os.Signal) error {
+	number, err := backend.Signal(sig)
+	if err != nil {
 		return err
 	}
-	return b.dir.Signal(number)
-}
-
-func (b *backend) SignalRoot(sig os.Signal) error {
-	if b.root == nil {
-		return contract.ErrNotStarted
-	}
-	return b.root.Signal(sig)
+	return b.withFreezer(func() error {
+		return b.dir.Each(func(dir cgroupfs.Dir) error { return dir.Signal(number) })
+	})
 }
 
 // Suspend holds the freezer only to ask, so that Terminate can overtake it.
-func (b *backend) Suspend(ctx context.Context) error {
+func (b *tree) Suspend(ctx context.Context) error {
 	if err := b.withFreezer(b.dir.Freeze); err != nil {
 		return err
 	}
-	for b.live() {
+	for b.Live() {
 		if frozen, err := awaitEvent(ctx, b.dir, "frozen", 1); frozen || err != nil {
 			return err
 		}
@@ -181,4 +235,4 @@ func (b *backend) Suspend(ctx context.Context) error {
 	return nil
 }
 
-func (b *backend) Resume() error { return b.withFreezer(b.dir.Thaw) }
+func (b *tree) Resume() error { return b.withFreezer(b.dir.Thaw) }

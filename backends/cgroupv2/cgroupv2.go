@@ -2,7 +2,7 @@
 // fork, session or daemon can leave. It is the only Unix backend that enforces
 // limits.
 //
-// The root is cloned straight into a fresh child of the host's cgroup; the host
+// The root is cloned straight into an empty child of the host's cgroup; the host
 // itself is never moved. That needs Linux 5.7, the clone3 call, and a cgroup that
 // the host may write to. Docker's defaults and most login sessions offer none.
 package cgroupv2

@@ -12,10 +12,9 @@ import (
 
 	"github.com/goproctree/go-proctree/backends/cgroupv2"
 	"github.com/goproctree/go-proctree/backends/reaper"
-	"github.com/goproctree/go-proctree/internal/available"
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
-	"github.com/goproctree/go-proctree/internal/isolate"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -38,7 +37,7 @@ func command(d cgroupv2.Driver, steps ...fixture.Step) *proctree.Cmd {
 // moves back up.
 func scratch(t *testing.T) cgroupfs.Dir {
 	t.Helper()
-	available.OrSkip(t, cgroupv2.Driver{})
+	testenv.NeedDriver(t, cgroupv2.Driver{})
 	own := witness.Cgroup(os.Getpid())
 	path, err := os.MkdirTemp(own, "scratch")
 	must(t, errors.Join(err, os.Chmod(path, 0o755)))
@@ -97,7 +96,7 @@ func TestUnusableParent(t *testing.T) {
 // Some kernels kill each child that such a host clones into a new cgroup.
 func TestHostInAOnceKilledCgroup(t *testing.T) {
 	t.Parallel()
-	if !isolate.Inside(t) {
+	if !testenv.InOwnProcess(t) {
 		return
 	}
 	dir := scratch(t)
@@ -141,8 +140,8 @@ func TestWaitEndsWhenTheLastEventIsDropped(t *testing.T) {
 // Here it is covered by /dev/null, and misses everything.
 func TestKillOutdoesCgroupKill(t *testing.T) {
 	t.Parallel()
-	available.OrSkip(t, cgroupv2.Driver{})
-	if !isolate.WithOwnMounts(t) {
+	testenv.NeedDriver(t, cgroupv2.Driver{})
+	if !testenv.InOwnMounts(t) {
 		return
 	}
 	board := fixture.NewBoard(t)

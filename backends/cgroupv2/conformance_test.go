@@ -7,10 +7,12 @@ import (
 
 	"github.com/goproctree/go-proctree/backends/cgroupv2"
 	"github.com/goproctree/go-proctree/conformance"
-	"github.com/goproctree/go-proctree/internal/available"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 )
 
 func TestConformance(t *testing.T) {
-	available.OrSkip(t, cgroupv2.Driver{})
+	testenv.NeedDriver(t, cgroupv2.Driver{})
+	// Limits need controllers that the machine may not delegate. The vm lane has them.
+	testenv.MayLackOnly(t, "Limits", "DiesWithHost with NoHelper")
 	conformance.TestDriver(t, cgroupv2.Driver{})
 }

@@ -1,14 +1,12 @@
 package cgroupv2
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
-	"time"
 
 	"github.com/goproctree/go-proctree/internal/cgroup"
-	"github.com/goproctree/go-proctree/internal/contract"
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
-	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -38,7 +36,10 @@ func enableLimits(parent cgroupfs.Dir, limits driver.Limits) error {
 	if controllers == nil {
 		return nil
 	}
-	return cgroup.Enable(parent, controllers)
+	if err := cgroup.Enable(parent, controllers); err != nil {
+		return cgroup.Advise(err)
+	}
+	return nil
 }
 
 func setLimits(dir cgroupfs.Dir, limits driver.Limits) (err error) {
@@ -68,7 +69,29 @@ func setLimits(dir cgroupfs.Dir, limits driver.Limits) (err error) {
 	return err
 }
 
-func (b *backend) LimitHit() driver.Limit {
+// CheckLimits reports a limit that is no longer set. Disabling a controller above
+// the tree removes its files, and enabling it again brings back "max".
+func (b *tree) CheckLimits() error {
+	for _, limit := range []struct {
+		name, file string
+		set        bool
+	}{
+		{"memory", "memory.max", b.limits.Memory != 0},
+		{"processes", "pids.max", b.limits.Processes != 0},
+		{"CPUs", "cpu.max", b.limits.CPUs != 0},
+	} {
+		if !limit.set {
+			continue
+		}
+		if text, err := b.dir.Read(limit.file); cgroupfs.Missing(err) || bytes.HasPrefix(text, []byte("max")) {
+			return fmt.Errorf("the limit on %s was lost while the tree ran: its %s was reset or removed, "+
+				"as happens in a cgroup that systemd has not delegated", limit.name, limit.file)
+		}
+	}
+	return nil
+}
+
+func (b *tree) LimitHit() driver.Limit {
 	happened := func(file, event string) bool {
 		count, _ := b.dir.Value(file, event)
 		return count > 0
@@ -80,38 +103,4 @@ func (b *backend) LimitHit() driver.Limit {
 		return driver.LimitProcesses
 	}
 	return ""
-}
-
-func (b *backend) Usage() (driver.Usage, error) {
-	if b.root == nil {
-		return driver.Usage{}, contract.ErrNotStarted
-	}
-	micros, err := b.dir.Value("cpu.stat", "usage_usec")
-	if err != nil {
-		return driver.Usage{}, err
-	}
-	var usage driver.Usage
-	if peak, err := b.dir.Value("memory.peak", ""); err == nil {
-		usage.PeakMemory, usage.MemoryCoverage = peak, driver.CoverageComplete
-	} else { // no memory controller, or Linux before 5.19
-		usage = contract.Partial(0, b.largestMember())
-	}
-	usage.CPUTime, usage.CPUCoverage = time.Duration(micros)*time.Microsecond, driver.CoverageComplete
-	return usage, nil
-}
-
-// largestMember returns the most memory that any one member was seen to hold.
-func (b *backend) largestMember() int64 {
-	_, largest := b.root.Usage()
-	pids, _ := b.Members()
-	for _, pid := range pids {
-		entry, _ := proctable.System.Lookup(pid)
-		largest = max(largest, entry.Resident)
-	}
-	for {
-		seen := b.resident.Load()
-		if largest <= seen || b.resident.CompareAndSwap(seen, largest) {
-			return max(largest, seen)
-		}
-	}
 }

@@ -21,8 +21,8 @@ import (
 
 	"github.com/goproctree/go-proctree/backends/cgroupv2"
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
-	"github.com/goproctree/go-proctree/internal/isolate"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -121,13 +121,13 @@ func TestOrdinaryUserWithAParent(t *testing.T) {
 	if os.Getuid() == 0 {
 		dir := delegated(t)
 		t.Cleanup(func() { must(t, dir.Write("cgroup.subtree_control", "-memory")) })
-		isolate.Inside(t, asNobodyIn(t, dir))
+		testenv.InOwnProcess(t, asNobodyIn(t, dir))
 		return
 	}
 	own := cgroupfs.Dir(witness.Cgroup(os.Getpid()))
 	cmd := command(cgroupv2.Driver{})
 	cmd.Limits.Processes = 50
-	if err := cmd.Run(); !errors.Is(err, driver.ErrUnavailable) || !strings.Contains(err.Error(), "Delegate=yes") {
+	if err := cmd.Run(); !errors.Is(err, driver.ErrUnavailable) || !strings.Contains(err.Error(), "Parent") {
 		t.Errorf("in a cgroup that holds the host: got %v, want a refusal with advice", err)
 	}
 	must(t, os.Mkdir(own.Path("leaf"), 0o755))
@@ -175,7 +175,7 @@ func TestCommandAsAnOrdinaryUser(t *testing.T) {
 func TestProcessSlotsRunOut(t *testing.T) {
 	for _, d := range proctree.DefaultDrivers() {
 		t.Run(d.Name(), func(t *testing.T) {
-			if !isolate.Inside(t) {
+			if !testenv.InOwnProcess(t) {
 				return
 			}
 			dir := scratch(t)

@@ -4,27 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/backend/child"
 	"github.com/goproctree/go-proctree/internal/cgroup"
-	"github.com/goproctree/go-proctree/internal/contract"
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
 	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
 	"github.com/goproctree/go-proctree/internal/environ"
-	"github.com/goproctree/go-proctree/internal/guard"
+	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
 func (d Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, error) {
 	var none driver.Guarantees
-	stop, err := contract.StopSignal(cfg)
+	stop, err := backend.StopSignal(cfg)
 	if err != nil {
 		return nil, none, err
 	}
@@ -33,18 +33,17 @@ func (d Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, erro
 		err = checkUsable(parent, cfg.Limits)
 	}
 	if err != nil {
-		return nil, none, contract.Unavailable(err)
+		return nil, none, backend.Unavailable(err)
 	}
-	ward, err := guard.Enlist(cfg, stop)
+	guard, err := helperctl.OpenGuard(cfg, stop)
 	if err != nil {
 		return nil, none, err
 	}
-	b := &backend{
-		// Never reused: some kernels kill what is cloned into a once-killed cgroup.
-		dir:        cgroupfs.Dir(parent.Path("proctree-" + environ.NewToken())),
-		foreground: cfg.Foreground, limits: cfg.Limits, stop: stop, ward: ward,
+	b := &tree{
+		parent: parent, elsewhere: d.Parent != "", foreground: cfg.Foreground, limits: cfg.Limits,
+		policy: helperctl.Ladder(cfg, stop).Policy, guard: guard,
 	}
-	return b, driver.Guarantees{Graceful: true, Tracked: true, Contained: true, DiesWithHost: ward != nil}, nil
+	return b, b.Guarantees(), nil
 }
 
 func (d Driver) parent() (cgroupfs.Dir, error) {
@@ -73,59 +72,87 @@ func checkUsable(parent cgroupfs.Dir, limits driver.Limits) error {
 	return enableLimits(parent, limits)
 }
 
-func (b *backend) Start(ctx context.Context, spec *driver.Spec) (int, error) {
-	if b.used.Swap(true) {
-		return 0, contract.ErrUsed
-	}
-	if err := ctx.Err(); err != nil {
+func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
+	if err := b.Begin(ctx); err != nil {
 		return 0, err
 	}
 	attr := child.Attr(spec.SysProcAttr, b.foreground)
 	if attr.UseCgroupFD {
-		return 0, contract.Unavailable(errors.New("SysProcAttr.UseCgroupFD names another cgroup"))
+		return 0, backend.Unavailable(errors.New("SysProcAttr.UseCgroupFD names another cgroup"))
 	}
-	if err := b.ward.Set(helper.Watch{Cgroup: string(b.dir)}); err != nil {
+	offered := b.takeSpare()
+	pid, err := b.startIn(ctx, offered, spec, attr)
+	if offered.last != nil && errors.Is(err, errKilledAtBirth) { // a member of the last tree wrote cgroup.kill
+		_ = b.dir.Remove()
+		b.cgroup.close()
+		b.cgroup = nil
+		return b.startIn(ctx, spare{}, spec, attr)
+	}
+	return pid, err
+}
+
+// startIn starts the root in a spare cgroup, or if that is zero in a new one.
+func (b *tree) startIn(ctx context.Context, offered spare, spec *driver.Spec, attr *syscall.SysProcAttr) (int, error) {
+	if b.earlierCPU = offered.cpu; offered.last != nil {
+		b.dir, b.cgroup = offered.last.dir, offered.last.cgroup
+	} else {
+		b.dir = cgroupfs.Dir(b.parent.Path(marker.CgroupPrefix + environ.NewToken()))
+	}
+	if err := b.informGuard(ctx, offered, attr.Pdeathsig); err != nil {
 		return 0, err
 	}
-	fd, err := b.create()
-	if err != nil {
-		return 0, contract.Unavailable(err)
+	b.deputy = b.guard.Deputy()
+	if b.cgroup == nil {
+		if err := b.create(); err != nil {
+			return 0, backend.Unavailable(err)
+		}
 	}
-	defer fd.Close()
 
-	attr.UseCgroupFD, attr.CgroupFD = true, int(fd)
+	attr.UseCgroupFD, attr.CgroupFD = true, int(b.cgroup.fd)
 	root, err := child.Start(spec, attr)
 	if err != nil {
-		return 0, blame(fd, err)
+		return 0, blame(b.cgroup.fd, err)
 	}
-	stillborn := proctable.DiedBeforeExec(root.Pid) && b.LimitHit() == ""
+	killedAtBirth := proctable.DiedBeforeExec(root.Pid) && b.LimitHit() == ""
+	if attr.Pdeathsig != 0 { // the guard must not repeat it
+		entry, _ := proctable.System.Lookup(root.Pid)
+		b.guard.Update(func(w *helper.Watch) { w.Root = entry.ID })
+	}
 	root.Watch()
 	root.Reap()
-	if stillborn {
+	if killedAtBirth {
 		_, _ = root.Wait(ctx)
-		return 0, contract.Unavailable(errStillborn)
+		return 0, backend.Unavailable(errKilledAtBirth)
 	}
 	b.root = root
+	b.MarkStarted(root)
 	return root.Pid, nil
 }
 
-var errStillborn = errors.New("the kernel kills children cloned out of the host's cgroup, as some do once cgroup.kill has been written there")
+// informGuard has the guard watch the cgroup for this tree, and no longer for the last.
+func (b *tree) informGuard(ctx context.Context, offered spare, deathSignal syscall.Signal) error {
+	if last := offered.last; last != nil {
+		if deathSignal == 0 && last.guard.CanStandFor(b.guard) {
+			b.guard = last.guard
+			return nil
+		}
+		defer last.guard.Close()
+	}
+	return b.guard.Set(ctx, func(w *helper.Watch) { w.Cgroup, w.DeathSignal = string(b.dir), deathSignal })
+}
 
-// create makes the cgroup, ready for the root, and opens it.
-func (b *backend) create() (rawfile.FD, error) {
-	err := os.Mkdir(string(b.dir), 0o755)
-	if errors.Is(err, syscall.EAGAIN) {
-		return 0, fmt.Errorf("cgroup.max.descendants or cgroup.max.depth forbids %s", b.dir)
+var errKilledAtBirth = errors.New("the kernel kills children cloned out of the host's cgroup, as some do once cgroup.kill has been written there")
+
+// create makes the cgroup, ready for the root.
+func (b *tree) create() (err error) {
+	removeAbandoned(b.parent)
+	if b.cgroup, err = makeCgroup(b.dir); err != nil {
+		return err
 	}
-	if err != nil {
-		return 0, err
+	if b.elsewhere {
+		b.cgroup.link()
 	}
-	b.made = true
-	if err := setLimits(b.dir, b.limits); err != nil {
-		return 0, err
-	}
-	fd, err := rawfile.Open(string(b.dir), unix.O_PATH|unix.O_DIRECTORY)
-	return fd, os.NewSyscallError("open "+string(b.dir), err)
+	return setLimits(b.dir, b.limits)
 }
 
 // blame finds out whether the cgroup or the command caused a failure to start,
@@ -137,8 +164,8 @@ func blame(cgroupFD rawfile.FD, failure error) error {
 	case err == nil:
 		_, _ = syscall.Wait4(pid, nil, 0, nil) // killed at birth
 		return failure
-	case errors.Is(err, syscall.ENOENT), contract.Shortage(err):
+	case errors.Is(err, syscall.ENOENT), backend.Shortage(err):
 		return failure
 	}
-	return contract.Unavailable(fmt.Errorf("cannot clone into a new cgroup: %w", err))
+	return backend.Unavailable(fmt.Errorf("cannot clone into a new cgroup: %w", err))
 }

@@ -4,31 +4,33 @@ import (
 	"context"
 	"errors"
 	"os"
-	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"golang.org/x/sys/windows"
 
-	"github.com/goproctree/go-proctree/internal/contract"
+	"github.com/goproctree/go-proctree/internal/backend"
+	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/internal/winproc"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
-type backend struct {
+type tree struct {
+	backend.Lifecycle
 	driver   Driver
 	cfg      driver.Config
 	settings settings
 	console  console
 
 	job        *job
-	root       winproc.Root
+	root       *winproc.Root // nil before Start
 	suspension winproc.Suspension
-	notices    *subscription // nil unless a limit can be hit
+	lookout    atomic.Pointer[lookout] // nil before Start, after Release, and if members may leave
+	notices    *subscription           // nil unless a limit can be hit
 
-	gentle, released        atomic.Bool
+	gentle                  atomic.Bool
 	hitMemory, hitProcesses atomic.Bool
 	allDead                 atomic.Bool // countDying has found nobody
-	closing                 sync.Once
 }
 
 var _ interface {
@@ -41,7 +43,8 @@ var _ interface {
 	driver.LimitReporter
 	driver.Releaser
 	driver.Reviser
-} = (*backend)(nil)
+	backend.StatusReporter
+} = (*tree)(nil)
 
 func (d Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, error) {
 	b, err := d.newBackend(cfg, hostConsole{})
@@ -51,11 +54,11 @@ func (d Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, erro
 	return b, b.Guarantees(), nil
 }
 
-func (d Driver) newBackend(cfg driver.Config, con console) (*backend, error) {
+func (d Driver) newBackend(cfg driver.Config, con console) (*tree, error) {
 	if err := winproc.CheckStopSignal(cfg.StopSignal); err != nil {
 		return nil, err
 	}
-	b := &backend{driver: d, cfg: cfg, console: con}
+	b := &tree{driver: d, cfg: cfg, console: con}
 	b.gentle.Store(true)
 	if reason := d.whyNotGentle(cfg, con); reason != nil {
 		if err := b.forgoGentle(reason); err != nil {
@@ -63,12 +66,12 @@ func (d Driver) newBackend(cfg driver.Config, con console) (*backend, error) {
 		}
 	}
 	if err := b.makeJob(); err != nil {
-		return nil, contract.Unavailable(err)
+		return nil, backend.Unavailable(err)
 	}
 	return b, nil
 }
 
-func (b *backend) makeJob() (err error) {
+func (b *tree) makeJob() (err error) {
 	limits := b.cfg.Limits
 	processors := windows.GetActiveProcessorCount(windows.ALL_PROCESSOR_GROUPS)
 	if b.settings, err = newSettings(limits, b.driver.AllowBreakaway, processors); err != nil {
@@ -86,7 +89,7 @@ func (b *backend) makeJob() (err error) {
 	return err
 }
 
-func (b *backend) watchLimits() (err error) {
+func (b *tree) watchLimits() (err error) {
 	if b.notices, err = subscribe(b.onNotice); err != nil {
 		return err
 	}
@@ -94,79 +97,82 @@ func (b *backend) watchLimits() (err error) {
 }
 
 // Guarantees implements [driver.Reviser]: a SysProcAttr can rule out Graceful.
-func (b *backend) Guarantees() driver.Guarantees {
+func (b *tree) Guarantees() driver.Guarantees {
 	sealed := !b.driver.AllowBreakaway
 	return driver.Guarantees{Graceful: b.gentle.Load(), Tracked: sealed, Contained: sealed, DiesWithHost: true}
 }
 
 // Start implements [driver.Backend].
-func (b *backend) Start(ctx context.Context, spec *driver.Spec) (pid int, err error) {
-	if b.gentle.Load() && b.root.Process() == nil && winproc.LeavesConsole(spec.SysProcAttr) {
-		if err := b.forgoGentle(errors.New("CTRL_BREAK needs the host's console, and SysProcAttr takes the root off it")); err != nil {
+func (b *tree) Start(ctx context.Context, spec *driver.Spec) (pid int, err error) {
+	if err := b.Begin(ctx); err != nil {
+		return 0, err
+	}
+	if b.gentle.Load() && (winproc.LeavesConsole(spec.SysProcAttr) || winproc.OnPseudoConsole(spec.Files)) {
+		if err := b.forgoGentle(errors.New("CTRL_BREAK needs the host's console, and SysProcAttr or a terminal takes the root off it")); err != nil {
 			return 0, err
 		}
 	}
-	err = b.job.use(func(job windows.Handle) error {
-		root, err := b.root.Start(ctx, spec, winproc.Placement{Job: job, NewGroup: b.gentle.Load()})
-		if err == nil {
-			pid = root.Pid
-		}
+	marked, token := *spec, ""
+	if !b.driver.AllowBreakaway {
+		token = environ.NewToken()
+		marked.Env = environ.Mark(spec.Env, token)
+	}
+	err = b.job.use(func(job windows.Handle) (err error) {
+		b.root, err = winproc.StartRoot(&marked, winproc.Placement{Job: job, NewGroup: b.gentle.Load()})
 		return err
 	})
-	return pid, err
+	if err == nil && token != "" {
+		err = b.watchOutside(b.root.Process, token)
+	}
+	if err != nil {
+		return 0, err // Close ends the job
+	}
+	b.MarkStarted(b.root)
+	return b.root.Pid, nil
 }
 
-// Wait implements [driver.Backend].
-func (b *backend) Wait(ctx context.Context) (driver.Exit, error) { return b.root.Wait(ctx) }
+// RootStatus implements [backend.StatusReporter].
+func (b *tree) RootStatus() (syscall.WaitStatus, syscall.Rusage, bool) { return b.root.Status() }
 
 // Signal implements [driver.Signaler].
-func (b *backend) Signal(sig os.Signal) error {
+func (b *tree) Signal(sig os.Signal) error {
 	switch {
-	case b.released.Load():
+	case b.Released():
 		return os.ErrProcessDone
 	case sig == os.Kill:
-		return b.job.terminate()
+		return b.killOnce()
 	case sig == os.Interrupt:
 		return b.interrupt()
 	}
 	return winproc.Unsupported(sig)
 }
 
-// SignalRoot implements [driver.Signaler]. Only os.Kill can reach the root alone.
-func (b *backend) SignalRoot(sig os.Signal) error { return b.root.Signal(sig) }
-
 // Usage implements [driver.Meter]. Memory is what the members had committed.
-func (b *backend) Usage() (driver.Usage, error) { return b.job.usage() }
+func (b *tree) Usage() (driver.Usage, error) { return b.job.usage() }
 
 // Release implements [driver.Releaser].
-func (b *backend) Release() error {
+func (b *tree) Release() error {
 	if err := b.Resume(); err != nil {
 		return err
 	}
 	if err := b.job.lift(b.settings); err != nil {
 		return err
 	}
-	b.released.Store(true)
+	b.MarkReleased()
+	b.forgetOutside()
 	return nil
 }
 
 // Close implements [driver.Backend].
-func (b *backend) Close() (err error) {
-	b.closing.Do(func() {
-		ctx, cancel := context.WithTimeout(context.Background(), contract.ClosePatience)
-		defer cancel()
-		if err = b.Kill(ctx); err == nil {
-			// The root can be off the job's list a moment before its exit shows.
-			if root := b.root.Process(); root != nil && !b.released.Load() {
-				err = root.Wait(ctx)
-			}
-		}
+func (b *tree) Close() error {
+	return b.CloseOnce(b.Kill, func(context.Context, bool) error {
+		b.forgetOutside()
 		b.job.close()
 		b.root.Close()
 		_ = b.Resume() // only for the handles: the paused are dead
 		if b.notices != nil {
 			b.notices.cancel()
 		}
+		return nil
 	})
-	return err
 }

@@ -53,7 +53,7 @@ func patiently(t *testing.T) context.Context {
 	return ctx
 }
 
-func open(t *testing.T, d Driver, cfg driver.Config, con console) *backend {
+func open(t *testing.T, d Driver, cfg driver.Config, con console) *tree {
 	t.Helper()
 	b, err := d.newBackend(cfg, con)
 	must(t, err)
@@ -69,7 +69,7 @@ func specOf(t *testing.T, steps ...fixture.Step) *driver.Spec {
 	return &driver.Spec{Path: fixture.Path(), Args: fixture.Argv(steps...), Env: os.Environ(), Files: []*os.File{null, null, null}}
 }
 
-func start(t *testing.T, b *backend, spec *driver.Spec) int {
+func start(t *testing.T, b *tree, spec *driver.Spec) int {
 	t.Helper()
 	pid, err := b.Start(t.Context(), spec)
 	must(t, err)

@@ -5,6 +5,14 @@ import (
 
 	"github.com/goproctree/go-proctree/backends/jobobject"
 	"github.com/goproctree/go-proctree/conformance"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 )
 
-func TestConformance(t *testing.T) { conformance.TestDriver(t, jobobject.Driver{}) }
+func TestConformance(t *testing.T) {
+	if testenv.UnderWine() {
+		testenv.MayLackOnly(t, "Graceful", "Limits")
+	} else {
+		testenv.MayLackOnly(t, "Graceful")
+	}
+	conformance.TestDriver(t, jobobject.Driver{})
+}

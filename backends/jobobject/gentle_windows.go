@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/goproctree/go-proctree/internal/contract"
+	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/winproc"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -47,9 +47,9 @@ func (d Driver) whyNotGentle(cfg driver.Config, con console) error {
 
 // forgoGentle refuses the tree if it must be Graceful, and otherwise logs why
 // it will not be.
-func (b *backend) forgoGentle(reason error) error {
+func (b *tree) forgoGentle(reason error) error {
 	if b.cfg.Require.Graceful {
-		return contract.Unavailable(reason)
+		return backend.Unavailable(reason)
 	}
 	if b.driver.CtrlBreak && b.cfg.Logger != nil {
 		b.cfg.Logger.Info("the tree has no gentle stop", "reason", reason)
@@ -59,8 +59,8 @@ func (b *backend) forgoGentle(reason error) error {
 }
 
 // Terminate implements [driver.Backend].
-func (b *backend) Terminate(ctx context.Context) error {
-	if b.root.Process() == nil {
+func (b *tree) Terminate(ctx context.Context) error {
+	if !b.Started() {
 		return nil
 	}
 	if err := b.interrupt(); err != nil {
@@ -74,9 +74,8 @@ func (b *backend) Terminate(ctx context.Context) error {
 
 // interrupt sends CTRL_BREAK to the group that the root leads. The group's id
 // is the root's, which our handle reserves until Close.
-func (b *backend) interrupt() error {
-	root := b.root.Process()
-	if root == nil || !b.gentle.Load() {
+func (b *tree) interrupt() error {
+	if !b.Started() || !b.gentle.Load() {
 		return winproc.Unsupported(os.Interrupt)
 	}
 	members, err := b.Members()
@@ -89,5 +88,5 @@ func (b *backend) interrupt() error {
 		return fmt.Errorf("no member is on the host's console: %w", errors.ErrUnsupported)
 	}
 	// Close gives up the job before the root, so an open job vouches for the id.
-	return unlessClosed(b.job.use(func(windows.Handle) error { return b.console.sendBreak(uint32(root.Pid)) }))
+	return unlessClosed(b.job.use(func(windows.Handle) error { return b.console.sendBreak(uint32(b.root.Pid)) }))
 }

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/windows"
 
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
-	"github.com/goproctree/go-proctree/internal/wine"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -118,7 +118,7 @@ func TestRequiredGracefulRefusesARootOffTheConsole(t *testing.T) {
 }
 
 func TestCtrlBreakReachesMembersAndNotTheHost(t *testing.T) {
-	wine.Skip(t, "does not deliver CTRL_BREAK")
+	testenv.SkipUnderWine(t, "does not deliver CTRL_BREAK")
 
 	// The test runs itself on a console of its own, so that it has one, and so
 	// that an event gone astray cannot hit whoever runs the tests.

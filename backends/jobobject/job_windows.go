@@ -97,7 +97,7 @@ func (j *job) pids() ([]int, error) {
 type accounting struct {
 	userTime, kernelTime int64
 	_                    [2]int64
-	_                    [4]uint32
+	_, everHeld, _, _    uint32 // the second counts processes
 }
 
 func (j *job) usage() (driver.Usage, error) {

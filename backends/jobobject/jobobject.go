@@ -1,9 +1,13 @@
 // Package jobobject holds a tree in a Windows job object.
 //
-// The root is created inside the job, so no descendant can be born outside it,
-// and only the host has a handle to the job, so Windows ends every member when
-// the host dies. It needs Windows 10 or Windows Server 2016. On other systems
-// the driver reports that it is unavailable.
+// The root is created inside the job, and its descendants are born there. Only
+// the host has a handle to the job, so Windows ends them when the host dies. It
+// needs Windows 10 or Windows Server 2016. On other systems the driver reports
+// that it is unavailable.
+//
+// Windows starts the children of a Microsoft Store program outside the job. They
+// are found by their parents or by PROCTREE_MARKER, and are listed and ended like
+// the rest. But they escape limits and usage, and outlive a host that dies.
 //
 // Windows has no signal that asks a process to exit. By default the backend is
 // therefore not Graceful, and closing a member's standard input is its only
@@ -18,6 +22,7 @@ type Driver struct {
 	// AllowBreakaway lets a member leave the tree by starting a process with
 	// CREATE_BREAKAWAY_FROM_JOB, which otherwise fails. Such a process is not
 	// found, limited or ended, so the backend is neither Contained nor Tracked.
+	// Git Bash asks this for every program it starts, so all of those leave.
 	AllowBreakaway bool
 
 	// CtrlBreak starts the root in a console process group of its own and makes
@@ -26,7 +31,8 @@ type Driver struct {
 	// Ctrl-C. The event travels through a console that host and tree share, so
 	// the backend is not Graceful if the host has none, if the root's
 	// SysProcAttr takes it off that console, or if the tree is in the
-	// Foreground, where it must stay in the host's group.
+	// Foreground, where it must stay in the host's group. A batch file answers
+	// the event with "Terminate batch job (Y/N)?", and so waits for the kill.
 	CtrlBreak bool
 }
 

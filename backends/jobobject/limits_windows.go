@@ -105,21 +105,31 @@ const (
 )
 
 // onNotice acts on a notice from the job. Windows only fails the allocation
-// that passes a memory limit, so ending the tree is up to us.
-func (b *backend) onNotice(notice uint32) {
-	switch notice {
-	case noticeProcessLimit:
+// that passes a memory limit, so ending the tree is up to us. The notices of the
+// jobs nested in ours come here too, and do not say whose they are.
+func (b *tree) onNotice(notice uint32) {
+	switch limits := b.cfg.Limits; {
+	case notice == noticeProcessLimit && limits.Processes > 0:
 		b.hitProcesses.Store(true)
-	case noticeMemoryLimit:
+	case notice == noticeMemoryLimit && limits.Memory > 0:
+		if usage, _ := b.job.usage(); farBelow(usage, limits.Memory) {
+			return
+		}
 		b.hitMemory.Store(true)
-		if !b.released.Load() {
+		if !b.Released() {
 			_ = b.job.terminate() // on failure the limit still holds
 		}
 	}
 }
 
+// farBelow reports whether a tree has never come near its memory limit, so that a
+// refusal was an inner job's. The peak need not count what was refused.
+func farBelow(usage driver.Usage, limit int64) bool {
+	return usage.MemoryCoverage == driver.CoverageComplete && usage.PeakMemory < limit/2
+}
+
 // LimitHit implements [driver.LimitReporter].
-func (b *backend) LimitHit() driver.Limit {
+func (b *tree) LimitHit() driver.Limit {
 	if b.notices != nil {
 		b.notices.flush() // a root can die of a refusal before its notice is read
 	}

@@ -2,12 +2,13 @@ package jobobject
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
-	"github.com/goproctree/go-proctree/internal/wine"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -46,7 +47,7 @@ func TestLimitsAreKeptOrRefused(t *testing.T) {
 		if err == nil {
 			must(t, b.Close())
 		}
-		if refused := errors.Is(err, driver.ErrUnavailable); refused != wine.Running() {
+		if refused := errors.Is(err, driver.ErrUnavailable); refused != testenv.UnderWine() {
 			t.Errorf("Open with %+v: %v; want a refusal under Wine and only there", limits, err)
 		}
 	}
@@ -54,8 +55,9 @@ func TestLimitsAreKeptOrRefused(t *testing.T) {
 
 func TestNoticesAreActedOn(t *testing.T) {
 	t.Parallel()
-	watched := func() (*backend, witness.Process) {
+	watched := func() (*tree, witness.Process) {
 		b := open(t, Driver{}, driver.Config{}, hostConsole{})
+		b.cfg.Limits = driver.Limits{Memory: 1 << 20, Processes: 10} // which Wine would refuse
 		must(t, b.watchLimits())
 		return b, witness.Watch(start(t, b, specOf(t, fixture.Hang())))
 	}
@@ -79,6 +81,30 @@ func TestNoticesAreActedOn(t *testing.T) {
 	witness.Alive(t, siblingRoot)
 }
 
+func TestAnInnerJobsNoticesAreIgnored(t *testing.T) {
+	t.Parallel()
+	for notice, limits := range map[uint32]driver.Limits{noticeMemoryLimit: {Processes: 10}, noticeProcessLimit: {Memory: 1 << 30}} {
+		b := open(t, Driver{}, driver.Config{}, hostConsole{})
+		b.cfg.Limits = limits // which Wine would refuse
+		must(t, b.watchLimits())
+		start(t, b, specOf(t, fixture.Hang()))
+		must(t, b.notices.post(notice))
+		if hit := b.LimitHit(); hit != "" || b.job.terminated.Load() {
+			t.Errorf("with %+v, notice %d gave LimitHit() = %q; ended: %v", limits, notice, hit, b.job.terminated.Load())
+		}
+	}
+}
+
+func TestOnlyATreeNearItsLimitTakesAMemoryNotice(t *testing.T) {
+	t.Parallel()
+	const limit, unknown = 1000, 0
+	for peak, want := range map[uintptr]bool{unknown: false, 100: true, 600: false, 1200: false} {
+		if got := farBelow(usageOf(accounting{}, peak), limit); got != want {
+			t.Errorf("farBelow with a peak of %d = %v", peak, got)
+		}
+	}
+}
+
 func TestUsageOf(t *testing.T) {
 	t.Parallel()
 	want := driver.Usage{CPUTime: 3 * time.Second, CPUCoverage: driver.CoverageComplete, PeakMemory: 4096, MemoryCoverage: driver.CoverageComplete}
@@ -91,11 +117,11 @@ func TestUsageOf(t *testing.T) {
 }
 
 func TestMemoryLimitEndsTheTree(t *testing.T) {
-	wine.Skip(t, "does not enforce limits")
+	testenv.SkipUnderWine(t, "does not enforce limits")
 	t.Parallel()
 	board := fixture.NewBoard(t)
 	b := open(t, Driver{}, driver.Config{Limits: driver.Limits{Memory: 512 << 20}}, hostConsole{})
-	start(t, b, specOf(t, board.Mark("root"), board.After("go"), fixture.Spawn(fixture.Plain, fixture.Allocate(1<<30), fixture.Hang()), fixture.Hang()))
+	start(t, b, specOf(t, board.Mark("root"), board.After("go"), fixture.Spawn(fixture.Plain, slices.Repeat([]fixture.Step{fixture.Allocate(64 << 20)}, 16)...), fixture.Hang()))
 	root := board.Await(t, "root")
 	must(t, board.Post("go"))
 
@@ -106,7 +132,7 @@ func TestMemoryLimitEndsTheTree(t *testing.T) {
 }
 
 func TestProcessLimitRefusesAChild(t *testing.T) {
-	wine.Skip(t, "does not enforce limits")
+	testenv.SkipUnderWine(t, "does not enforce limits")
 	t.Parallel()
 	const limit = 4
 	var steps []fixture.Step
@@ -125,7 +151,7 @@ func TestProcessLimitRefusesAChild(t *testing.T) {
 }
 
 func TestCPULimitThrottles(t *testing.T) {
-	wine.Skip(t, "does not enforce limits")
+	testenv.SkipUnderWine(t, "does not enforce limits")
 	t.Parallel()
 	const share = 0.2
 	b := open(t, Driver{}, driver.Config{Limits: driver.Limits{CPUs: share}}, hostConsole{})
@@ -141,7 +167,7 @@ func TestCPULimitThrottles(t *testing.T) {
 }
 
 func TestUsageCountsExitedMembers(t *testing.T) {
-	wine.Skip(t, "keeps no accounts for a job")
+	testenv.SkipUnderWine(t, "keeps no accounts for a job")
 	t.Parallel()
 	const size = 256 << 20
 	b := open(t, Driver{}, driver.Config{}, hostConsole{})

@@ -9,8 +9,10 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/goproctree/go-proctree/internal/contract"
+	"github.com/goproctree/go-proctree/internal/backend"
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/winproc"
+	"github.com/goproctree/go-proctree/internal/winproc/wintrack"
 )
 
 // recheck is how often a wait looks again when no handle can tell it.
@@ -51,13 +53,14 @@ func (c *census) wait(ctx context.Context) error {
 	if len(c.barred) == 0 {
 		return nil
 	}
-	return contract.Sleep(ctx, recheck)
+	return wait.Sleep(ctx, recheck)
 }
 
 // census opens the job's processes. The caller closes the result.
-func (b *backend) census() (*census, error) {
+func (b *tree) census(ctx context.Context) (*census, error) {
+	const fewestRounds = 3 // what an empty job can need to show that it is
 	var before []int
-	for {
+	for round := 1; ; round++ {
 		pids, err := b.job.pids()
 		if err != nil {
 			return nil, err
@@ -76,11 +79,14 @@ func (b *backend) census() (*census, error) {
 			return c, nil
 		}
 		c.close()
+		if round >= fewestRounds && ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 		before = pids
 	}
 }
 
-func (b *backend) count(c *census, pid int) {
+func (b *tree) count(c *census, pid int) {
 	switch p, err := b.openMember(pid); {
 	case err == nil:
 		b.add(c, p)
@@ -89,8 +95,8 @@ func (b *backend) count(c *census, pid int) {
 	}
 }
 
-func (b *backend) add(c *census, p *winproc.Process) {
-	if root := b.root.Process(); root != nil && p.Pid != root.Pid && p.IsConsoleHost() {
+func (b *tree) add(c *census, p *winproc.Process) {
+	if b.Started() && p.Pid != b.root.Pid && p.IsConsoleHost() {
 		c.consoles = append(c.consoles, p)
 	} else {
 		c.members = append(c.members, p)
@@ -100,12 +106,11 @@ func (b *backend) add(c *census, p *winproc.Process) {
 // countDying adds the members that a terminated job no longer lists, although
 // they still hold their files. Only the system's table shows them. They are
 // doomed, so a failure here costs nothing but the wait.
-func (b *backend) countDying(c *census, listed []int) {
-	root := b.root.Process()
-	if root == nil || !b.job.terminated.Load() || b.allDead.Load() {
+func (b *tree) countDying(c *census, listed []int) {
+	if !b.Started() || !b.job.terminated.Load() || b.allDead.Load() {
 		return
 	}
-	first, err := root.ID()
+	first, err := b.root.ID()
 	if err != nil {
 		return
 	}
@@ -123,7 +128,7 @@ func (b *backend) countDying(c *census, listed []int) {
 
 // openMember returns [os.ErrProcessDone] if the listed process has exited, even
 // if a stranger has its id by now.
-func (b *backend) openMember(pid int) (*winproc.Process, error) {
+func (b *tree) openMember(pid int) (*winproc.Process, error) {
 	p, err := winproc.Open(pid)
 	if err != nil {
 		return nil, err
@@ -143,40 +148,62 @@ func (b *backend) openMember(pid int) (*winproc.Process, error) {
 }
 
 // Members implements [driver.Lister].
-func (b *backend) Members() ([]int, error) {
-	c, err := b.census()
+func (b *tree) Members() ([]int, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), backend.ClosePatience)
+	defer cancel()
+	c, err := b.census(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer c.close()
-	return c.pids(), nil
+	tracked, err := b.outside().Members(ctx)
+	pids := append(c.pids(), wintrack.Pids(tracked)...)
+	slices.Sort(pids)
+	return slices.Compact(pids), err
 }
 
 // WaitEmpty implements [driver.EmptyWaiter]. It waits on the members' handles,
 // because Windows does not promise to deliver a job's notices, and may take a
 // process off the job's list before its files are closed.
-func (b *backend) WaitEmpty(ctx context.Context) error {
+func (b *tree) WaitEmpty(ctx context.Context) error {
 	for {
-		c, err := b.census()
+		c, err := b.census(ctx)
 		if err != nil {
 			return err
 		}
 		empty := !c.hasMembers()
 		err = c.wait(ctx)
 		c.close()
-		if empty || err != nil {
+		if err != nil {
 			return err
+		}
+		if empty {
+			return b.outside().WaitEmpty(ctx)
 		}
 	}
 }
 
 // Kill implements [driver.Backend].
-func (b *backend) Kill(ctx context.Context) error {
-	if b.released.Load() {
+func (b *tree) Kill(ctx context.Context) error {
+	if b.Released() {
 		return nil
 	}
+	b.MarkKilling()
+	b.outside().Survey() // while parents live to show their children
+	return errors.Join(b.killJob(ctx), b.outside().Kill(ctx))
+}
+
+// killOnce kills the members that are alive now, and does not wait for them.
+func (b *tree) killOnce() error {
+	ctx, cancel := context.WithTimeout(context.Background(), backend.ClosePatience)
+	defer cancel()
+	b.outside().Survey()
+	return errors.Join(b.job.terminate(), b.outside().KillOnce(ctx))
+}
+
+func (b *tree) killJob(ctx context.Context) error {
 	for {
-		c, listErr := b.census() // first, so that the dying can be waited for
+		c, listErr := b.census(ctx) // first, so that the dying can be waited for
 		err := errors.Join(listErr, b.job.terminate())
 		if listErr != nil {
 			return err
@@ -194,18 +221,19 @@ func (b *backend) Kill(ctx context.Context) error {
 }
 
 // Suspend implements [driver.Suspender].
-func (b *backend) Suspend(ctx context.Context) error {
+func (b *tree) Suspend(ctx context.Context) error {
 	return b.suspension.Suspend(ctx, func() ([]*winproc.Process, error) {
-		c, err := b.census()
+		c, err := b.census(ctx)
 		if err != nil {
 			return nil, err
 		}
 		defer c.close()
-		members := c.members
+		tracked, err := b.outside().Open(ctx) // one that is listed twice is paused once
+		members := slices.Concat(tracked, c.members)
 		c.members = nil
-		return members, c.why
+		return members, errors.Join(c.why, err)
 	})
 }
 
 // Resume implements [driver.Suspender].
-func (b *backend) Resume() error { return b.suspension.Resume() }
+func (b *tree) Resume() error { return b.suspension.Resume() }

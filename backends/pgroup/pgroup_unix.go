@@ -1,4 +1,4 @@
-//go:build unix
+//go:build darwin || freebsd || linux || netbsd || openbsd
 
 package pgroup
 
@@ -8,5 +8,5 @@ import (
 )
 
 func (d Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, error) {
-	return tracked.Open(cfg, tracked.Options{NoMarker: d.NoMarker})
+	return scanning.Open(cfg, scanning.Options{NoMarker: d.NoMarker})
 }

@@ -1,5 +1,5 @@
 // Package polling follows a tree by polling the process table. It works on every
-// system, and is the fallback where nothing else can be had.
+// supported system, and is the fallback where nothing else can be had.
 //
 // It knows a member by its parent or by a marker in its environment, identifies
 // it by its start time as well as its id, and remembers it after its parent has

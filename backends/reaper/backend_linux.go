@@ -3,215 +3,197 @@ package reaper
 import (
 	"context"
 	"errors"
-	"os"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/backend/child"
+	"github.com/goproctree/go-proctree/backends/reaper/internal/stub"
 	"github.com/goproctree/go-proctree/internal/backend/scanning"
-	"github.com/goproctree/go-proctree/internal/contract"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
+// reportPatience is how long the helper gets to confirm that a scan found nobody.
+const reportPatience = 100 * time.Millisecond
+
 var errHelperDied = errors.New("the tree's helper process was killed, so members may have escaped")
 
-// backend does its own scanning and signalling. The helper reaps and reports.
-type backend struct {
-	tracked.Follower
+// A tree does its own scanning and signalling. The helper reaps and reports.
+type tree struct {
+	scanning.Follower
 	foreground bool
 	ladder     helper.Ladder
 
-	used   atomic.Bool
-	asked  atomic.Bool // the helper has been asked to kill
-	helper *helperexec.Process
+	precedent *precedent       // set if the tree began with a helper
+	guard     *helperctl.Guard // set if it began with a stub
 
-	rootGone chan struct{} // exit or exitErr is set
-	exit     driver.Exit
-	exitErr  error
-
-	silent  context.Context // ends when the helper has no more to say
-	lateErr error           // set before that, if it died after the root; Close reports it
+	helper   *link
+	deputy   helperctl.Deputy
+	watchers sync.WaitGroup
+	breach   error // set before helper.gone ends, if the helper died with the tree live
 
 	mu    sync.Mutex
 	usage driver.Usage // the most seen so far
-
-	watchers  sync.WaitGroup
-	closeOnce sync.Once
 }
 
-func (b *backend) follow(process *helperexec.Process, root proctable.ID) {
-	b.helper, b.rootGone = process, make(chan struct{})
-	b.Tree.Table, b.Tree.Root, b.Tree.Reaper = proctable.System, root, process.ID
-	silent, fallSilent := context.WithCancel(context.Background())
-	b.silent = silent
-	b.watchers.Go(func() {
-		defer fallSilent()
-		b.listen()
-	})
-	b.watchers.Go(b.wakeHelperForRoot)
-}
-
-// wakeHelperForRoot makes sure that a helper which has been stopped still reports
-// the root's exit. Short runs are over before it costs anything.
-func (b *backend) wakeHelperForRoot() {
-	if contract.Sleep(b.silent, reportPatience) != nil {
+// follow takes up a tree whose root has started. standIn may be nil.
+func (b *tree) follow(process *helperctl.Process, root proctable.ID, standIn *stub.Stub) {
+	b.helper = newLink(process, root)
+	b.Tree.Table, b.Tree.Root, b.Tree.Reaper = proctable.Below(process.ID), root, process.ID
+	b.deputy = helperctl.NewDeputy(b.helper)
+	b.MarkStarted(b.helper)
+	if standIn == nil {
+		b.watchers.Go(b.helper.wakeForRoot)
+		b.watchers.Go(func() { b.listen(rootRunning) })
 		return
 	}
-	child.AwaitPidfd(b.silent, b.Tree.Root.Pid, func() bool {
-		entry, err := proctable.System.Lookup(b.Tree.Root.Pid)
-		return err != nil || entry.Dead || entry.ID != b.Tree.Root
+	// The first who waits sees a short run to its end, which saves waking a goroutine.
+	b.helper.attend = sync.OnceFunc(func() {
+		if process.FD().ReadableSoon() && standIn.Reaped() != nil {
+			b.listen(b.stubGone(standIn))
+			return
+		}
+		b.watchers.Go(b.helper.wakeForRoot)
+		b.watchers.Go(func() { b.listen(b.awaitHandover(standIn)) })
 	})
-	b.wakeHelper()
 }
 
-func (b *backend) listen() {
-	var reaped helper.Reaped
-	if helper.Receive(b.helper.Socket, &reaped) != nil {
+// listen follows the helper through its states.
+func (b *tree) listen(state helperState) {
+	defer b.helper.markGone()
+	if state == rootRunning {
+		state = b.helper.receive()
+	}
+	if state == helperLost {
 		_, _ = b.Members() // while parents and the group still tell who belongs
-		b.exitErr = errHelperDied
-		close(b.rootGone)
-		return
 	}
 	b.Tree.RootReaped()
-	b.record(reaped.CPU, reaped.Resident, false)
-	b.exit = child.ExitOf(reaped.Status)
-	close(b.rootGone)
+	close(b.helper.rootGone)
 
-	if helper.Receive(b.helper.Socket, &reaped) == nil {
-		b.record(reaped.CPU, reaped.Resident, true)
-		b.Over.Store(true)
-	} else if b.Live() && !b.asked.Load() { // a helper that has killed for us may just exit
-		b.lateErr = errHelperDied
+	if state == rootReaped {
+		state = b.helper.receive()
+	}
+	if state == allReaped {
+		b.MarkEmpty()
+	} else if b.Live() {
+		b.breach = errHelperDied
 	}
 }
 
-func (b *backend) Wait(ctx context.Context) (driver.Exit, error) {
-	if b.helper == nil {
-		return driver.Exit{}, contract.ErrNotStarted
+// RootStatus implements backend.StatusReporter.
+func (b *tree) RootStatus() (status syscall.WaitStatus, usage syscall.Rusage, ok bool) {
+	if b.Started() {
+		if _, report := b.helper.snapshot(); report != nil {
+			return report.Status, report.Usage, true
+		}
 	}
-	if err := contract.Await(ctx, b.rootGone); err != nil {
-		return driver.Exit{}, err
-	}
-	return b.exit, b.exitErr
+	return status, usage, false
 }
 
 // WaitEmpty takes the helper's word, and scans only if ctx ends first or the
 // helper has died.
-func (b *backend) WaitEmpty(ctx context.Context) error {
+func (b *tree) WaitEmpty(ctx context.Context) error {
 	if !b.Live() {
 		return nil
 	}
-	if err := contract.Await(ctx, b.silent.Done()); err != nil {
+	b.helper.attend()
+	if err := wait.For(ctx, b.helper.gone.Done()); err != nil {
 		// The helper's word may be on its way.
 		if pids, scanErr := b.Members(); scanErr != nil || len(pids) > 0 {
 			return err
 		}
-		b.wakeHelper()
-		select {
-		case <-b.silent.Done():
-		case <-time.After(reportPatience):
+		b.helper.wake()
+		if !wait.AtMost(reportPatience, b.helper.gone.Done()) {
 			return err
 		}
 	}
 	if !b.Live() {
 		return nil
 	}
-	return b.Tree.WaitEmpty(contract.Pause(ctx))
+	return b.Tree.WaitEmpty(ctx)
 }
 
-// reportPatience is how long the helper gets to confirm that a scan found nobody.
-const reportPatience = 100 * time.Millisecond
-
-func (b *backend) Terminate(ctx context.Context) error {
+func (b *tree) Terminate(ctx context.Context) error {
 	if !b.Live() {
 		return nil
 	}
-	members, err := b.Tree.Members()
-	if err != nil {
-		return err
-	}
-	b.Tree.Request(members, b.ladder.Signal)
-	b.wakeHelper()
-	return b.WaitEmpty(ctx)
+	request := &members.Request{Policy: b.ladder.Policy, Tree: &b.Tree}
+	return b.deputy.Terminate(ctx, request, b.Ask, func(ctx context.Context) error {
+		b.helper.wake()
+		return b.WaitEmpty(ctx)
+	})
 }
 
-func (b *backend) Kill(ctx context.Context) error {
-	// The helper has descriptors of its own to scan with, when the host has none.
-	defer time.AfterFunc(250*time.Millisecond, b.askHelperToKill).Stop()
-	if b.Live() && b.silent.Err() == nil {
-		b.Tree.KillGroup(b.pause(ctx)) // for most trees, that is all
+func (b *tree) Kill(ctx context.Context) error {
+	if !b.Live() {
+		return nil
 	}
-	for b.Live() {
-		orphaned := b.silent.Err() != nil
-		if err := b.Tree.Kill(b.pause(ctx)); b.Live() && (err != nil || orphaned) {
+	b.MarkKilling()
+	b.helper.attend()
+	if b.helper.gone.Err() == nil {
+		err := b.deputy.Kill(ctx, b.killWithHelper)
+		if b.helper.gone.Err() == nil {
 			return err
 		}
-		// A scan can miss a member that is changing parents; the helper cannot.
-		b.wakeHelper()
-		if err := b.pause(ctx)(int64(10 * time.Millisecond)); b.Live() && err != nil {
+	}
+	if !b.Live() {
+		return nil
+	}
+	return b.Tree.Kill(ctx)
+}
+
+// killWithHelper kills until the helper has gone or ctx ends. A scan can miss a
+// member that is changing parents; the helper cannot.
+func (b *tree) killWithHelper(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(b.helper.gone, cancel)()
+
+	if !b.helper.asked() { // a tree that outlasts a request may hold an inner host, which must die last
+		b.Tree.KillGroup(ctx) // for most trees, that is all
+	}
+	for b.helper.gone.Err() == nil {
+		err := b.Tree.Kill(ctx)
+		if err == nil {
+			b.helper.wake()
+			err = wait.Sleep(ctx, 10*time.Millisecond)
+		}
+		if err != nil && b.helper.gone.Err() == nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (b *backend) askHelperToKill() {
-	if b.Live() && !b.asked.Swap(true) {
-		_ = helper.Send(b.helper.Socket, &helper.Ladder{})
-	}
-}
-
-// pause also ends, with an error, the moment the helper reports an empty tree.
-func (b *backend) pause(ctx context.Context) track.Pause {
-	return func(nanos int64) error {
-		silent := b.silent.Done()
-		if b.silent.Err() != nil && b.Live() {
-			silent = nil
+func (b *tree) Close() error {
+	return b.CloseOnce(b.Kill, func(context.Context, bool) error {
+		if !b.Started() {
+			return nil
 		}
-		select {
-		case <-time.After(time.Duration(nanos)):
-		case <-silent:
-		case <-ctx.Done():
+		if b.Released() && b.ladder.DeathSignal != 0 {
+			go func() {
+				<-b.helper.rootGone
+				b.helper.End()
+			}()
+			return nil
 		}
-		if !b.Live() {
-			return os.ErrProcessDone
-		}
-		return ctx.Err()
-	}
-}
-
-// wakeHelper undoes a member's SIGSTOP, the one signal short of SIGKILL that the
-// helper cannot ignore.
-func (b *backend) wakeHelper() {
-	if b.Live() {
-		_ = proctable.System.Signal(b.helper.ID, syscall.SIGCONT)
-	}
-}
-
-func (b *backend) Close() (err error) {
-	b.closeOnce.Do(func() {
-		if b.used.Store(true); b.helper == nil {
-			return
-		}
-		ctx, cancel := context.WithTimeout(context.Background(), contract.ClosePatience)
-		defer cancel()
-		err = b.Kill(ctx)
-		b.Over.Store(true)
 		b.helper.End()
 		b.watchers.Wait()
-		err = errors.Join(err, b.lateErr)
+		if b.precedent != nil && b.breach == nil {
+			latest.Store(b.precedent)
+		}
+		return b.breach
 	})
-	return err
 }
 
-// Release kills the helper, whose orphans pass to the next subreaper or to init.
-func (b *backend) Release() error {
+// Release kills the helper, whose orphans pass to the next subreaper or to init. For
+// a root with a Pdeathsig that would stand for the host's death, so its helper
+// stays until it exits.
+func (b *tree) Release() error {
 	if !b.Live() {
 		return nil
 	}
@@ -219,22 +201,15 @@ func (b *backend) Release() error {
 	if err := b.LetGo(); err != nil {
 		return err
 	}
+	if b.guard != nil {
+		b.guard.Update(func(w *helper.Watch) { w.Stub = false })
+	}
+	if b.ladder.DeathSignal != 0 {
+		b.helper.send(func(order *helper.Order) { order.Action = helper.LetGo })
+		return nil
+	}
 	if err := proctable.System.Signal(b.helper.ID, syscall.SIGKILL); !proctable.Gone(err) {
 		return err
 	}
 	return nil
-}
-
-func (b *backend) SignalRoot(sig os.Signal) error {
-	number, err := contract.Signal(sig)
-	switch {
-	case err != nil:
-		return err
-	case b.helper == nil:
-		return contract.ErrNotStarted
-	}
-	if err = proctable.System.Signal(b.Tree.Root, number); proctable.Gone(err) {
-		return os.ErrProcessDone
-	}
-	return os.NewSyscallError("kill", err)
 }

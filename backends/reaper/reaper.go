@@ -4,11 +4,15 @@
 // Each tree has a small helper process, proctree-reaper, as the root's parent.
 // The kernel hands every orphan to it, so no member can get out of sight, and it
 // ends the tree when the host dies. Apart from its parent's id, the root sees
-// nothing of it.
+// nothing of it. SysProcAttr.Pdeathsig is sent when the host dies, and not when the
+// thread that started the root ends.
+//
+// In a host that has seen one tree end, a far cheaper stub stands in for the helper
+// during a tree's first 20 ms. docs/backends.md says what that changes.
 //
 // The driver is unavailable under NoHelper, where the host's executable cannot
 // be a helper, and for these fields of SysProcAttr, which tie the root to its
-// parent or its parent's descriptors: Pdeathsig, Ptrace, Foreground, PidFD,
+// parent or its parent's descriptors: Ptrace, Foreground, PidFD,
 // UseCgroupFD, Cloneflags, Unshareflags and the id mappings.
 package reaper
 

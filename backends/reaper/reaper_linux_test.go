@@ -11,10 +11,12 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/goproctree/go-proctree/backends/pgroup"
 	"github.com/goproctree/go-proctree/backends/reaper"
-	"github.com/goproctree/go-proctree/internal/isolate"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -28,16 +30,17 @@ func command(name string, args ...string) *proctree.Cmd {
 // sameAsOSExec runs programs that print what they inherited, with and without the helper.
 func sameAsOSExec(t *testing.T, attr *syscall.SysProcAttr) {
 	t.Helper()
-	t.Setenv("PROCTREE_MARKER", "")
+	must(t, os.Unsetenv("PROCTREE_MARKER"))
 	for _, argv := range [][]string{
-		{"grep", "-E", "^(Sig(Ign|Blk)|Umask|[UG]id|Groups|Cap|NoNewPrivs)", "/proc/self/status"},
-		{"cat", "/proc/self/limits", "/proc/self/environ", "/proc/self/cmdline"},
+		{"grep", "-E", "^(Sig(Ign|Blk)|Umask|[UG]id|Groups|Cap|NoNewPrivs|Seccomp|Cpus_allowed)", "/proc/self/status"},
+		{"sh", "-c", "for link in ns/net ns/uts ns/mnt ns/pid fd/0; do readlink /proc/self/$link; done"},
+		{"cat", "/proc/self/limits", "/proc/self/environ", "/proc/self/cmdline", "/proc/self/cgroup"},
 		{"ls", "/proc/self/fd"},
 		{"pwd"},
 	} {
 		ours, theirs := command(argv[0], argv[1:]...), exec.Command(argv[0], argv[1:]...)
 		ours.Env = []string{"GODEBUG=inittrace=1", "GOMEMLIMIT=nonsense", "GOGC=1", "PROCTREE_HELPER=x", "ODD=\xff\n"}
-		ours.Dir, ours.ExtraFiles, ours.SysProcAttr = "/usr", []*os.File{nil, os.Stdin}, attr
+		ours.Dir, ours.ExtraFiles, ours.SysProcAttr = "/proc", []*os.File{nil, os.Stdin}, attr
 		theirs.Env, theirs.Dir, theirs.ExtraFiles, theirs.SysProcAttr = ours.Env, ours.Dir, ours.ExtraFiles, attr
 		got, err := ours.CombinedOutput()
 		want, wantErr := theirs.CombinedOutput()
@@ -47,13 +50,17 @@ func sameAsOSExec(t *testing.T, attr *syscall.SysProcAttr) {
 	}
 }
 
+// withOddInheritance includes a limit that Go raises for itself and restores for children.
+func withOddInheritance(cmd *exec.Cmd) {
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -Sn 300; trap "" HUP TTOU; exec "$@" 5</dev/null`, "sh"}, cmd.Args...)
+}
+
 func TestHelperIsInvisible(t *testing.T) {
-	lowerLimit := func(cmd *exec.Cmd) { // Go raises it for itself and restores it for children
-		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -Sn 300; trap "" HUP TTOU; exec "$@" 5</dev/null`, "sh"}, cmd.Args...)
-	}
-	if !isolate.Inside(t, lowerLimit) {
+	t.Parallel()
+	if !testenv.InOwnProcess(t, withOddInheritance) {
 		return
 	}
+	must(t, unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: 2000, Max: 2000})) // too few for stubs
 	sameAsOSExec(t, nil)
 	if os.Geteuid() == 0 {
 		sameAsOSExec(t, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534, Groups: []uint32{7, 9}}, AmbientCaps: []uintptr{10}})
@@ -109,9 +116,10 @@ func TestHelperIsNamedHoldsNothingAndSurvivesSignals(t *testing.T) {
 	cmd, board, helper := startFamily(t, -1)
 	proc := "/proc/" + strconv.Itoa(helper.Pid)
 	for file, want := range map[string]string{"/comm": "proctree-reaper\n", "/cmdline": "proctree-reaper\x00"} {
-		if got, err := os.ReadFile(proc + file); string(got) != want {
-			t.Fatalf("%s is %q, %v", file, got, err)
-		}
+		witness.Eventually(t, file+" to be "+want, func() bool {
+			got, _ := os.ReadFile(proc + file)
+			return string(got) == want
+		})
 	}
 	witness.Eventually(t, "the helper to let go of the tree's streams and directory", func() bool {
 		dir, _ := os.Readlink(proc + "/cwd")
@@ -159,7 +167,7 @@ func TestStoppedHelperStillReportsTheRoot(t *testing.T) {
 
 func TestKillWithNoDescriptorToSpare(t *testing.T) {
 	t.Parallel()
-	if !isolate.Inside(t) {
+	if !testenv.InOwnProcess(t) {
 		return
 	}
 	cmd, board, _ := startFamily(t, -1)

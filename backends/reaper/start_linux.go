@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/signal"
 	"runtime"
+	"slices"
+	"sync"
 	"syscall"
 
+	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/backend/child"
-	"github.com/goproctree/go-proctree/internal/contract"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
@@ -20,107 +23,136 @@ import (
 
 func (Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, error) {
 	var none driver.Guarantees
-	stop, err := contract.StopSignal(cfg)
+	stop, err := backend.StopSignal(cfg)
 	if err == nil {
-		err = contract.RefuseLimits(cfg)
+		err = backend.RefuseLimits(cfg)
 	}
 	if err != nil {
 		return nil, none, err
 	}
 	if cfg.NoHelper {
-		return nil, none, contract.Unavailable(errors.New("it needs a helper process, and NoHelper is set"))
+		return nil, none, backend.Unavailable(errors.New("it needs a helper process, and NoHelper is set"))
 	}
-	if err := cmp.Or(proctable.Check(), helperexec.Check()); err != nil {
-		return nil, none, contract.Unavailable(err)
+	if err = helperctl.Check(); err == nil && latest.Load() == nil {
+		err = proctable.Check()
 	}
-	b := &backend{foreground: cfg.Foreground, ladder: helper.Ladder{Signal: stop, Grace: int64(cfg.Grace)}}
+	if err != nil {
+		return nil, none, backend.Unavailable(err)
+	}
+	b := &tree{foreground: cfg.Foreground, ladder: helperctl.Ladder(cfg, stop)}
 	return b, driver.Guarantees{Graceful: true, Tracked: true, Contained: true, DiesWithHost: true}, nil
 }
 
-func (b *backend) Start(ctx context.Context, spec *driver.Spec) (int, error) {
-	if b.used.Swap(true) {
-		return 0, contract.ErrUsed
+var ownPidNamespace = sync.OnceValues(func() (string, error) { return os.Readlink("/proc/self/ns/pid") })
+
+// checkPidNamespace refuses a thread that has entered another, for there the
+// helper's ids would name strangers of the host's.
+func checkPidNamespace() error {
+	const link = "/proc/thread-self/ns/pid_for_children"
+	own, _ := ownPidNamespace()
+	if theirs, _ := os.Readlink(link); theirs == own {
+		return nil
 	}
-	if err := ctx.Err(); err != nil {
+	if _, err := os.Lstat(link); err != nil {
+		return nil //nolint:nilerr // the system does not say
+	}
+	return errors.New("the calling thread starts its children in another pid namespace")
+}
+
+func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
+	if err := b.Begin(ctx); err != nil {
 		return 0, err
 	}
+	attr := child.Attr(spec.SysProcAttr, b.foreground)
+	b.ladder.DeathSignal = attr.Pdeathsig
 	launch := &helper.Launch{
 		Path: spec.Path, Dir: spec.Dir, Args: spec.Args, Env: spec.Env,
-		Attr: *child.Attr(spec.SysProcAttr, b.foreground), Ignored: ignoredSignals(), Ladder: b.ladder,
+		Attr: *attr, Ignored: ignoredSignals(), Ladder: b.ladder,
 	}
 	if field := unsupportedField(launch); field != "" {
-		return 0, contract.Unavailable(fmt.Errorf("a helper process cannot honour SysProcAttr.%s", field))
+		return 0, backend.Unavailable(fmt.Errorf("a helper process cannot honour SysProcAttr.%s", field))
 	}
-	files := child.Descriptors(spec.Files)
+	defer runtime.KeepAlive(spec)
+	launch.Files = child.Descriptors(spec.Files)
+	if pid, err := b.startLazily(ctx, launch); !errors.Is(err, errNoStub) {
+		return pid, err
+	}
+	return b.startHelper(ctx, launch)
+}
+
+func (b *tree) startHelper(ctx context.Context, launch *helper.Launch) (int, error) {
+	if err := cmp.Or(proctable.Check(), checkPidNamespace()); err != nil {
+		return 0, backend.Unavailable(err)
+	}
+	files := slices.Clone(launch.Files)
 	for i, fd := range files {
 		if fd != helper.Closed {
-			fd = uintptr(i)
+			launch.Files[i] = uintptr(i)
 		}
-		launch.Files = append(launch.Files, fd)
 	}
+	b.precedent = &precedent{hostFiles: openFilesLimit()}
 
 	// A root that stays in the host's session must be forked there.
-	process, err := helperexec.Start(ctx, helper.Reaper, syscall.ProcAttr{
+	process, err := helperctl.Start(ctx, helper.Reaper, syscall.ProcAttr{
 		Files: helper.WithSocket(files), Sys: &syscall.SysProcAttr{Setsid: launch.Attr.Setsid},
 	})
-	runtime.KeepAlive(spec)
 	switch {
 	case err == nil:
 		return b.launch(ctx, process, launch)
-	case ctx.Err() != nil, errors.Is(err, helperexec.ErrFailed):
+	case ctx.Err() != nil, errors.Is(err, helperctl.ErrFailed):
 		return 0, err
 	}
-	return 0, contract.Unavailable(err)
+	return 0, backend.Unavailable(err)
 }
 
 // launch has the helper start the root.
-func (b *backend) launch(ctx context.Context, process *helperexec.Process, launch *helper.Launch) (int, error) {
+func (b *tree) launch(ctx context.Context, process *helperctl.Process, launch *helper.Launch) (int, error) {
 	var launched helper.Launched
 	err := process.Exchange(ctx, func() error {
-		if err := helper.Send(process.Socket, launch); err != nil {
+		if err := helper.Send(process.Socket(), launch); err != nil {
 			return err
 		}
-		return helper.Receive(process.Socket, &launched)
+		return helper.Receive(process.Socket(), &launched)
 	})
 	switch {
 	case err != nil:
-		abort(process)
-		if errors.Is(err, helperexec.ErrFailed) {
-			err = fmt.Errorf("%w; if it had just started the root, that is still running", err)
-		}
-		return 0, err
+		return 0, abort(process, err)
 	case launched.Declined:
 		process.End()
-		return 0, contract.Unavailable(fmt.Errorf("the helper process cannot work here: %w", launched.Errno))
+		return 0, backend.Unavailable(fmt.Errorf("the helper process cannot work here: %w", launched.Errno))
 	case launched.Errno != 0:
 		process.End()
 		return 0, child.ExecError(launch.Path, launched.Errno)
 	}
-	b.follow(process, launched.Root)
+	b.precedent.rootFiles = launched.OpenFiles
+	b.follow(process, launched.Root, nil)
 	return launched.Root.Pid, nil
 }
 
-// abort ends a helper that may or may not have started the root by now.
-func abort(process *helperexec.Process) {
+// abort ends a helper that may or may not have started the root by now, and
+// returns the error for Start.
+func abort(process *helperctl.Process, cause error) error {
+	if errors.Is(cause, helperctl.ErrFailed) {
+		cause = fmt.Errorf("%w; if it had just started the root, that is still running", cause)
+	}
 	defer process.End()
-	ctx, cancel := context.WithTimeout(context.Background(), contract.ClosePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), backend.ClosePatience)
 	defer cancel()
 	_ = proctable.System.Signal(process.ID, syscall.SIGSTOP)
-	tree := track.Tree{Table: proctable.System, Reaper: process.ID}
+	tree := members.Tree{Table: proctable.Below(process.ID), Reaper: process.ID}
 	for ctx.Err() == nil {
 		// A helper in the middle of a fork stops only after it.
 		entry, err := proctable.System.Lookup(process.ID.Pid)
-		_ = tree.Kill(contract.Pause(ctx))
+		_ = tree.Kill(ctx)
 		if err != nil || entry.ID != process.ID || entry.Stopped || entry.Dead {
-			return
+			break
 		}
 	}
+	return cause
 }
 
 func unsupportedField(launch *helper.Launch) string {
 	switch a := &launch.Attr; {
-	case a.Pdeathsig != 0:
-		return "Pdeathsig"
 	case a.Ptrace:
 		return "Ptrace"
 	case a.Foreground:
@@ -146,12 +178,8 @@ func unsupportedField(launch *helper.Launch) string {
 func ignoredSignals() []syscall.Signal {
 	var ignored []syscall.Signal
 	for sig := syscall.Signal(1); sig <= 64; sig++ {
-		switch sig {
-		case syscall.SIGHUP, syscall.SIGINT, syscall.SIGCONT, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU:
-		default:
-			if signal.Ignored(sig) {
-				ignored = append(ignored, sig)
-			}
+		if !helper.Inherits(sig) && signal.Ignored(sig) {
+			ignored = append(ignored, sig)
 		}
 	}
 	return ignored

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,22 +12,20 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
-	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/environ"
 )
 
-const (
-	subtreeControl = "cgroup.subtree_control"
-
-	delegationAdvice = "limits need a delegated cgroup, such as one from " +
-		"\"systemd-run --user --scope -p Delegate=yes\""
-)
+const subtreeControl = "cgroup.subtree_control"
 
 // Enable makes the controllers work in parent's children. It changes parent only
 // if that holds no process: with one, enabling pids or cpu would succeed, and
 // make the children unusable.
 func Enable(parent cgroupfs.Dir, controllers []string) error {
+	if err := UnitOf(parent).CheckDelegated(); err != nil {
+		return err
+	}
 	missing, err := absent(parent, subtreeControl, controllers)
 	if err != nil || len(missing) == 0 {
 		return err
@@ -41,18 +40,14 @@ func Enable(parent cgroupfs.Dir, controllers []string) error {
 	if pids, err := parent.OwnPids(); err != nil {
 		return err
 	} else if len(pids) > 0 {
-		return fmt.Errorf("%s cannot be enabled in %s, which holds processes; %s, with the host in a leaf and the empty cgroup as the driver's Parent",
-			strings.Join(missing, ", "), parent, delegationAdvice)
+		return fmt.Errorf("%s cannot be enabled in %s, which holds processes: keep the host in a leaf, and make the empty cgroup the driver's Parent",
+			strings.Join(missing, ", "), parent)
 	}
-	if err := parent.Write(subtreeControl, "+"+strings.Join(missing, " +")); err != nil {
-		return fmt.Errorf("%w; %s", err, delegationAdvice)
-	}
-	return nil
+	return parent.Write(subtreeControl, "+"+strings.Join(missing, " +"))
 }
 
 func noControllers(dir cgroupfs.Dir, controllers []string) error {
-	return fmt.Errorf("%s lacks these controllers: %s; limits need them delegated to it, on a system that has not bound them to cgroup v1",
-		dir, strings.Join(controllers, ", "))
+	return fmt.Errorf("%s lacks these controllers: %s (not delegated to it, or bound to cgroup v1)", dir, strings.Join(controllers, ", "))
 }
 
 // absent returns the controllers that one of dir's files does not list.
@@ -62,31 +57,47 @@ func absent(dir cgroupfs.Dir, file string, controllers []string) ([]string, erro
 	return slices.DeleteFunc(slices.Clone(controllers), func(c string) bool { return slices.Contains(listed, c) }), err
 }
 
-// Delegate returns a cgroup whose children can be limited. That is the process's
-// own, which it first vacates for a new leaf if need be. undo puts all back.
-// It is for the command; a library must not move its host.
-func Delegate() (parent string, undo func(), err error) {
-	own, err := Own()
-	if err != nil {
-		return "", nil, fmt.Errorf("%w; %s", err, delegationAdvice)
+// hostLeaf begins the name of the cgroup that Delegate moves the process to.
+const hostLeaf = "proctree-host-"
+
+// Delegate returns a cgroup whose children can be limited. That is own, the
+// process's, which it first vacates for a new leaf if need be, or else the one
+// above if own is such a leaf already. undo puts all back.
+func Delegate(own cgroupfs.Dir) (parent cgroupfs.Dir, undo func(), err error) {
+	unit := UnitOf(own)
+	if err := unit.CheckDelegated(); err != nil {
+		return "", nil, err
 	}
+	above, name := cgroupfs.Dir(path.Dir(string(own))), path.Base(string(own))
+	if strings.HasPrefix(name, hostLeaf) {
+		return above, func() {}, nil
+	}
+	undo, err = prepare(own)
+	// A DelegateSubgroup has no controllers at first. Another tree's cgroup must
+	// keep the trees of its members inside it.
+	if err != nil && Unit(above) == unit && !strings.HasPrefix(name, "proctree-") {
+		return above, func() {}, nil
+	}
+	return own, undo, err
+}
+
+func prepare(own cgroupfs.Dir) (undo func(), err error) {
 	all := []string{"cpu", "memory", "pids"}
 	unavailable, err := absent(own, "cgroup.controllers", all)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	if len(unavailable) == len(all) {
-		return "", nil, noControllers(own, all)
+		return nil, noControllers(own, all)
 	}
 	if unix.Access(own.Path(subtreeControl), unix.W_OK) != nil {
-		return "", nil, fmt.Errorf("%s is not writable; %s", own, delegationAdvice)
+		return nil, fmt.Errorf("%s is not writable", own)
 	}
 	disabled, err := absent(own, subtreeControl, all)
 	if err != nil || len(disabled) < len(all) { // the root cgroup may have both processes and controllers
-		return string(own), func() {}, err
+		return func() {}, err
 	}
-	undo, err = vacate(own, slices.DeleteFunc(all, func(c string) bool { return slices.Contains(unavailable, c) }))
-	return string(own), undo, err
+	return vacate(own, slices.DeleteFunc(all, func(c string) bool { return slices.Contains(unavailable, c) }))
 }
 
 func vacate(own cgroupfs.Dir, controllers []string) (undo func(), err error) {
@@ -95,11 +106,11 @@ func vacate(own cgroupfs.Dir, controllers []string) (undo func(), err error) {
 		return nil, err
 	}
 	if slices.ContainsFunc(pids, isStranger) {
-		return nil, fmt.Errorf("other processes share %s; %s", own, delegationAdvice)
+		return nil, fmt.Errorf("other processes share %s", own)
 	}
-	leaf := cgroupfs.Dir(own.Path("proctree-host-" + environ.NewToken()))
-	if err := os.Mkdir(string(leaf), 0o755); err != nil {
-		return nil, fmt.Errorf("%w; %s", err, delegationAdvice)
+	leaf := cgroupfs.Dir(own.Path(hostLeaf + environ.NewToken()))
+	if err := Make(leaf); err != nil {
+		return nil, err
 	}
 	undo = func() {
 		_ = own.Write(subtreeControl, "-"+strings.Join(controllers, " -"))
@@ -122,5 +133,5 @@ func vacate(own cgroupfs.Dir, controllers []string) (undo func(), err error) {
 // isStranger is false for this process and its helpers.
 func isStranger(pid int) bool {
 	entry, _ := proctable.System.Lookup(pid)
-	return pid != os.Getpid() && (entry.Parent != os.Getpid() || !helper.IsName(entry.Name))
+	return pid != os.Getpid() && (entry.Parent != os.Getpid() || !members.IsHelper(entry))
 }

@@ -60,15 +60,16 @@ func Set(env []string, name, value string) []string {
 // name and no empty entry.
 func Dedup(env []string) []string {
 	out := make([]string, 0, len(env))
-	seen := make(map[string]bool, len(env))
+	seen := make(map[string]struct{}, len(env))
 	for _, entry := range slices.Backward(env) {
 		name, _, ok := Split(entry)
-		key := Key(name)
-		if entry == "" || ok && seen[key] {
-			continue
+		names := len(seen)
+		if ok {
+			seen[Key(name)] = struct{}{}
 		}
-		seen[key] = seen[key] || ok
-		out = append(out, entry)
+		if entry != "" && (!ok || len(seen) > names) {
+			out = append(out, entry)
+		}
 	}
 	slices.Reverse(out)
 	return out

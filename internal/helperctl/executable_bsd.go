@@ -1,8 +1,11 @@
 //go:build unix && !linux
 
-package helperexec
+package helperctl
 
 import (
+	"context"
+	"syscall"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/goproctree/go-proctree/internal/early/helper"
@@ -28,4 +31,8 @@ func GuardFiles() []uintptr {
 		}
 	}
 	return files
+}
+
+func spawnGuard(attr syscall.ProcAttr) (*Process, error) {
+	return Start(context.Background(), helper.Guard, attr)
 }

@@ -1,4 +1,4 @@
-package helperexec
+package helperctl
 
 import (
 	"os"

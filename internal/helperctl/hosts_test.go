@@ -2,7 +2,7 @@
 
 // These tests need root, gcc and the go command. The hosts lane runs them.
 
-package helperexec_test
+package helperctl_test
 
 import (
 	"errors"
@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/goproctree/go-proctree/internal/isolate"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -105,15 +105,15 @@ func publicDir(t *testing.T) string {
 
 // The host starts a root as root, and then becomes a user who may not signal it.
 func TestMemberThatMayNotBeSignalled(t *testing.T) {
-	// cgroup.kill asks no permission, and a reaper would still be root.
+	// cgroup.kill asks no permission, and a helper would still be root.
 	for _, d := range proctree.DefaultDrivers()[2:] {
 		t.Run(d.Name(), func(t *testing.T) {
 			t.Parallel()
-			if !isolate.Inside(t) {
+			if !testenv.InOwnProcess(t) {
 				return
 			}
 			cmd := proctree.Command(fixture.Path(), fixture.Args(fixture.Hang())...)
-			cmd.Drivers, cmd.Grace, cmd.Stdout = []proctree.Driver{d}, -1, io.Discard
+			cmd.Drivers, cmd.Grace, cmd.Stdout, cmd.NoHelper = []proctree.Driver{d}, -1, io.Discard, true
 			must(t, cmd.Start())
 			root := witness.Watch(cmd.Pid())
 			must(t, syscall.Setresuid(nobody, nobody, -1))

@@ -1,6 +1,6 @@
 //go:build unix
 
-package helperexec
+package helperctl
 
 import (
 	"os"
@@ -15,18 +15,18 @@ import (
 // This is not among package helper's own tests, whose imports would delay its init.
 func TestHelperRunsBeforePackageOS(t *testing.T) {
 	const initOS = "init os @"
-	if hello, trace := traceInits(t, "3"); !hello || strings.Contains(trace, initOS) {
+	if hello, trace := traceInits(t, true); !hello || strings.Contains(trace, initOS) {
 		t.Errorf("as a helper: said hello %v, after\n%s", hello, trace)
 	}
 	// Stray variables do not turn a program into a helper.
-	if hello, trace := traceInits(t, "2"); hello || !strings.Contains(trace, initOS) {
-		t.Errorf("without a socket: said hello %v, after\n%s", hello, trace)
+	if hello, trace := traceInits(t, false); hello || !strings.Contains(trace, initOS) {
+		t.Errorf("with its own arguments: said hello %v, after\n%s", hello, trace)
 	}
 }
 
 // traceInits runs this program as a guard, with a socket as descriptor 3. It
 // returns whether the program said Hello, and the packages that it initialised.
-func traceInits(t *testing.T, claimedSocket string) (hello bool, trace string) {
+func traceInits(t *testing.T, asRole bool) (hello bool, trace string) {
 	t.Helper()
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	if err != nil {
@@ -37,7 +37,10 @@ func traceInits(t *testing.T, claimedSocket string) (hello bool, trace string) {
 	exe, _ := os.Executable()
 	var stderr strings.Builder
 	cmd := exec.Command(exe, "-test.run=^$")
-	cmd.Env = []string{"PROCTREE_HELPER=" + helper.Guard, "PROCTREE_HELPER_FD=" + claimedSocket, "GODEBUG=inittrace=1", "GORACE=atexit_sleep_ms=0"}
+	if asRole {
+		cmd.Args = []string{helper.Guard}
+	}
+	cmd.Env = []string{"PROCTREE_HELPER=" + helper.Guard, "PROCTREE_HELPER_FD=3", "GODEBUG=inittrace=1", "GORACE=atexit_sleep_ms=0"}
 	cmd.Stderr, cmd.ExtraFiles = &stderr, []*os.File{theirs}
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)

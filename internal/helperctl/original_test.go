@@ -1,6 +1,6 @@
 //go:build unix
 
-package helperexec
+package helperctl
 
 import (
 	"os"

@@ -1,6 +1,6 @@
-//go:build unix && !linux
+//go:build darwin || freebsd || netbsd || openbsd
 
-package outpipe
+package stream
 
 import "golang.org/x/sys/unix"
 

@@ -1,4 +1,4 @@
-package outpipe
+package stream
 
 import "golang.org/x/sys/unix"
 

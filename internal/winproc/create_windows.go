@@ -37,7 +37,7 @@ func create(spec *driver.Spec, at Placement) (*Process, error) {
 	if attr.CmdLine == "" {
 		attr.CmdLine = commandLine(spec.Args)
 	}
-	attr.CreationFlags = creationFlags(attr.CreationFlags, at.NewGroup, HasConsole())
+	attr.CreationFlags = creationFlags(attr.CreationFlags, at.NewGroup, HasConsole() || OnPseudoConsole(spec.Files))
 
 	startup, err := newStartup(spec.Files, &attr, at.Job)
 	if err != nil {
@@ -140,7 +140,7 @@ type startup struct {
 }
 
 func newStartup(files []*os.File, attr *syscall.SysProcAttr, job windows.Handle) (*startup, error) {
-	const mostAttributes = 3
+	const mostAttributes = 4
 	attributes, err := windows.NewProcThreadAttributeList(mostAttributes)
 	if err != nil {
 		return nil, os.NewSyscallError("InitializeProcThreadAttributeList", err)
@@ -174,10 +174,8 @@ func (s *startup) fill(files []*os.File, attr *syscall.SysProcAttr, job windows.
 			return err
 		}
 	}
-	for i, slot := range []*windows.Handle{&s.info.StdInput, &s.info.StdOutput, &s.info.StdErr} {
-		if err := s.share(files[i], slot); err != nil {
-			return err
-		}
+	if err := s.connect(files); err != nil {
+		return err
 	}
 
 	// The list keeps the child from inheriting the pipes of trees that start at
@@ -192,6 +190,20 @@ func (s *startup) fill(files []*os.File, attr *syscall.SysProcAttr, job windows.
 		return nil
 	}
 	return s.set(windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST, inherited...)
+}
+
+// connect gives the child its standard files. On a pseudo-console their slots stay
+// null, or the child would write to the host's.
+func (s *startup) connect(files []*os.File) error {
+	if console := pseudoConsoleOf(files); console != nil {
+		return console.attach(s)
+	}
+	for i, slot := range []*windows.Handle{&s.info.StdInput, &s.info.StdOutput, &s.info.StdErr} {
+		if err := s.share(files[i], slot); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // share puts an inheritable copy of f's handle in slot. The standard files of a

@@ -25,9 +25,10 @@ var (
 	kernel32 = windows.NewLazySystemDLL("kernel32.dll")
 	ntdll    = windows.NewLazySystemDLL("ntdll.dll")
 
-	isProcessInJob   = kernel32.NewProc("IsProcessInJob")
-	ntSuspendProcess = ntdll.NewProc("NtSuspendProcess")
-	ntResumeProcess  = ntdll.NewProc("NtResumeProcess")
+	getPackageFullName = kernel32.NewProc("GetPackageFullName")
+	isProcessInJob     = kernel32.NewProc("IsProcessInJob")
+	ntSuspendProcess   = ntdll.NewProc("NtSuspendProcess")
+	ntResumeProcess    = ntdll.NewProc("NtResumeProcess")
 )
 
 // A Process is a handle to one process. Its methods are safe for concurrent
@@ -162,6 +163,20 @@ func (p *Process) IsConsoleHost() bool {
 	_, path, _ := strings.Cut(strings.TrimPrefix(windows.UTF16ToString(image[:]), `\Device\`), `\`)
 	system, err := windows.GetSystemDirectory()
 	return err == nil && strings.EqualFold(filepath.VolumeName(system)+`\`+path, filepath.Join(system, "conhost.exe"))
+}
+
+// Packaged reports whether the process belongs to an MSIX package, as programs
+// from the Microsoft Store do.
+func (p *Process) Packaged() bool {
+	if getPackageFullName.Find() != nil {
+		return false
+	}
+	err := p.use(func(h windows.Handle) error {
+		var length uint32
+		status, _, _ := getPackageFullName.Call(uintptr(h), uintptr(unsafe.Pointer(&length)), 0)
+		return windows.Errno(status)
+	})
+	return errors.Is(err, windows.ERROR_INSUFFICIENT_BUFFER) // there is a name
 }
 
 // InJob reports whether the process is in job, or in a job nested in it.

@@ -6,96 +6,76 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"syscall"
 
 	"golang.org/x/sys/windows"
 
-	"github.com/goproctree/go-proctree/internal/contract"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
-// A Root is the part of a backend that concerns the root alone. The zero value
-// is ready for Start.
+// A Root is a process that the host has started. It remembers its exit after Close.
 type Root struct {
-	mu      sync.Mutex
-	used    bool
-	process *Process     // nil until Start succeeds
-	exit    *driver.Exit // nil until the exit has been seen
+	*Process
+
+	reading sync.Once
+	known   bool // it had exited when it was read
+	status  syscall.WaitStatus
+	times   syscall.Rusage
 }
 
-// Start starts the root. It fails if it was called before, or after Close.
-func (r *Root) Start(ctx context.Context, spec *driver.Spec, at Placement) (*Process, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.used {
-		return nil, contract.ErrUsed
-	}
-	r.used = true
-	if err := ctx.Err(); err != nil {
+// StartRoot starts spec.
+func StartRoot(spec *driver.Spec, at Placement) (*Root, error) {
+	p, err := create(spec, at)
+	if err != nil {
 		return nil, err
 	}
-	var err error
-	r.process, err = create(spec, at)
-	return r.process, err
-}
-
-// Process returns the root, or nil without a successful Start.
-func (r *Root) Process() *Process {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.process
+	return &Root{Process: p}, nil
 }
 
 // Wait implements [driver.Backend].
 func (r *Root) Wait(ctx context.Context) (driver.Exit, error) {
-	p := r.Process()
-	if p == nil {
-		return driver.Exit{}, contract.ErrNotStarted
-	}
-	if err := p.Wait(ctx); err != nil {
+	if err := r.Process.Wait(ctx); err != nil {
 		return driver.Exit{}, err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.readExit(), nil
-}
-
-// readExit fixes the answer of every later Wait. r.mu is held.
-func (r *Root) readExit() driver.Exit {
-	if r.exit == nil {
-		r.exit = &driver.Exit{Code: -1, Unknown: true}
-		_ = r.process.use(func(h windows.Handle) error {
-			var code uint32
-			if signalled(h) && windows.GetExitCodeProcess(h, &code) == nil {
-				r.exit = &driver.Exit{Code: int(code)}
-			}
-			return nil
-		})
+	if r.reading.Do(r.readExit); !r.known {
+		return driver.Exit{Code: -1, Unknown: true}, nil
 	}
-	return *r.exit
+	return driver.Exit{Code: int(r.status.ExitCode)}, nil
 }
 
-// Signal implements SignalRoot of [driver.Signaler].
+func (r *Root) readExit() {
+	_ = r.use(func(h windows.Handle) error {
+		r.known = signalled(h) && windows.GetExitCodeProcess(h, &r.status.ExitCode) == nil
+		t := &r.times
+		return syscall.GetProcessTimes(syscall.Handle(h), &t.CreationTime, &t.ExitTime, &t.KernelTime, &t.UserTime)
+	})
+}
+
+// Status returns, after Close, what os/exec would know of the root. It reports
+// false if the root had not exited, or is nil.
+func (r *Root) Status() (status syscall.WaitStatus, times syscall.Rusage, ok bool) {
+	if r == nil {
+		return status, times, false
+	}
+	return r.status, r.times, r.known
+}
+
+// Signal implements SignalRoot of [driver.Signaler]. Only os.Kill can be sent.
 func (r *Root) Signal(sig os.Signal) error {
-	switch p := r.Process(); {
-	case p == nil:
-		return contract.ErrNotStarted
-	case !p.Alive():
+	switch {
+	case !r.Alive():
 		return os.ErrProcessDone
 	case sig != os.Kill:
 		return Unsupported(sig)
-	default:
-		return p.Kill()
 	}
+	return r.Kill()
 }
 
-// Close gives up the root's handle and keeps its exit for Wait.
+// Close gives up the root's handle, if there is a root.
 func (r *Root) Close() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.used = true
-	if r.process != nil {
-		r.readExit()
-		r.process.Close()
+	if r != nil {
+		r.reading.Do(r.readExit)
+		r.Process.Close()
 	}
 }
 

@@ -98,14 +98,15 @@ func Environ(id ID) ([]string, error) {
 	}
 	defer closeHandle(h)
 
-	address, err := environmentAddress(h)
+	address, err := readParameter(h, unsafe.Offsetof(windows.RTL_USER_PROCESS_PARAMETERS{}.Environment))
 	if err != nil {
 		return nil, err
 	}
 	return readEnvironment(h, address)
 }
 
-func environmentAddress(h windows.Handle) (uintptr, error) {
+// readParameter reads the word at an offset in a process's RTL_USER_PROCESS_PARAMETERS.
+func readParameter(h windows.Handle, offset uintptr) (uintptr, error) {
 	// PROCESS_BASIC_INFORMATION, without x/sys's Go pointer to foreign memory.
 	var basic struct {
 		_, peb uintptr
@@ -116,10 +117,7 @@ func environmentAddress(h windows.Handle) (uintptr, error) {
 		return 0, os.NewSyscallError("NtQueryInformationProcess", err)
 	}
 	address := basic.peb
-	for _, field := range []uintptr{
-		unsafe.Offsetof(windows.PEB{}.ProcessParameters),
-		unsafe.Offsetof(windows.RTL_USER_PROCESS_PARAMETERS{}.Environment),
-	} {
+	for _, field := range []uintptr{unsafe.Offsetof(windows.PEB{}.ProcessParameters), offset} {
 		if err := readMemory(h, address+field, unsafe.Pointer(&address), unsafe.Sizeof(address)); err != nil {
 			return 0, err
 		}

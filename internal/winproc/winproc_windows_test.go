@@ -51,8 +51,7 @@ func TestEnvironmentBlock(t *testing.T) {
 func TestARealProcessIsListedReadAndIdentified(t *testing.T) {
 	board := fixture.NewBoard(t)
 	long := "LONG=" + strings.Repeat("é", 10000) // spans pages
-	var root Root
-	p, err := root.Start(t.Context(), &driver.Spec{
+	root, err := StartRoot(&driver.Spec{
 		Path:        fixture.Path(),
 		Args:        fixture.Argv(board.Mark("root"), fixture.Hang()),
 		Env:         append(os.Environ(), long, "ZZ=last"),
@@ -65,7 +64,7 @@ func TestARealProcessIsListedReadAndIdentified(t *testing.T) {
 	defer root.Close()
 	board.Await(t, "root")
 
-	id, idErr := p.ID()
+	id, idErr := root.ID()
 	entries, err := Snapshot()
 	if !slices.ContainsFunc(entries, func(e Entry) bool { return e.ID == id && e.Parent == os.Getpid() }) {
 		t.Errorf("%v is not in the snapshot as our child: %v", id, errors.Join(idErr, err))

@@ -65,7 +65,7 @@ type Backend interface {
 // Guarantees are the parts of the promise that a backend keeps.
 type Guarantees struct {
 	Graceful     bool // Terminate delivers a request that members can handle
-	Tracked      bool // a member that leaves the group is found if it keeps its parent or environment
+	Tracked      bool // a member that leaves the group is found if it keeps its parent or a readable environment
 	Contained    bool // the kernel keeps every descendant a member; implies Tracked
 	DiesWithHost bool // the host's death, however sudden, ends the members
 }
@@ -82,6 +82,14 @@ type Config struct {
 	// Grace is the time between the request and the kill when the backend ends
 	// the tree by itself, after the host's death. Zero is none.
 	Grace time.Duration
+
+	// Linger is how long members get to exit unasked after the host's death,
+	// before the request. Zero is no time.
+	Linger time.Duration
+
+	// RootFirst makes Terminate ask the root, then each other member once its
+	// parent has gone, and at half of Grace all that remain.
+	RootFirst bool
 
 	// Foreground keeps the tree in the host's terminal job. Otherwise the tree
 	// has no controlling terminal.

@@ -1,29 +1,12 @@
+//go:build !plan9
+
 package driver
 
-import (
-	"strconv"
-	"syscall"
-)
+import "syscall"
 
 // Exit is how a root ended. The zero value is success.
 type Exit struct {
 	Code    int            // the exit code; -1 after a signal or when Unknown
 	Signal  syscall.Signal // the signal that ended the root, or 0
 	Unknown bool           // the status was lost, as when the host reaps every child itself
-}
-
-// Success reports whether the root is known to have exited with code 0.
-func (e Exit) Success() bool { return e == Exit{} }
-
-// String describes the exit in the words of os/exec.
-func (e Exit) String() string {
-	switch {
-	case e.Unknown:
-		return "exit status unknown"
-	case e.Signal != 0:
-		return "signal: " + e.Signal.String()
-	case uint32(e.Code) >= 1<<16: // a Windows NTSTATUS
-		return "exit status 0x" + strconv.FormatUint(uint64(uint32(e.Code)), 16)
-	}
-	return "exit status " + strconv.Itoa(e.Code)
 }

@@ -56,9 +56,9 @@ type LimitReporter interface {
 
 // A Releaser is a Backend that can let go of its tree.
 type Releaser interface {
-	// Release, called after the root's exit, lets the remaining members outlive
-	// Close and the host, and resumes them if they are suspended. If it fails,
-	// Close still kills what it can.
+	// Release lets the members outlive Close and the host, and resumes them if
+	// they are suspended. If it fails, Close still kills what it can. A root that
+	// is still running is let go too, and Wait may then never learn its exit.
 	Release() error
 }
 

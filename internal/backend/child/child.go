@@ -14,8 +14,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/contract"
+	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -27,19 +28,33 @@ type status struct {
 	exit        driver.Exit
 	cpu         time.Duration // with that of the children it waited for; 0 if unknown
 	maxResident int64         // bytes; 0 if unknown
+	groupGone   bool          // see OnLost
 }
 
-// A Process is a child of the host. Call one of Watch and Poll, and in the end Reap.
+// reaped is what reaping a child tells.
+type reaped struct {
+	status syscall.WaitStatus
+	usage  syscall.Rusage
+}
+
+// A Process is a child of the host. Call one of Watch, WatchNow and Poll, and in the end Reap.
 type Process struct {
 	Pid int
 
+	// OnLost, if set before Watch or Poll, is called on finding that something
+	// else has reaped the process, and before Wait returns. groupGone is true if
+	// the kernel could tell that no group of its founding is left.
+	OnLost func(groupGone bool)
+
+	watch  func() // set by Watch
 	exited chan struct{}
 	hurry  chan struct{}
 	status status // valid once exited is closed
 
 	mu       sync.Mutex // keeps signals and reaping apart
 	mayReap  bool
-	released bool // the number is no longer ours
+	released bool    // the number is no longer ours
+	reaped   *reaped // nil unless Reap has collected it
 }
 
 // Attr returns a copy of the caller's attributes that gives the root a session of
@@ -77,8 +92,8 @@ func ExecError(path string, cause error) error {
 
 // Start starts spec with attr in place of its own attributes.
 func Start(spec *driver.Spec, attr *syscall.SysProcAttr) (*Process, error) {
-	pid, err := syscall.ForkExec(spec.Path, spec.Args, &syscall.ProcAttr{
-		Dir: spec.Dir, Env: spec.Env, Files: Descriptors(spec.Files), Sys: attr,
+	pid, err := roots.add(func() (int, error) {
+		return syscall.ForkExec(spec.Path, spec.Args, &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Files: Descriptors(spec.Files), Sys: attr})
 	})
 	runtime.KeepAlive(spec)
 	if err != nil {
@@ -87,8 +102,23 @@ func Start(spec *driver.Spec, attr *syscall.SysProcAttr) (*Process, error) {
 	return &Process{Pid: pid, exited: make(chan struct{}), hurry: make(chan struct{}, 1)}, nil
 }
 
-// Watch has the kernel report the exit.
+// Exited reports whether the exit has been seen.
+func (p *Process) Exited() bool { return wait.Closed(p.exited) }
+
+// Watch has the kernel report the exit, from the first call of Wait on. That call
+// waits for a short run by itself, which saves waking a goroutine.
 func (p *Process) Watch() {
+	p.watch = sync.OnceFunc(func() {
+		if s, exited := exitSoon(p.Pid); exited {
+			p.setExited(s)
+		} else {
+			p.WatchNow()
+		}
+	})
+}
+
+// WatchNow is Watch for an exit that must be seen even if nobody waits.
+func (p *Process) WatchNow() {
 	go func() { p.setExited(awaitExit(p.Pid)) }()
 }
 
@@ -119,6 +149,12 @@ func (p *Process) Hurry() {
 }
 
 func (p *Process) setExited(s status) {
+	if s.exit.Unknown {
+		roots.remove(p.Pid)
+	}
+	if s.exit.Unknown && p.OnLost != nil {
+		p.OnLost(s.groupGone)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.status, p.released = s, s.exit.Unknown
@@ -132,29 +168,36 @@ func (p *Process) setExited(s status) {
 func (p *Process) Reap() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.mayReap = true; contract.IsClosed(p.exited) {
+	if p.mayReap = true; wait.Closed(p.exited) {
 		p.reapLocked()
 	}
 }
 
 func (p *Process) reapLocked() {
+	if !p.released {
+		roots.remove(p.Pid)
+	}
 	options := syscall.WNOHANG
 	if runtime.GOOS == "openbsd" {
 		options = 0 // it reports an exit a moment before the child can be reaped
 	}
 	for !p.released {
-		var usage syscall.Rusage
-		pid, err := syscall.Wait4(p.Pid, nil, options, &usage)
+		var r reaped
+		pid, err := syscall.Wait4(p.Pid, &r.status, options, &r.usage)
 		p.released = !errors.Is(err, syscall.EINTR)
-		if pid == p.Pid && p.status.cpu == 0 { // macOS and OpenBSD tell only now
-			p.status.cpu = time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+		if pid == p.Pid {
+			p.reaped = &r
+			p.status.cpu = time.Duration(r.usage.Utime.Nano() + r.usage.Stime.Nano()) // macOS and OpenBSD tell only now
 		}
 	}
 }
 
 // Wait waits for the exit.
 func (p *Process) Wait(ctx context.Context) (driver.Exit, error) {
-	if err := contract.Await(ctx, p.exited); err != nil {
+	if p.watch != nil {
+		p.watch()
+	}
+	if err := wait.For(ctx, p.exited); err != nil {
 		return driver.Exit{}, err
 	}
 	return p.status.exit, nil
@@ -168,9 +211,22 @@ func (p *Process) Usage() (cpu time.Duration, resident int64) {
 	return p.status.cpu, p.status.maxResident
 }
 
+// Status returns what reaping the process told. A nil Process has none.
+func (p *Process) Status() (status syscall.WaitStatus, usage syscall.Rusage, ok bool) {
+	if p == nil {
+		return status, usage, false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.reaped == nil {
+		return status, usage, false
+	}
+	return p.reaped.status, p.reaped.usage, true
+}
+
 // Signal sends sig to the process, or returns os.ErrProcessDone.
 func (p *Process) Signal(sig os.Signal) error {
-	number, err := contract.Signal(sig)
+	number, err := backend.Signal(sig)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,9 @@ import (
 // that the kernel discarded because the host ignores SIGCHLD.
 var reapedElsewhere = status{exit: driver.Exit{Code: -1, Unknown: true}}
 
+// exitSoon would save nothing here, where awaitExit holds a thread anyway.
+func exitSoon(int) (s status, exited bool) { return s, false }
+
 // awaitExit blocks until our child pid has exited, and leaves it unreaped.
 func awaitExit(pid int) status {
 	awaitExitEvent(pid)

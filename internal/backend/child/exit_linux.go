@@ -17,8 +17,8 @@ import (
 // holds a thread.
 func awaitExit(pid int) status {
 	var s status
-	if AwaitPidfd(context.Background(), pid, func() (exited bool) {
-		s, exited = pollExit(pid)
+	if AwaitPidfd(context.Background(), pid, func(pidfd int) (exited bool) {
+		s, exited = pollPidfd(pid, pidfd)
 		return exited
 	}) {
 		return s
@@ -31,19 +31,45 @@ func awaitExit(pid int) status {
 	}
 }
 
+// exitSoon gives up after a brief wait.
+func exitSoon(pid int) (s status, exited bool) {
+	pidfd, err := proctable.OpenPidfd(pid)
+	if err != nil {
+		return s, false
+	}
+	defer pidfd.Close()
+	if !pidfd.ReadableSoon() {
+		return s, false
+	}
+	return pollPidfd(pid, int(pidfd))
+}
+
+func pollPidfd(pid, pidfd int) (s status, exited bool) {
+	s, exited = pollExit(pid)
+	s.groupGone = s.exit.Unknown && groupGone(pidfd)
+	return s, exited
+}
+
 // AwaitPidfd calls exited at once and again when pid exits, until it returns true.
 // It reports false if there is no pidfd to be had, or ctx ends.
-func AwaitPidfd(ctx context.Context, pid int, exited func() bool) bool {
-	fd, err := unix.PidfdOpen(pid, 0)
+func AwaitPidfd(ctx context.Context, pid int, exited func(pidfd int) bool) bool {
+	fd, err := proctable.OpenPidfd(pid)
 	if err != nil {
 		return false
 	}
-	_ = unix.SetNonblock(fd, true) // if it fails, so does Read
+	_ = unix.SetNonblock(int(fd), true) // if it fails, so does Read
 	file := os.NewFile(uintptr(fd), "pidfd")
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { _ = file.SetReadDeadline(time.Now()) })()
 	conn, err := file.SyscallConn()
-	return err == nil && conn.Read(func(uintptr) bool { return exited() }) == nil
+	return err == nil && conn.Read(func(fd uintptr) bool { return exited(int(fd)) }) == nil
+}
+
+// groupGone asks of the very group that the process founded, and not of its number.
+// Before Linux 6.9 it says no.
+func groupGone(pidfd int) bool {
+	const signalProcessGroup = 4
+	return proctable.Gone(unix.PidfdSendSignal(pidfd, 0, nil, signalProcessGroup))
 }
 
 func pollExit(pid int) (s status, exited bool) { return waitid(pid, unix.WNOHANG) }

@@ -4,6 +4,7 @@ import (
 	"syscall"
 	"unsafe"
 
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -19,7 +20,8 @@ type siginfo struct {
 // pollExit reports whether our child pid has exited, and leaves it unreaped.
 //
 // Neither package syscall nor x/sys wraps waitid on macOS, wait4 always reaps,
-// and the process table garbles exit codes above 255. Hence the direct call.
+// and the process table garbles exit codes above 255. Hence the direct call
+// (waitid_nocancel in xnu's kern_exit.c), which may also report a stopped child.
 func pollExit(pid int) (s status, exited bool) {
 	const (
 		pPid                            = 1
@@ -31,6 +33,8 @@ func pollExit(pid int) (s status, exited bool) {
 	switch {
 	case errno == syscall.EINTR:
 		return pollExit(pid)
+	case errno == syscall.ECHILD && isOurs(pid):
+		return status{}, false
 	case errno != 0:
 		return reapedElsewhere, true
 	case info.code == cldExited:
@@ -39,4 +43,11 @@ func pollExit(pid int) (s status, exited bool) {
 		return status{exit: driver.Exit{Code: -1, Signal: syscall.Signal(info.status & 0x7f)}}, true
 	}
 	return status{}, false // running, or stopped
+}
+
+// isOurs is true of a child that waitid denies because a debugger has attached to
+// it, and so become its parent (mach_process.c). It comes back to us to be reaped.
+func isOurs(pid int) bool {
+	e, err := proctable.System.Lookup(pid)
+	return err == nil && e.Parent == syscall.Getpid()
 }

@@ -10,6 +10,7 @@ import (
 )
 
 // pollExit reports whether our child pid has exited, and leaves it unreaped.
+// Package os relies on the same of wait6, in wait_wait6.go and wait6_netbsd.go.
 func pollExit(pid int) (s status, exited bool) {
 	var (
 		pPid  uintptr // P_PID

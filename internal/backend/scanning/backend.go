@@ -1,25 +1,23 @@
 //go:build unix
 
-// Package tracked is the Unix backend that finds its members in the process
+// Package scanning is the Unix backend that finds its members in the process
 // table. The pgroup and polling drivers both build on it.
-package tracked
+package scanning
 
 import (
 	"context"
 	"errors"
 	"os"
-	"sync"
-	"sync/atomic"
+	"os/signal"
 	"syscall"
-	"time"
 
+	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/backend/child"
-	"github.com/goproctree/go-proctree/internal/contract"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/environ"
-	"github.com/goproctree/go-proctree/internal/guard"
+	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -34,188 +32,214 @@ type Options struct {
 // Open implements driver.Driver's method.
 func Open(cfg driver.Config, opts Options) (driver.Backend, driver.Guarantees, error) {
 	var none driver.Guarantees
-	stop, err := contract.StopSignal(cfg)
+	stop, err := backend.StopSignal(cfg)
 	if err == nil {
-		err = contract.RefuseLimits(cfg)
+		err = backend.RefuseLimits(cfg)
 	}
 	if err != nil {
 		return nil, none, err
 	}
 	if err := proctable.Check(); err != nil {
-		return nil, none, contract.Unavailable(err)
+		return nil, none, backend.Unavailable(err)
 	}
-	ward, err := guard.Enlist(cfg, stop)
+	whole, err := proctable.Whole()
+	if err != nil {
+		return nil, none, backend.Unavailable(os.NewSyscallError("listing processes", err))
+	}
+	guard, err := helperctl.OpenGuard(cfg, stop)
 	if err != nil {
 		return nil, none, err
 	}
-	b := &backend{opts: opts, foreground: cfg.Foreground, stop: stop, ward: ward}
+	b := &tree{opts: opts, foreground: cfg.Foreground, require: cfg.Require, policy: helperctl.Ladder(cfg, stop).Policy, guard: guard, tracked: whole && !opts.NoMarker}
 	b.Tree.Table = proctable.System
-	// Only the marker lets the guard find a root whose host dies during Start.
-	return b, driver.Guarantees{Graceful: true, Tracked: !opts.NoMarker, DiesWithHost: ward != nil && !opts.NoMarker}, nil
+	return b, b.Guarantees(), nil
 }
 
-type backend struct {
+// Guarantees implements driver.Reviser: only Start shows whether a guard will run,
+// and whether the tree has a group of its own.
+func (b *tree) Guarantees() driver.Guarantees {
+	// Only the marker lets the guard find a root whose host dies during Start.
+	return driver.Guarantees{Graceful: true, Tracked: b.tracked && !b.sharesJob, DiesWithHost: b.tracked && b.guard.Active()}
+}
+
+type tree struct {
 	Follower
 	opts       Options
 	foreground bool
-	stop       syscall.Signal
-	ward       *guard.Ward
+	require    driver.Guarantees
+	tracked    bool
+	sharesJob  bool // the tree is in the host's group, where an orphan looks like a stranger
+	policy     members.Policy
+	guard      *helperctl.Guard
 
-	used      atomic.Bool
-	root      *child.Process // not reaped until the tree is over, so that its number stays ours
-	informing sync.Mutex
-	closeOnce sync.Once
+	root     *child.Process // not reaped until the tree is over, so that its number stays ours
+	unfollow func()         // set with root
+	deputy   helperctl.Deputy
 }
 
-func (b *backend) Start(ctx context.Context, spec *driver.Spec) (int, error) {
-	if b.used.Swap(true) {
-		return 0, contract.ErrUsed
-	}
-	if err := ctx.Err(); err != nil {
+func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
+	if err := b.Begin(ctx); err != nil {
 		return 0, err
 	}
 	if !b.opts.Poll && child.JoinsGroup(spec.SysProcAttr) {
-		return 0, contract.Unavailable(errors.New("SysProcAttr.Pgid puts the root in a group that is not the tree's own"))
+		return 0, backend.Unavailable(errors.New("SysProcAttr.Pgid puts the root in a group that is not the tree's own"))
 	}
 	marked := *spec
 	if !b.opts.NoMarker {
 		b.Tree.Token = environ.NewToken()
 		marked.Env = environ.Mark(spec.Env, b.Tree.Token)
 	}
-	if err := b.inform(nil); err != nil {
-		return 0, err
+	attr := child.Attr(spec.SysProcAttr, b.foreground)
+	b.sharesJob = !attr.Setsid && !attr.Setpgid && !attr.Foreground
+	if b.sharesJob && b.require.Tracked {
+		return 0, backend.Unavailable(errors.New("does not provide Tracked for a Foreground tree in the host's process group"))
 	}
-	root, err := child.Start(&marked, child.Attr(spec.SysProcAttr, b.foreground))
+	err := b.guard.Set(ctx, func(w *helper.Watch) { w.Token, w.DeathSignal = b.Tree.Token, child.DeathSignal(attr) })
 	if err != nil {
 		return 0, err
 	}
-	if err := b.adopt(root); err != nil {
+	b.deputy = b.guard.Deputy()
+	before := proctable.Now()
+	root, err := child.Start(&marked, attr)
+	if err != nil {
+		return 0, err
+	}
+	if err := b.adopt(root, before); err != nil {
 		root.KillGroup()
 		return 0, errors.Join(err, b.Close())
 	}
 	return root.Pid, nil
 }
 
-func (b *backend) adopt(root *child.Process) error {
-	entry, err := proctable.System.Lookup(root.Pid)
+func (b *tree) adopt(root *child.Process, before proctable.Moment) error {
+	entry, err := proctable.Newborn(root.Pid, before)
 	b.root, b.Tree.Root = root, proctable.ID{Pid: root.Pid, Start: entry.Start}
-	if b.opts.Poll {
+	b.MarkStarted(root)
+	b.unfollow = followLineage(&b.Tree, entry, func() { b.inform(nil) })
+	root.OnLost = b.loseRoot
+	switch {
+	case signal.Ignored(syscall.SIGCHLD): // the root's number is free the moment it exits
+		b.Tree.RootReaped()
+		root.WatchNow()
+	case b.opts.Poll:
 		root.Poll()
-		poller.add(b)
-	} else {
+	default:
 		root.Watch()
+	}
+	if b.opts.Poll {
+		poller.add(b)
 	}
 	if err != nil && !proctable.Gone(err) { // gone if the host reaps every child
 		return os.NewSyscallError("reading the root's identity", err)
 	}
-	return b.inform(nil)
+	b.inform(nil)
+	return nil
 }
 
-func (b *backend) inform(members []proctable.ID) error {
-	b.informing.Lock()
-	defer b.informing.Unlock()
-	return b.ward.Set(helper.Watch{Token: b.Tree.Token, Root: b.Tree.Root, Members: members, RootReaped: b.Over.Load()})
+// inform tells the guard where the tree is. living are members that it might not find.
+func (b *tree) inform(living []proctable.ID) {
+	ancestors, reaped := b.Tree.Ancestors(), !b.Live() || !b.Tree.RootHoldsGroup()
+	b.guard.Update(func(w *helper.Watch) {
+		w.Root, w.Members, w.Ancestors = b.Tree.Root, living, ancestors
+		w.RootReaped = w.RootReaped || reaped
+	})
 }
 
-func ids(members []proctable.Entry) []proctable.ID {
-	ids := make([]proctable.ID, len(members))
-	for i, m := range members {
-		ids[i] = m.ID
+// loseRoot is for a root that the host has reaped behind our back.
+func (b *tree) loseRoot(groupGone bool) {
+	b.Tree.RootReaped()
+	if !b.Live() {
+		return
 	}
-	return ids
-}
-
-func (b *backend) Wait(ctx context.Context) (driver.Exit, error) {
-	if b.root == nil {
-		return driver.Exit{}, contract.ErrNotStarted
+	scan := b.Tree.AdoptGroup // the last moment at which the group can be taken for ours
+	if groupGone {
+		scan = b.Tree.Members
 	}
-	exit, err := b.root.Wait(ctx)
-	if exit.Unknown && b.Live() {
-		_, _ = b.Tree.Members() // the last moment at which the root's group is surely ours
-	}
-	return exit, err
+	living, _ := scan()
+	b.inform(members.IDs(living))
 }
 
 // empty runs a step that returns nil once no member is alive. An empty tree
 // stays empty, so nothing needs to scan for it again.
-func (b *backend) empty(ctx context.Context, step func(track.Pause) error) error {
+func (b *tree) empty(step func() error) error {
 	if !b.Live() {
 		return nil
 	}
-	err := step(contract.Pause(ctx))
+	err := step()
 	if err == nil {
 		b.root.KillGroup() // for a member that forks and exits faster than any scan
 		b.root.Hurry()
-		b.Over.Store(true)
+		b.MarkEmpty()
 	}
 	return err
 }
 
-func (b *backend) WaitEmpty(ctx context.Context) error { return b.empty(ctx, b.Tree.WaitEmpty) }
-
-func (b *backend) Terminate(ctx context.Context) error {
-	return b.empty(ctx, func(pause track.Pause) error { return b.Tree.Terminate(b.stop, pause) })
+func (b *tree) WaitEmpty(ctx context.Context) error {
+	if b.Live() && b.root.Exited() && proctable.NoneSince(b.Tree.Root, child.IsRoot) {
+		b.MarkEmpty()
+	}
+	return b.empty(func() error { return b.deputy.Do(ctx, helper.Await, b.Tree.WaitEmpty) })
 }
 
-func (b *backend) Kill(ctx context.Context) error {
-	if !b.Live() {
-		return nil
-	}
-	// The group is within reach even while the table cannot be read.
-	defer time.AfterFunc(250*time.Millisecond, b.root.KillGroup).Stop()
-	err := b.empty(ctx, b.Tree.Kill)
-	if err != nil {
-		b.root.KillGroup()
-	}
-	return err
+func (b *tree) Terminate(ctx context.Context) error {
+	return b.empty(func() error {
+		request := &members.Request{Policy: b.policy, Tree: &b.Tree}
+		return b.deputy.Terminate(ctx, request, b.Ask, b.Tree.WaitEmpty)
+	})
 }
 
-func (b *backend) Close() (err error) {
-	b.closeOnce.Do(func() {
-		b.used.Store(true)
-		ctx, cancel := context.WithTimeout(context.Background(), contract.ClosePatience)
-		defer cancel()
-		err = b.Kill(ctx)
-		if b.Over.Store(true); err == nil {
-			b.ward.Close()
+func (b *tree) Kill(ctx context.Context) error {
+	return b.empty(func() error {
+		b.MarkKilling()
+		// The group is within reach even if the table cannot be read. It comes last,
+		// as killing it blindly could orphan a member that nobody has seen.
+		defer b.root.KillGroup()
+		return b.deputy.Kill(ctx, func(ctx context.Context) error {
+			err := b.Tree.Kill(ctx)
+			if err != nil && !b.guard.Active() {
+				b.root.KillGroup()
+			}
+			return err
+		})
+	})
+}
+
+func (b *tree) Close() error {
+	return b.CloseOnce(b.Kill, func(_ context.Context, emptied bool) error {
+		if emptied {
+			b.guard.Close()
 		} else { // the guard gets a last try, when the host ends
 			survivors, _ := b.Tree.Members()
-			_ = b.inform(ids(survivors))
+			b.inform(members.IDs(survivors))
 		}
-		if b.root != nil {
+		if b.Started() {
 			poller.remove(b)
+			b.unfollow()
 			b.reap()
-			if err == nil {
-				_, _ = b.root.Wait(ctx)
-			}
 		}
+		return nil
 	})
-	return err
 }
 
-func (b *backend) reap() {
+func (b *tree) reap() {
 	b.Tree.RootReaped()
 	b.root.Reap()
 }
 
-func (b *backend) Release() error {
+func (b *tree) Release() error {
 	err := b.LetGo()
 	if err == nil {
-		b.ward.Close()
+		b.guard.Close()
 	}
 	return err
 }
 
-func (b *backend) SignalRoot(sig os.Signal) error {
-	if b.root == nil {
-		return contract.ErrNotStarted
-	}
-	return b.root.Signal(sig)
-}
+// RootStatus implements backend.StatusReporter.
+func (b *tree) RootStatus() (syscall.WaitStatus, syscall.Rusage, bool) { return b.root.Status() }
 
-func (b *backend) Usage() (driver.Usage, error) {
+func (b *tree) Usage() (driver.Usage, error) {
 	if b.root == nil {
-		return driver.Usage{}, contract.ErrNotStarted
+		return driver.Usage{}, backend.ErrNotStarted
 	}
 	if _, err := b.Members(); err != nil {
 		return driver.Usage{}, err
@@ -225,5 +249,5 @@ func (b *backend) Usage() (driver.Usage, error) {
 	}
 	seen := b.Tree.Usage()
 	cpu, resident := b.root.Usage()
-	return contract.Partial(max(cpu, time.Duration(seen.CPU)), max(resident, seen.Resident)), nil
+	return backend.Partial(max(cpu, seen.CPU), max(resident, seen.Resident)), nil
 }

@@ -1,30 +1,26 @@
 //go:build unix
 
-package tracked
+package scanning
 
 import (
 	"context"
 	"errors"
 	"os"
 	"sync"
-	"sync/atomic"
 	"syscall"
 
-	"github.com/goproctree/go-proctree/internal/contract"
+	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/early/members"
 )
 
 // A Follower gives a backend the methods that need only the process table.
 type Follower struct {
-	Tree track.Tree
-	Over atomic.Bool // empty, released or closed: nothing more is signalled
+	backend.Lifecycle
+	Tree members.Tree
 
 	mu        sync.Mutex // held to suspend, resume or let go
 	suspended bool
 }
-
-// Live reports whether the tree has started and is not over.
-func (f *Follower) Live() bool { return f.Tree.Root.Pid != 0 && !f.Over.Load() }
 
 // Members implements driver.Lister.
 func (f *Follower) Members() ([]int, error) {
@@ -39,9 +35,21 @@ func (f *Follower) Members() ([]int, error) {
 	return pids, err
 }
 
+// Ask takes one step of a request.
+func (f *Follower) Ask(request *members.Request) error {
+	if !f.Live() {
+		return request.Step(nil)
+	}
+	living, err := f.Tree.Members()
+	if err != nil {
+		return err
+	}
+	return request.Step(living)
+}
+
 // Signal implements half of driver.Signaler.
 func (f *Follower) Signal(sig os.Signal) error {
-	number, err := contract.Signal(sig)
+	number, err := backend.Signal(sig)
 	if err != nil || !f.Live() {
 		return err
 	}
@@ -56,7 +64,7 @@ func (f *Follower) Suspend(ctx context.Context) error {
 		return nil
 	}
 	f.suspended = true
-	return f.Tree.Suspend(contract.Pause(ctx))
+	return f.Tree.Suspend(ctx)
 }
 
 // Resume implements driver.Suspender.
@@ -68,7 +76,7 @@ func (f *Follower) Resume() error {
 	return err
 }
 
-// LetGo makes the tree over without ending it. It first undoes a Suspend, which
+// LetGo releases the tree. It first undoes a Suspend, which
 // nothing could do afterwards.
 func (f *Follower) LetGo() error {
 	f.mu.Lock()
@@ -79,6 +87,6 @@ func (f *Follower) LetGo() error {
 			return err
 		}
 	}
-	f.Over.Store(true)
+	f.MarkReleased()
 	return nil
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package tracked
+package scanning
 
 import (
 	"errors"
@@ -35,6 +35,7 @@ func (l *loneTable) Signal(_ proctable.ID, sig syscall.Signal) error {
 func follow(table *loneTable) *Follower {
 	f := new(Follower)
 	f.Tree.Table, f.Tree.Root = table, lone.ID
+	f.MarkStarted(nil)
 	return f
 }
 

@@ -1,6 +1,6 @@
 //go:build unix
 
-package tracked
+package scanning
 
 import (
 	"maps"
@@ -26,21 +26,21 @@ var poller sharedPoller
 
 type sharedPoller struct {
 	mu       sync.Mutex
-	backends map[*backend]bool
+	backends map[*tree]bool
 	idle     chan struct{} // closed when the last tree is removed
 }
 
-func (p *sharedPoller) add(b *backend) {
+func (p *sharedPoller) add(b *tree) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.backends) == 0 {
-		p.backends, p.idle = map[*backend]bool{}, make(chan struct{})
+		p.backends, p.idle = map[*tree]bool{}, make(chan struct{})
 		go p.run(p.idle)
 	}
 	p.backends[b] = true
 }
 
-func (p *sharedPoller) remove(b *backend) {
+func (p *sharedPoller) remove(b *tree) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.backends[b] {
@@ -52,7 +52,7 @@ func (p *sharedPoller) remove(b *backend) {
 }
 
 func (p *sharedPoller) run(idle <-chan struct{}) {
-	var told map[*backend][]proctable.ID
+	var told map[*tree][]proctable.ID
 	for rest := minScanInterval; ; {
 		select {
 		case <-idle:
@@ -61,28 +61,32 @@ func (p *sharedPoller) run(idle <-chan struct{}) {
 		}
 		began := time.Now()
 		told = p.scan(told)
-		rest = min(max(restFactor*time.Since(began), minScanInterval), maxScanInterval)
+		rest = restAfter(time.Since(began))
 	}
+}
+
+func restAfter(scan time.Duration) time.Duration {
+	return min(max(restFactor*scan, minScanInterval), maxScanInterval)
 }
 
 // scan lets each tree note its members, and tells the guard of those that differ
 // from what it was told before.
-func (p *sharedPoller) scan(told map[*backend][]proctable.ID) map[*backend][]proctable.ID {
+func (p *sharedPoller) scan(told map[*tree][]proctable.ID) map[*tree][]proctable.ID {
 	p.mu.Lock()
 	backends := slices.Collect(maps.Keys(p.backends))
 	p.mu.Unlock()
-	trees := make([]*track.Tree, len(backends))
+	trees := make([]*members.Tree, len(backends))
 	for i, b := range backends {
 		trees[i] = &b.Tree
 	}
-	members, err := track.MembersOfAll(proctable.System, trees)
+	living, _, err := members.MembersOfAll(proctable.System, trees)
 	if err != nil {
 		return told
 	}
-	latest := make(map[*backend][]proctable.ID, len(backends))
+	latest := make(map[*tree][]proctable.ID, len(backends))
 	for i, b := range backends {
-		if latest[b] = ids(members[i]); !slices.Equal(latest[b], told[b]) {
-			_ = b.inform(latest[b]) // the guard's replacement is told in any case
+		if latest[b] = members.IDs(living[i]); !slices.Equal(latest[b], told[b]) {
+			b.inform(latest[b])
 		}
 	}
 	return latest

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
@@ -33,6 +34,22 @@ func Missing(err error) bool { return errors.Is(err, syscall.ENOENT) || errors.I
 
 // Path returns the path of one of the cgroup's files or children.
 func (d Dir) Path(name string) string { return string(d) + "/" + name }
+
+// Name returns the last element of the path.
+func (d Dir) Name() string {
+	names := elements(string(d))
+	return names[len(names)-1]
+}
+
+func elements(path string) (names []string) {
+	start := 0
+	for i := range len(path) {
+		if path[i] == '/' {
+			names, start = append(names, path[start:i]), i+1
+		}
+	}
+	return append(names, path[start:])
+}
 
 // Read returns the content of one of the cgroup's files.
 func (d Dir) Read(file string) ([]byte, error) {
@@ -104,8 +121,8 @@ func (d Dir) Pids() ([]int, error) {
 // until none is left alive, because processes may fork as they are moved, and
 // the kernel leaves one that is exiting where it is.
 func (d Dir) MoveAll(to Dir) error {
-	for round := range int64(100) { // five seconds in all
-		rawfile.Sleep(round * rawfile.Millisecond)
+	for round := range 100 { // five seconds in all
+		rawfile.Sleep(time.Duration(round) * time.Millisecond)
 		pids, err := d.Pids()
 		if err != nil {
 			return err
@@ -125,8 +142,8 @@ func (d Dir) MoveAll(to Dir) error {
 // Remove removes the empty cgroup and those below it.
 func (d Dir) Remove() error {
 	err := d.rmdir()
-	for try := int64(0); errors.Is(err, syscall.EBUSY) && try < 20; try++ {
-		rawfile.Sleep(try * rawfile.Millisecond) // the last exit may still be under way
+	for try := 0; errors.Is(err, syscall.EBUSY) && try < 20; try++ {
+		rawfile.Sleep(time.Duration(try) * time.Millisecond) // the last exit may still be under way
 		err = d.walk(Dir.rmdir)
 	}
 	return err

@@ -11,16 +11,16 @@ import (
 	"testing"
 
 	"github.com/goproctree/go-proctree/backends/cgroupv2"
-	"github.com/goproctree/go-proctree/internal/available"
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
 // Sweep is what kills on kernels before 5.14.
 func TestSweepReachesNestedCgroups(t *testing.T) {
-	available.OrSkip(t, cgroupv2.Driver{})
+	testenv.NeedDriver(t, cgroupv2.Driver{})
 	fixture.Bystanders(t)
 	board := fixture.NewBoard(t)
 	cmd := proctree.Command(fixture.Path(), fixture.Args(

@@ -1,15 +1,18 @@
 package cgroupfs
 
 import (
+	"slices"
 	"strconv"
 	"syscall"
+	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
 // freezePatience bounds the wait for a member that is asleep in the kernel.
-const freezePatience = 20 * rawfile.Millisecond
+const freezePatience = 20 * time.Millisecond
 
 // Signal sends sig to every process in and below the cgroup, and returns the
 // first failure.
@@ -26,33 +29,55 @@ func (d Dir) Signal(sig syscall.Signal) error {
 
 // holds returns syscall.ESRCH unless pid is in or below the cgroup.
 func (d Dir) holds(pid int) error {
-	text, err := rawfile.Read("/proc/"+strconv.Itoa(pid)+"/cgroup", nil)
-	if err != nil && !Missing(err) {
-		return err
-	}
-	name := d
-	for i := range len(d) {
-		if d[i] == '/' {
-			name = d[i:]
-		}
-	}
-	for ; len(text) > len(name); text = text[1:] {
-		if next := text[len(name)]; Dir(text[:len(name)]) == name && (next == '/' || next == '\n') {
+	if path := proctable.Cgroup(pid); path != "" {
+		if slices.Contains(elements(path), d.Name()) {
 			return nil
 		}
+		return syscall.ESRCH
 	}
-	return syscall.ESRCH
+	pids, err := d.Pids() // /proc may hide it
+	if err == nil && !slices.Contains(pids, pid) {
+		return syscall.ESRCH
+	}
+	return err
 }
 
-// Request sends sig to every process and lets each one run, whether it was
-// stopped or frozen. Freezing first means that no process forks unseen, and that
-// none started in answer to the signal gets it too. A process that may not be
-// signalled is left for Kill.
-func (d Dir) Request(sig syscall.Signal) error {
-	return d.whileFrozen(func() {
-		_ = d.Signal(sig)
-		_ = d.Signal(syscall.SIGCONT)
-	})
+// Ask takes one step of a request, on this tree and those nested in it. In the
+// first, the cgroup is frozen, so that no process forks unseen and none reacts
+// before all are asked. That also thaws a suspended tree.
+func (d Dir) Ask(request *members.Request) error {
+	step := func() error {
+		var living []proctable.Entry
+		err := d.Each(func(dir Dir) error {
+			entries, err := dir.entries()
+			living = append(living, entries...)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return request.Step(living)
+	}
+	if request.Begun {
+		return step()
+	}
+	return d.whileFrozen(step)
+}
+
+func (d Dir) entries() (living []proctable.Entry, err error) {
+	pids, err := d.Pids()
+	for _, pid := range pids {
+		e, err := proctable.System.Lookup(pid)
+		if err == nil {
+			err = d.holds(pid) // the pid may have been reused since it was listed
+		}
+		if err == nil {
+			living = append(living, e)
+		} else if !proctable.Gone(err) {
+			return nil, err
+		}
+	}
+	return living, err
 }
 
 // Kill sends SIGKILL to every process in and below the cgroup. If that stays
@@ -75,11 +100,7 @@ func (d Dir) KillEach() error {
 // Sweep is Kill for kernels before 5.14, which lack cgroup.kill. It can miss a
 // fork that outlasts the freeze, so repeat it while the cgroup is populated.
 func (d Dir) Sweep() error {
-	var signalErr error
-	if err := d.whileFrozen(func() { signalErr = d.Signal(syscall.SIGKILL) }); err != nil {
-		return err
-	}
-	return signalErr
+	return d.whileFrozen(func() error { return d.Signal(syscall.SIGKILL) })
 }
 
 // Freeze asks the kernel to freeze the cgroup, without waiting.
@@ -88,20 +109,21 @@ func (d Dir) Freeze() error { return d.Write("cgroup.freeze", "1") }
 // Thaw undoes Freeze.
 func (d Dir) Thaw() error { return d.Write("cgroup.freeze", "0") }
 
-func (d Dir) whileFrozen(do func()) error {
-	err := d.Freeze()
-	if err == nil {
-		for pause := 20 * rawfile.Microsecond; pause < freezePatience/2; pause *= 2 {
-			if frozen, err := d.Value("cgroup.events", "frozen"); frozen != 0 || err != nil {
-				break
-			}
-			rawfile.Sleep(pause)
-		}
-		do()
-		err = d.Thaw()
-	}
-	if Missing(err) {
+func (d Dir) whileFrozen(do func() error) error {
+	if err := d.Freeze(); Missing(err) {
 		return nil
+	} else if err != nil {
+		return err
+	}
+	for pause := 20 * time.Microsecond; pause < freezePatience/2; pause *= 2 {
+		if frozen, err := d.Value("cgroup.events", "frozen"); frozen != 0 || err != nil {
+			break
+		}
+		rawfile.Sleep(pause)
+	}
+	err := do()
+	if thawErr := d.Thaw(); thawErr != nil && !Missing(thawErr) {
+		return thawErr
 	}
 	return err
 }

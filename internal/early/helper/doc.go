@@ -7,6 +7,6 @@
 // and hence before any init of a package that imports os. It never returns.
 //
 // That order holds only while this package, and everything it imports, imports
-// nothing of the standard library but errors, runtime, slices, strconv, sync,
-// syscall and unsafe. Tests pin both the imports and the order.
+// nothing of the standard library but context, errors, io, runtime, slices,
+// strconv, sync, syscall, time and unsafe. Tests pin the imports and the order.
 package helper

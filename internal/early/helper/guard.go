@@ -3,6 +3,8 @@
 package helper
 
 import (
+	"time"
+
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
@@ -17,69 +19,76 @@ const maxSlots = 1 << 22
 // to show its marker, and all that the host wrote beforehand has been read.
 func runGuard(host rawfile.FD) {
 	prepare(Guard)
+	keepLedger()
 	detach(host)
+	ReserveThreads(idleThreads)
 	if Send(host, &Hello{}) != nil {
 		return
 	}
-	var victims []victim
-	for _, frame := range listen(&batchReader{source: host}) {
-		var w Watch
-		switch {
-		case decode(frame, &w) != nil:
-		case w.Cgroup != "":
-			victims = append(victims, newCgroupVictim(&w))
-		case w.Token != "" || w.Root.Pid != 0:
-			tree := &track.Tree{Table: proctable.System, Root: w.Root, Token: w.Token}
-			tree.Remember(w.Members)
-			if w.RootReaped {
-				tree.RootReaped()
-			}
-			victims = append(victims, &trackedVictim{ladder: w.Ladder, tree: tree})
+	l := listener{inbox: inbox{host: host}}
+	endTrees(l.news, holdWatched, func(ticket int) { _ = Send(host, &Done{ticket}) })
+}
+
+func updates(frames ...[]byte) (all []update) {
+	for _, frame := range frames {
+		var u update
+		if decode(frame, &u.Watch) == nil {
+			all = append(all, u)
 		}
 	}
-	endAll(victims)
+	return all
 }
 
-// A batchReader lets messages gather between reads. Waking for each one would
-// take processor time from a host that starts trees in quick succession.
-type batchReader struct {
-	source   reader
-	buf      [4096]byte
-	unread   []byte
-	caughtUp bool
-}
-
-func (b *batchReader) Read(p []byte) (int, error) {
-	if len(b.unread) == 0 {
-		if b.caughtUp {
-			rawfile.Sleep(5 * rawfile.Millisecond)
-		}
-		n, err := b.source.Read(b.buf[:])
-		if n == 0 {
-			return 0, err
-		}
-		b.unread, b.caughtUp = b.buf[:n], n < len(b.buf)
+// holdWatched returns the tree that w describes, or nil if it describes none.
+func holdWatched(w *Watch) heldTree {
+	if w.Cgroup != "" {
+		return newCgroupTree(w)
 	}
-	n := copy(p, b.unread)
-	b.unread = b.unread[n:]
-	return n, nil
+	if w.Stub {
+		return newStubTree(w)
+	}
+	if w.Token == "" && w.Root.Pid == 0 {
+		return nil
+	}
+	tree := &members.Tree{Table: proctable.System, Root: w.Root, Token: w.Token}
+	tree.Remember(w.Members)
+	tree.RememberAncestors(w.Ancestors)
+	if w.RootReaped {
+		tree.RootReaped()
+	}
+	return newScannedTree(tree)
 }
 
-// listen returns the last Watch for each slot. It keeps them encoded, in reused
+// A listener has the last Watch for each slot. It keeps them encoded, in reused
 // memory, so that the guard does not grow or collect garbage.
-func listen(host reader) (slots [][]byte) {
-	for frame := []byte(nil); ; {
-		var err error
-		if frame, err = readFrame(host, frame); err != nil || len(frame) < numberSize {
-			return slots
+type listener struct {
+	inbox
+	slots [][]byte
+}
+
+// news is the guard's [source]. While the host lives, it gives only the Watches that
+// have an order or replace one.
+func (l *listener) news(limit time.Duration) (news []update, hostDead bool) {
+	orders := func(frame []byte) bool { return frame != nil && Action(getNumber(frame[numberSize:])) != Hold }
+	open := l.receive(limit, func(frame []byte) {
+		if len(frame) < 2*numberSize || uint64(getNumber(frame)) >= maxSlots {
+			return
 		}
-		slot := getNumber(frame)
-		if slot < 0 || slot >= maxSlots {
-			return slots
+		slot := int(getNumber(frame))
+		for slot >= len(l.slots) {
+			l.slots = append(l.slots, nil)
 		}
-		for int(slot) >= len(slots) {
-			slots = append(slots, nil)
+		if orders(frame) || orders(l.slots[slot]) {
+			news = append(news, updates(frame)...)
 		}
-		slots[slot] = append(slots[slot][:0], frame...)
+		l.slots[slot] = append(l.slots[slot][:0], frame...)
+	})
+	if open {
+		return news, false
 	}
+	news = updates(l.slots...)
+	for i := range news {
+		news[i].hostDead = true
+	}
+	return news, true
 }

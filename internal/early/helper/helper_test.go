@@ -6,23 +6,26 @@ import (
 	"bytes"
 	"go/parser"
 	"go/token"
-	"io"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
 // It reads the files of every system, not only this one's.
 func TestImportsKeepTheInitOrder(t *testing.T) {
-	allowed := []string{"errors", "runtime", "slices", "strconv", "sync", "syscall", "unsafe"}
-	packages := []string{"helper"}
+	allowed := []string{"context", "errors", "io", "runtime", "slices", "strconv", "sync", "syscall", "time", "unsafe"}
+	packages := []string{"early/helper"}
 	for i := 0; i < len(packages); i++ {
-		files, _ := filepath.Glob(filepath.Join("..", packages[i], "*.go"))
+		files, _ := filepath.Glob(filepath.Join("..", "..", packages[i], "*.go"))
 		if len(files) == 0 {
 			t.Fatalf("no source found for package %s", packages[i])
 		}
@@ -55,15 +58,30 @@ func encode(t testing.TB, messages ...Message) *bytes.Buffer {
 	return &wire
 }
 
-var sampleWatch = Watch{Slot: 1, Ladder: Ladder{15, 2e9}, Token: "t\xff", Root: proctable.ID{Pid: 7, Start: -1}, Members: []proctable.ID{{Pid: 8, Start: 1 << 60}}}
+var sampleWatch = Watch{
+	Slot: 1, Ladder: Ladder{Linger: 1, Policy: members.Policy{Signal: 15, Grace: 2e9, RootFirst: true}}, Order: Order{Progress: members.Progress{Begun: true, Unasked: []proctable.ID{{Pid: 8}}}}, Token: "t\xff", Root: proctable.ID{Pid: 7, Start: -1}, Members: []proctable.ID{{Pid: 8, Start: 1 << 60}},
+	Ancestors: []members.Ancestor{{Start: 9}, {Version: 1 << 31}},
+}
 
 // The host dies in the middle of a write.
 func TestListenKeepsTheLastWholeMessage(t *testing.T) {
 	wire := encode(t, &Watch{Slot: 1, Cgroup: "old"}, &sampleWatch, &Watch{Slot: 1, Cgroup: "cut"})
-	slots := listen(&batchReader{source: io.LimitReader(wire, int64(wire.Len()-1))})
-	var got Watch
-	if len(slots) != 2 || decode(slots[1], &got) != nil || !reflect.DeepEqual(got, sampleWatch) {
-		t.Errorf("got %+v in %d slots, want %+v", got, len(slots), sampleWatch)
+	pair, err := socketPair()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer syscall.Close(pair[0])
+	l := listener{inbox: inbox{host: rawfile.FD(pair[0])}}
+	for piece := range slices.Chunk(wire.Bytes()[:wire.Len()-1], 100) {
+		_, _ = syscall.Write(pair[1], piece)
+		l.news(forever)
+	}
+	if news, hostDead := l.news(time.Millisecond); news != nil || hostDead {
+		t.Errorf("a silent host gave %v, %v", news, hostDead)
+	}
+	_ = syscall.Close(pair[1])
+	if news, hostDead := l.news(forever); !hostDead || !reflect.DeepEqual(news, []update{{sampleWatch, true}}) {
+		t.Errorf("got %+v, want %+v", news, sampleWatch)
 	}
 }
 

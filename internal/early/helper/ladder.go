@@ -3,132 +3,181 @@
 package helper
 
 import (
-	"slices"
-	"syscall"
+	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/members"
-	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
 const (
-	maxPause = 25 * rawfile.Millisecond
+	minPause = 250 * time.Microsecond
+	maxPause = 25 * time.Millisecond
 
-	// killPatience is how long a helper outlasts the grace for a member that
-	// does not die.
-	killPatience = 10 * rawfile.Second
+	// maxRest bounds the rest after a scan, which may have spanned a freeze.
+	maxRest = 250 * time.Millisecond
 
-	// execPatience is how long the guard looks for a root that the host had no
-	// time to name. It shows its marker only once its exec is far enough along.
-	execPatience = 300 * rawfile.Millisecond
+	// maxKills is how many times, about ten seconds' worth, a helper kills a tree
+	// that does not die. It counts kills and not time, since it may have been
+	// stopped or starved for any length of time.
+	maxKills = 400
 )
 
-// A victim is a tree whose host has died.
-type victim interface {
-	steps() Ladder
-	over(elapsed int64) bool
-	request() (delivered bool)
-	kill()
-	release()
+// An update is news of one tree.
+type update struct {
+	Watch
+	hostDead bool
 }
 
-// endAll runs the ladder on all victims at once.
-func endAll(victims []victim) {
-	clock := newStopwatch()
-	asked := map[victim]bool{}
-	for pause := rawfile.Millisecond / 4; len(victims) > 0; pause = min(2*pause, maxPause) {
-		refresh(victims)
-		victims = slices.DeleteFunc(victims, func(v victim) bool {
-			elapsed := clock.elapsed()
-			switch overdue := elapsed - v.steps().Grace; {
-			case v.over(elapsed), overdue > killPatience:
-				v.release()
-				return true
-			case !asked[v] && overdue < 0:
-				asked[v] = v.request()
-			case overdue >= 0:
-				v.kill()
-			}
-			return false
-		})
-		if len(victims) > 0 {
-			rawfile.Sleep(pause)
+// A source waits up to limit for news. It is not called again once it has told of the
+// host's death.
+type source func(limit time.Duration) (news []update, hostDead bool)
+
+// endTrees acts on news until the host is dead and every tree is over. hold finds a
+// tree, and answer hears of one that is empty on the host's order.
+func endTrees(next source, hold func(*Watch) heldTree, answer func(ticket int)) {
+	endings := map[int]*ending{} // by slot
+	var pause time.Duration
+	var due time.Time // of the next round
+	for hostDead := false; !hostDead || len(endings) > 0; {
+		var news []update
+		switch {
+		case hostDead:
+			rawfile.Sleep(max(time.Until(due), 0))
+		case len(endings) == 0:
+			news, hostDead = next(forever)
+		default:
+			news, hostDead = next(time.Until(due))
+		}
+		for _, u := range news {
+			apply(endings, &u, hold)
+			pause, due = minPause, time.Time{}
+		}
+		if len(endings) > 0 && time.Until(due) <= 0 {
+			rest := max(pause, round(endings, answer))
+			pause, due = min(2*pause, maxPause), time.Now().Add(rest)
 		}
 	}
 }
 
-// A trackedVictim is found in the process table.
-type trackedVictim struct {
-	ladder  Ladder
-	tree    *track.Tree
-	members []proctable.Entry
-	empty   bool
-	killed  bool
-	reaping bool // wait4, not the table, says when the tree is empty
-}
-
-// refresh serves all tracked victims with one scan.
-func refresh(victims []victim) {
-	var tracked []*trackedVictim
-	var trees []*track.Tree
-	for _, v := range victims {
-		if v, ok := v.(*trackedVictim); ok {
-			tracked, trees = append(tracked, v), append(trees, v.tree)
+func apply(endings map[int]*ending, u *update, hold func(*Watch) heldTree) {
+	e := endings[u.Slot]
+	if e != nil && u.Action == Hold && !u.hostDead { // the host has forgotten the tree
+		e.request.End()
+		delete(endings, u.Slot)
+		e = nil
+	}
+	if e == nil && (u.Action != Hold || u.hostDead) {
+		if tree := hold(&u.Watch); tree != nil {
+			e = &ending{tree: tree, request: members.Request{Policy: u.Policy, Tree: tree.members()}}
+			endings[u.Slot] = e
 		}
 	}
-	if len(trees) == 0 {
-		return
-	}
-	members, _ := track.MembersOfAll(proctable.System, trees) // after a failure, the next round tries again
-	for i := range members {
-		tracked[i].members, tracked[i].empty = members[i], len(members[i]) == 0
+	if e != nil {
+		e.take(u)
 	}
 }
 
-func (v *trackedVictim) steps() Ladder { return v.ladder }
-func (v *trackedVictim) release()      {}
-
-func (v *trackedVictim) over(elapsed int64) bool {
-	return v.empty && !v.reaping && (v.tree.Root.Pid != 0 || elapsed > execPatience)
-}
-
-func (v *trackedVictim) request() bool {
-	v.tree.Request(v.members, v.ladder.Signal)
-	return len(v.members) > 0
-}
-
-// kill first uses the shared scan, which is enough for most trees. One that is
-// still there gets a sweep of its own, cut short so that the others get their turn.
-func (v *trackedVictim) kill() {
-	if !v.killed {
-		v.killed = true
-		v.tree.KillOnce(v.members)
-		return
-	}
-	clock := newStopwatch()
-	_ = v.tree.Kill(func(nanos int64) error {
-		if rawfile.Sleep(nanos); clock.elapsed() > rawfile.Second {
-			return syscall.ETIMEDOUT
+// round takes every tree one step further, and returns how long the next round
+// can wait. One scan serves all trees, and is followed by as long a rest.
+func round(endings map[int]*ending, answer func(ticket int)) time.Duration {
+	began := time.Now()
+	refresh(endings)
+	scanning := min(time.Since(began), maxRest)
+	idle := time.Hour
+	for slot, e := range endings {
+		if e.step() {
+			idle = min(idle, e.idle())
+			continue
 		}
-		return nil
-	})
+		delete(endings, slot)
+		e.request.End()
+		if e.hostDead || e.Action == Dispose {
+			e.tree.remove()
+		}
+		if !e.hostDead && e.kills < maxKills {
+			answer(e.Ticket)
+		}
+	}
+	if len(endings) == 0 {
+		return 0
+	}
+	return max(idle, scanning)
 }
 
-// A stopwatch measures with the only clock that package syscall offers on every
-// system, and ignores that clock being set back.
-type stopwatch struct{ last, total int64 }
+// An ending is a tree on its way down the ladder.
+type ending struct {
+	update
+	tree    heldTree
+	request members.Request
 
-func newStopwatch() *stopwatch { return &stopwatch{last: wallClock()} }
-
-func (s *stopwatch) elapsed() int64 {
-	now := wallClock()
-	s.total += max(now-s.last, 0)
-	s.last = now
-	return s.total
+	hostDied time.Time
+	asked    time.Time // when the request was first tried
+	kills    int
 }
 
-func wallClock() int64 {
-	var tv syscall.Timeval
-	_ = syscall.Gettimeofday(&tv) // fails only on a bad address
-	return tv.Nano()
+func (e *ending) take(u *update) {
+	if e.update = *u; e.asked.IsZero() {
+		e.request.Progress = u.Progress
+	}
+	if u.hostDead {
+		e.hostDied = time.Now()
+		e.request.SkipRoot = u.DeathSignal == u.Signal
+	}
+}
+
+// A phase is a rung of the ladder.
+type phase int
+
+const (
+	waiting phase = iota
+	asking
+	killing
+)
+
+// phase also returns how long the phase has still to run. The grace begins with
+// the request, so a helper that was held up skips neither.
+func (e *ending) phase() (phase, time.Duration) {
+	linger := e.Linger - time.Since(e.hostDied)
+	switch {
+	case e.Action >= Kill:
+		return killing, 0
+	case !e.hostDead && e.Action == Ask:
+		return asking, forever
+	case !e.hostDead:
+		return waiting, forever
+	case linger > 0 && !e.request.Begun:
+		return waiting, linger
+	case e.Grace > 0 && e.asked.IsZero():
+		return asking, e.Grace
+	case time.Since(e.asked) < e.Grace:
+		return asking, e.Grace - time.Since(e.asked)
+	}
+	return killing, 0
+}
+
+// step reports whether there is more to do.
+func (e *ending) step() bool {
+	if e.tree.empty() {
+		return false
+	}
+	switch phase, _ := e.phase(); {
+	case phase == killing:
+		e.kills++
+		e.tree.kill()
+	case phase == asking && e.asked.IsZero():
+		e.tree.ask(&e.request)
+		e.asked = time.Now()
+	case phase == asking && !e.request.Done():
+		e.tree.ask(&e.request)
+	}
+	return e.kills < maxKills
+}
+
+// idle returns how long the tree needs no attention.
+func (e *ending) idle() time.Duration {
+	phase, left := e.phase()
+	if e.tree.members().Reaper.Pid == 0 || phase == asking && (e.asked.IsZero() || !e.request.Done()) {
+		return 0
+	}
+	return left // a reaper learns of the end from wait4
 }

@@ -4,44 +4,53 @@ package helper
 
 import (
 	"runtime"
+	"slices"
 	"strconv"
 	"syscall"
 
 	"github.com/goproctree/go-proctree/internal/early/marker"
+	"github.com/goproctree/go-proctree/internal/early/members"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
-)
-
-// The variables that make a process a helper. The root never sees them.
-const (
-	roleVariable   = "PROCTREE_HELPER"
-	socketVariable = "PROCTREE_HELPER_FD"
 )
 
 // InitAtStartup is false if this package was loaded later, as part of a plugin.
 var InitAtStartup bool
 
+// exitDeclined is the status of a process that was given a role and did not play it.
+const exitDeclined = 125
+
+// init takes over a process whose environment and only argument both name a role.
+// Such a process never goes on to the host's main.
 func init() {
-	role, _ := syscall.Getenv(roleVariable)
+	role, _ := syscall.Getenv(members.RoleVariable)
 	run := roles(role)
-	if run == nil {
+	if run == nil || !calledAs(role) {
 		InitAtStartup = !calledBy("plugin.open")
 		return
 	}
-	// Anyone can set the variables, so a program with privileges of its own must
-	// not obey them.
-	value, _ := syscall.Getenv(socketVariable)
+	// A helper runs commands and sends signals, so it obeys only one who could do
+	// the same without it. A reaper that was a stub may have lost its parent, and
+	// starts nothing.
+	value, _ := syscall.Getenv(members.SocketVariable)
 	fd, err := strconv.Atoi(value)
-	if err != nil || Privileged() || !isSocket(fd) {
-		return
+	if err != nil || !leadsToParent(fd) && (role != Reaper || !wasStub()) {
+		syscall.Exit(exitDeclined)
+	}
+	if Privileged() || !sameUser(fd) {
+		_ = Send(rawfile.FD(fd), &Hello{Declined: true})
+		syscall.Exit(exitDeclined)
 	}
 	syscall.CloseOnExec(fd)
 	run(rawfile.FD(fd))
 	syscall.Exit(0)
 }
 
-func isSocket(fd int) bool {
-	var stat syscall.Stat_t
-	return syscall.Fstat(fd, &stat) == nil && stat.Mode&syscall.S_IFMT == syscall.S_IFSOCK
+// calledAs gives the benefit of the doubt where a sandbox hides the arguments,
+// or the table shows another namespace's.
+func calledAs(role string) bool {
+	args := proctable.Arguments(syscall.Getpid())
+	return len(args) == 0 || slices.Equal(args, []string{role}) || proctable.Check() != nil
 }
 
 func calledBy(function string) bool {
@@ -69,7 +78,7 @@ func Spawn(exe, role string, attr syscall.ProcAttr) (pid int, socket rawfile.FD,
 		}
 	}
 	attr.Files = files
-	attr.Env = append(environment(), roleVariable+"="+role, socketVariable+"="+strconv.Itoa(slot))
+	attr.Env = Environment(role, slot)
 	if pid, err = syscall.ForkExec(exe, []string{role}, &attr); err != nil {
 		_ = syscall.Close(pair[0])
 		return 0, 0, err
@@ -83,11 +92,11 @@ const (
 	Socket = ^uintptr(1)
 )
 
-// environment keeps only what the executable needs to load, and the marker by
-// which an enclosing tree knows the helper. The host's GODEBUG and the like
-// would disturb it, and its secrets have no business there.
-func environment() []string {
-	env := []string{"GOMAXPROCS=1"}
+// Environment returns a helper's. It keeps only what the executable needs to
+// load, and the marker by which an enclosing tree knows the helper. The host's
+// GODEBUG and the like would disturb it, and its secrets have no business there.
+func Environment(role string, socket int) []string {
+	env := []string{"GOMAXPROCS=1", members.RoleVariable + "=" + role, members.SocketVariable + "=" + strconv.Itoa(socket)}
 	for _, entry := range syscall.Environ() {
 		for _, prefix := range [...]string{"LD_LIBRARY_PATH=", "DYLD_", marker.Variable + "="} {
 			if len(entry) >= len(prefix) && entry[:len(prefix)] == prefix {

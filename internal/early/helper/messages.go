@@ -4,50 +4,103 @@ package helper
 
 import (
 	"syscall"
+	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
 // Hello is the first message of a helper, to say that it is running.
-type Hello struct{}
+type Hello struct {
+	Declined bool // it has privileges of its own, and exits
+}
 
-func (*Hello) fields(*codec) {}
+func (h *Hello) fields(c *codec) { flag(c, &h.Declined) }
 
-// Ladder is how a helper ends a tree. Sent to a reaper by itself, it means now.
+// Ladder is how a helper ends a tree whose host has died.
 type Ladder struct {
-	Signal syscall.Signal
-	Grace  int64 // nanoseconds
+	Linger time.Duration // before the request
+	members.Policy
+	DeathSignal syscall.Signal // the root's Pdeathsig
 }
 
 func (l *Ladder) fields(c *codec) {
+	number(c, &l.Linger)
 	number(c, &l.Signal)
 	number(c, &l.Grace)
+	flag(c, &l.RootFirst)
+	number(c, &l.DeathSignal)
 }
+
+// An Action is what a living host has a helper do with a tree. Each takes over
+// from those before it.
+type Action int
+
+// The actions.
+const (
+	Hold    Action = iota // nothing, until the host dies
+	Await                 // wait until it is empty
+	Ask                   // ask it to exit, and wait
+	Kill                  // kill it
+	Dispose               // kill it, and remove its cgroup
+	LetGo                 // forget it
+)
+
+// An Order tells a helper how far the host has come in ending a tree, and what
+// to do for it.
+type Order struct {
+	Action Action
+	members.Progress
+}
+
+func (o *Order) fields(c *codec) {
+	number(c, &o.Action)
+	flag(c, &o.Begun)
+	list(c, &o.Unasked, processID)
+}
+
+// Done is the guard's answer to an Action, once the tree is empty.
+type Done struct{ Ticket int }
+
+func (d *Done) fields(c *codec) { number(c, &d.Ticket) }
 
 // Watch tells the guard of a tree. It replaces what was said under the same
 // Slot, so a Watch with nothing else forgets the tree.
 type Watch struct {
 	Slot int // small, and reused
+	Order
+	Ticket int // for the answer to Action
 	Ladder
 
-	Cgroup string // if set, the fields below are not
+	Cgroup string // if set, only Root is set below
+	Stub   bool   // if set, the tree is in the ledger, and nothing is set below
 
-	Token   string
-	Root    proctable.ID
-	Members []proctable.ID
+	Token     string
+	Root      proctable.ID
+	Members   []proctable.ID
+	Ancestors []members.Ancestor
 
 	// RootReaped says that the root's number may since have gone to a stranger.
 	RootReaped bool
 }
 
 func (w *Watch) fields(c *codec) {
-	number(c, &w.Slot) // first, for the guard to read by itself
+	number(c, &w.Slot) // this and Action come first, for the guard to read by themselves
+	w.Order.fields(c)
+	number(c, &w.Ticket)
 	w.Ladder.fields(c)
 	text(c, &w.Cgroup)
+	flag(c, &w.Stub)
 	text(c, &w.Token)
 	processID(c, &w.Root)
 	list(c, &w.Members, processID)
+	list(c, &w.Ancestors, ancestor)
 	flag(c, &w.RootReaped)
+}
+
+func ancestor(c *codec, a *members.Ancestor) {
+	number(c, &a.Start)
+	number(c, &a.Version)
 }
 
 func processID(c *codec, id *proctable.ID) {

@@ -2,6 +2,7 @@ package helper
 
 import (
 	"syscall"
+	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
@@ -33,6 +34,7 @@ func (l *Launch) fields(c *codec) {
 	flag(c, &a.Setctty)
 	flag(c, &a.Noctty)
 	number(c, &a.Ctty)
+	number(c, &a.Pdeathsig)
 	list(c, &a.AmbientCaps, number)
 	credential := a.Credential != nil
 	if flag(c, &credential); credential {
@@ -51,23 +53,44 @@ type Launched struct {
 	Root     proctable.ID
 	Errno    syscall.Errno // why there is no root
 	Declined bool          // the fault is the reaper's, not the command's
+
+	// OpenFiles is the limit that package syscall gives the host's children, and
+	// does not tell the host.
+	OpenFiles syscall.Rlimit
 }
 
 func (l *Launched) fields(c *codec) {
 	processID(c, &l.Root)
 	number(c, &l.Errno)
 	flag(c, &l.Declined)
+	number(c, &l.OpenFiles.Cur)
+	number(c, &l.OpenFiles.Max)
 }
 
 // Reaped is sent twice: when the root has exited, and when every member has.
 type Reaped struct {
 	Status   syscall.WaitStatus // the root's
-	CPU      int64              // nanoseconds, of all that have been reaped
+	Usage    syscall.Rusage     // the root's
+	CPU      time.Duration      // of all that have been reaped
 	Resident int64              // bytes, of the largest of them; 0 if not known
+}
+
+// Count records the usage of all that have been reaped.
+func (r *Reaped) Count(all *syscall.Rusage) {
+	r.CPU, r.Resident = time.Duration(all.Utime.Nano()+all.Stime.Nano()), proctable.ChildPeak(all)
 }
 
 func (r *Reaped) fields(c *codec) {
 	number(c, &r.Status)
 	number(c, &r.CPU)
 	number(c, &r.Resident)
+	u := &r.Usage
+	numbers(c, &u.Utime.Sec, &u.Utime.Usec, &u.Stime.Sec, &u.Stime.Usec)
+	numbers(c, &u.Maxrss, &u.Minflt, &u.Majflt, &u.Inblock, &u.Oublock, &u.Nvcsw, &u.Nivcsw) // Linux fills no others
+}
+
+func numbers[T int32 | int64](c *codec, values ...*T) {
+	for _, v := range values {
+		number(c, v)
+	}
 }

@@ -2,5 +2,5 @@
 
 package helper
 
-// IsName reports false: only Unix has helper processes.
-func IsName(string) bool { return false }
+// Is reports false: only Unix has helper processes.
+func Is(int) bool { return false }

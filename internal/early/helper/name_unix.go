@@ -2,15 +2,23 @@
 
 package helper
 
-import "github.com/goproctree/go-proctree/internal/early/members"
+import (
+	"github.com/goproctree/go-proctree/internal/early/members"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+)
 
 // The roles of a helper, and its argv[0].
 const (
 	// Guard ends a dead host's trees. A host has at most one.
-	Guard = track.GuardName
+	Guard = members.GuardName
 	// Reaper is the parent and subreaper of one tree.
-	Reaper = track.ReaperName
+	Reaper = members.ReaperName
+	// Cleaner runs the clean-up of one tree.
+	Cleaner = members.CleanerName
 )
 
-// IsName reports whether name is that of a helper process.
-func IsName(name string) bool { return name == Guard || name == Reaper }
+// Is reports whether process pid is a helper, of this host or another.
+func Is(pid int) bool {
+	e, err := proctable.System.Lookup(pid)
+	return err == nil && members.IsHelper(e)
+}

@@ -3,67 +3,132 @@ package helper
 import (
 	"errors"
 	"syscall"
+	"time"
+	"unsafe"
 
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
-// runReaper starts the root and reaps the tree until it is empty. It signals
-// nothing until the host dies or asks it to.
+// runReaper starts the root, unless it did so as a stub, and reaps the tree until it
+// is empty. It signals nothing until the host dies or asks it to.
 func runReaper(host rawfile.FD) {
 	prepare(Reaper)
+	ReserveThreads(idleThreads + 1) // and one that listens to the host
+	if wasStub() {
+		takeOver(host)
+		return
+	}
 	var launch Launch
 	if Send(host, &Hello{}) != nil || Receive(host, &launch) != nil {
 		return
 	}
 	launched := startRoot(&launch)
-	_ = Send(host, &launched) // a dead host is noticed below
+	_ = Send(host, &launched) // a dead host is noticed later
 	if launched.Errno != 0 {
 		return
 	}
-	_, _ = syscall.Setsid() // leaves the host's job, if it had to start there
-	detach(host)
+	leaveHostsJob(&launch.Attr)
+	self, _ := proctable.System.Lookup(syscall.Getpid())
+	newReaper(host, self.ID, launched.Root).run(launch.Ladder)
+}
 
-	tree := &track.Tree{Table: proctable.System, Root: launched.Root}
+// A reaper is the helper's state once the root has started.
+type reaper struct {
+	host     rawfile.FD
+	tree     *members.Tree
+	rootGone bool
+	reaped   Reaped
+}
+
+func newReaper(host rawfile.FD, self, root proctable.ID) *reaper {
+	return &reaper{host: host, tree: &members.Tree{Table: proctable.Below(self), Root: root, Reaper: self}}
+}
+
+func (r *reaper) run(ladder Ladder) {
+	detach(r.host)
 	go func() {
-		// The host says no more, unless it wants help with a kill.
-		ladder := launch.Ladder
-		_ = Receive(host, &ladder)
-		endOwnTree(tree, ladder)
-		syscall.Exit(0)
+		endTrees(r.orders(ladder), func(*Watch) heldTree { return newScannedTree(r.tree) }, func(int) {})
+		syscall.Exit(0) // a member does not die
 	}()
-
-	var reaped Reaped
+	var status syscall.WaitStatus
+	var usage syscall.Rusage
 	for {
-		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WALL, nil)
+		pid, err := 0, error(nil)
+		if status.Signaled() {
+			pid, err = reapInCrowd(&status, &usage)
+		}
+		if pid == 0 {
+			pid, err = syscall.Wait4(-1, &status, syscall.WALL, &usage)
+		}
 		switch {
 		case errors.Is(err, syscall.ECHILD):
-			report(host, &reaped)
+			r.report()
 			return
-		case pid == launched.Root.Pid && !status.Stopped():
-			reaped.Status, launched.Root.Pid = status, 0
-			tree.RootReaped()
-			report(host, &reaped)
+		case pid == r.tree.Root.Pid && !r.rootGone && !status.Stopped():
+			r.rootReaped(status, usage)
 		}
 	}
 }
 
-// endOwnTree runs the ladder. The process exits sooner if the last member is
-// reaped sooner.
-func endOwnTree(tree *track.Tree, ladder Ladder) {
-	self, _ := proctable.System.Lookup(syscall.Getpid())
-	tree.Reaper = self.ID
-	endAll([]victim{&trackedVictim{ladder: ladder, tree: tree, reaping: true}})
+// reapInCrowd is wait4 for when a signal may be ending many members. It lets their
+// deaths pile up for a moment, since waking for each takes time from the rest. It
+// returns 0 if none came.
+func reapInCrowd(status *syscall.WaitStatus, usage *syscall.Rusage) (pid int, err error) {
+	if pid, err = syscall.Wait4(-1, status, syscall.WALL|syscall.WNOHANG, usage); pid != 0 {
+		return pid, err
+	}
+	// A raw call, or the runtime would wake other threads meanwhile.
+	nap := syscall.NsecToTimespec(int64(500 * time.Microsecond))
+	_, _, _ = syscall.RawSyscall(syscall.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&nap)), 0, 0)
+	return syscall.Wait4(-1, status, syscall.WALL|syscall.WNOHANG, usage)
 }
 
-func report(host rawfile.FD, reaped *Reaped) {
-	var usage syscall.Rusage
-	if syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage) == nil {
-		reaped.CPU, reaped.Resident = usage.Utime.Nano()+usage.Stime.Nano(), proctable.ChildPeak(&usage)
+func (r *reaper) rootReaped(status syscall.WaitStatus, usage syscall.Rusage) {
+	r.rootGone, r.reaped.Status, r.reaped.Usage = true, status, usage
+	r.tree.RootReaped()
+	r.report()
+}
+
+func (r *reaper) report() {
+	var all syscall.Rusage
+	if syscall.Getrusage(syscall.RUSAGE_CHILDREN, &all) == nil {
+		r.reaped.Count(&all)
 	}
-	_ = Send(host, reaped)
+	_ = Send(r.host, &r.reaped)
+}
+
+// orders passes on the host's orders, and then its death.
+func (r *reaper) orders(ladder Ladder) source {
+	in, u := inbox{host: r.host}, update{Watch: Watch{Ladder: ladder}}
+	return func(limit time.Duration) (news []update, hostDead bool) {
+		u.hostDead = !in.receive(limit, func(frame []byte) {
+			if u.Order = (Order{}); decode(frame, &u.Order) == nil && u.Action != LetGo {
+				news = append(news, u)
+			}
+		})
+		switch {
+		case !u.hostDead:
+			return news, false
+		case u.Action == LetGo:
+			syscall.Exit(0) // which sends the root its Pdeathsig
+		case ladder.DeathSignal != 0:
+			_ = proctable.System.Signal(r.tree.Root, ladder.DeathSignal)
+		}
+		return []update{u}, true
+	}
+}
+
+// leaveHostsJob gets out of the way of the terminal's signals, if the reaper had
+// to start in the host's session. A root with a group of its own needs a parent in
+// that session, or the kernel would not let it stop.
+func leaveHostsJob(attr *syscall.SysProcAttr) {
+	if attr.Setpgid {
+		_ = syscall.Setpgid(0, 0)
+	} else {
+		_, _ = syscall.Setsid()
+	}
 }
 
 func startRoot(launch *Launch) Launched {
@@ -79,6 +144,9 @@ func startRoot(launch *Launch) Launched {
 	if entry, err := proctable.System.Lookup(launched.Root.Pid); err == nil {
 		launched.Root = entry.ID
 	}
+	// Go has raised this process's limit, and puts it back even for an exec that fails.
+	_ = syscall.Exec("", []string{""}, nil)
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &launched.OpenFiles)
 	return launched
 }
 

@@ -9,8 +9,11 @@ import (
 )
 
 func roles(role string) func(rawfile.FD) {
-	if role == Guard {
+	switch role {
+	case Guard:
 		return runGuard
+	case Cleaner:
+		return runCleaner
 	}
 	return nil
 }
@@ -30,11 +33,11 @@ func socketPair() ([2]int, error) {
 	return pair, err
 }
 
-// prepare has nothing to do: package syscall cannot ignore signals here, and
-// the host replaces a guard that dies.
-func prepare(string) {}
-
 // detach lets go of the host's directory. The host leaves it no other descriptor.
 func detach(rawfile.FD) { _ = syscall.Chdir("/") }
 
-func newCgroupVictim(*Watch) victim { return nil }
+// Only Linux has cgroups, stubs and their ledger.
+func newCgroupTree(*Watch) heldTree { return nil }
+func newStubTree(*Watch) heldTree   { return nil }
+func wasStub() bool                 { return false }
+func keepLedger()                   {}

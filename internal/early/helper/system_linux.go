@@ -17,6 +17,8 @@ func roles(role string) func(rawfile.FD) {
 		return runGuard
 	case Reaper:
 		return runReaper
+	case Cleaner:
+		return runCleaner
 	case launcher:
 		return runLauncher
 	}
@@ -70,14 +72,27 @@ func prepare(name string) {
 	}
 }
 
-func ignore(sig syscall.Signal) {
-	const sigIgn = 1
+// Inherits reports whether the runtime leaves sig ignored if it finds it so. A
+// child of a Go program then ignores it too.
+func Inherits(sig syscall.Signal) bool {
+	switch sig {
+	case syscall.SIGHUP, syscall.SIGINT, syscall.SIGCONT, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU, 32, 33, 34:
+		return true
+	}
+	return false
+}
+
+const sigDefault, sigIgnore = 0, 1
+
+func ignore(sig syscall.Signal) { setHandler(sig, sigIgnore) }
+
+func setHandler(sig syscall.Signal, to uintptr) {
 	var action [8]uintptr // struct sigaction, with room to spare
 	handler, maskSize := 0, uintptr(8)
 	if runtime.GOARCH[:3] == "mip" {
 		handler, maskSize = 1, 16
 	}
-	action[handler] = sigIgn
+	action[handler] = to
 	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, maskSize, 0, 0)
 }
 
@@ -87,6 +102,7 @@ func detach(keep rawfile.FD) {
 	for sig := syscall.Signal(32); sig <= 34; sig++ {
 		ignore(sig)
 	}
+	setHandler(syscall.SIGCHLD, sigDefault) // the runtime's would run for each member
 	_ = syscall.Chdir("/")
 	names, _ := rawfile.List("/proc/self/fd")
 	for _, name := range names {

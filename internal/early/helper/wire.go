@@ -4,6 +4,7 @@ package helper
 
 import (
 	"errors"
+	"io"
 	"slices"
 )
 
@@ -26,21 +27,22 @@ type Message interface {
 	fields(c *codec)
 }
 
-type reader interface{ Read(p []byte) (int, error) }
-
-type writer interface{ Write(p []byte) (int, error) }
-
 // Send writes m to w in one call.
-func Send(w writer, m Message) error {
-	c := codec{data: make([]byte, numberSize, 256)}
-	m.fields(&c)
-	putNumber(c.data, int64(len(c.data)-numberSize))
-	_, err := w.Write(c.data)
+func Send(w io.Writer, m Message) error {
+	_, err := w.Write(Append(make([]byte, 0, 256), m))
 	return err
 }
 
+// Append appends m's frame to data.
+func Append(data []byte, m Message) []byte {
+	c := codec{data: append(data, make([]byte, numberSize)...)}
+	m.fields(&c)
+	putNumber(c.data[len(data):], int64(len(c.data)-len(data)-numberSize))
+	return c.data
+}
+
 // Receive fills m with the next message from r.
-func Receive(r reader, m Message) error {
+func Receive(r io.Reader, m Message) error {
 	frame, err := readFrame(r, nil)
 	if err != nil {
 		return err
@@ -57,7 +59,7 @@ func decode(frame []byte, m Message) error {
 }
 
 // readFrame returns the next message's bytes, in buf if they fit.
-func readFrame(r reader, buf []byte) ([]byte, error) {
+func readFrame(r io.Reader, buf []byte) ([]byte, error) {
 	buf, err := readFull(r, buf, numberSize)
 	if err != nil {
 		return nil, err
@@ -69,7 +71,7 @@ func readFrame(r reader, buf []byte) ([]byte, error) {
 	return readFull(r, buf, int(size))
 }
 
-func readFull(r reader, buf []byte, size int) ([]byte, error) {
+func readFull(r io.Reader, buf []byte, size int) ([]byte, error) {
 	buf = slices.Grow(buf[:0], size)[:size]
 	for filled := 0; filled < size; {
 		n, err := r.Read(buf[filled:])
@@ -101,7 +103,7 @@ func (c *codec) take(n int) []byte {
 	return taken
 }
 
-func number[T ~int | ~int64 | ~uint32 | ~uint64 | ~uintptr](c *codec, v *T) {
+func number[T ~int | ~int32 | ~int64 | ~uint32 | ~uint64 | ~uintptr](c *codec, v *T) {
 	if !c.decoding {
 		c.data = append(c.data, make([]byte, numberSize)...)
 		putNumber(c.data[len(c.data)-numberSize:], int64(*v))

@@ -6,6 +6,8 @@
 // may.
 package marker
 
+import "slices"
+
 // Variable is the name of the environment variable.
 const Variable = "PROCTREE_MARKER"
 
@@ -15,7 +17,7 @@ const separator = ','
 func Contains(value, token string) bool {
 	for value != "" {
 		var first string
-		if first, value = cut(value); first == token && token != "" {
+		if first, value = cut(value, separator); first == token && token != "" {
 			return true
 		}
 	}
@@ -26,7 +28,7 @@ func Contains(value, token string) bool {
 func Merge(value, more string) string {
 	for more != "" {
 		var token string
-		token, more = cut(more)
+		token, more = cut(more, separator)
 		switch {
 		case token == "" || Contains(value, token):
 		case value == "":
@@ -54,11 +56,41 @@ func Find(block []byte) string {
 	return ""
 }
 
-func cut(value string) (first, rest string) {
+func cut(value string, at byte) (first, rest string) {
 	for i := range len(value) {
-		if value[i] == separator {
+		if value[i] == at {
 			return value[:i], value[i+1:]
 		}
 	}
 	return value, ""
+}
+
+// Tokens returns the tokens in value.
+func Tokens(value string) (tokens []string) {
+	for value != "" {
+		var token string
+		token, value = cut(value, separator)
+		tokens = append(tokens, token)
+	}
+	return tokens
+}
+
+// CgroupPrefix and a tree's token make the name of its cgroup.
+const CgroupPrefix = "proctree-"
+
+// OfCgroup returns, as a marker, the tokens of the trees along a cgroup's path.
+func OfCgroup(path string) (value string) {
+	for path != "" {
+		var name string
+		name, path = cut(path, '/')
+		if n := len(CgroupPrefix); len(name) > n && name[:n] == CgroupPrefix && isToken(name[n:]) {
+			value = Merge(value, name[n:])
+		}
+	}
+	return value
+}
+
+// isToken is false of what follows the prefix in a host's leaf or a systemd scope.
+func isToken(text string) bool {
+	return !slices.ContainsFunc([]byte(text), func(b byte) bool { return b == '-' || b == '.' })
 }

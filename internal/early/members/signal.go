@@ -1,13 +1,13 @@
 //go:build unix
 
-package track
+package members
 
 import (
-	"errors"
 	"slices"
 	"strconv"
 	"syscall"
 
+	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
@@ -23,18 +23,16 @@ func (t *Tree) Signal(sig syscall.Signal) error {
 // Send sends sig to members, fresh from a scan. Those in the root's group get it
 // through the group, which also reaches a child that is being forked.
 func (t *Tree) Send(members []proctable.Entry, sig syscall.Signal) error {
-	if t.sendGroup(members, sig) {
-		members = slices.DeleteFunc(slices.Clone(members), func(e proctable.Entry) bool { return e.Group == t.Root.Pid })
-	}
-	_, err := t.sendEach(members, sig)
+	_, err := t.sendAll(members, sig)
 	return err
 }
 
-// Request sends sig to members and wakes the stopped ones so that they can act
-// on it. A member that may not be signalled is left for Kill to report.
-func (t *Tree) Request(members []proctable.Entry, sig syscall.Signal) {
-	_ = t.Send(members, sig)
-	_ = t.Send(members, syscall.SIGCONT)
+// sendAll is Send, with the results of sendEach.
+func (t *Tree) sendAll(members []proctable.Entry, sig syscall.Signal) (missed []proctable.Entry, first error) {
+	if t.sendGroup(members, sig) {
+		members = slices.DeleteFunc(slices.Clone(members), func(e proctable.Entry) bool { return !t.isStray(e) })
+	}
+	return t.sendEach(members, sig)
 }
 
 // sendGroup signals the root's group if one of members still holds its number.
@@ -56,19 +54,19 @@ func (t *Tree) sendGroup(members []proctable.Entry, sig syscall.Signal) bool {
 	return held && t.Table.SignalGroup(t.Root.Pid, sig) == nil
 }
 
-// sendEach tries every member, and returns how many were denied and the first
-// failure.
-func (t *Tree) sendEach(members []proctable.Entry, sig syscall.Signal) (denied int, first error) {
+// sendEach tries every member, and returns those that it could not reach, with
+// the first one's reason.
+func (t *Tree) sendEach(members []proctable.Entry, sig syscall.Signal) (missed []proctable.Entry, first error) {
 	for _, m := range members {
 		err := t.Table.Signal(m.ID, sig)
-		if errors.Is(err, syscall.EPERM) {
-			denied++
+		if err == nil || proctable.Gone(err) {
+			continue
 		}
-		if err != nil && !proctable.Gone(err) && first == nil {
+		if missed = append(missed, m); first == nil {
 			first = &signalError{m, err}
 		}
 	}
-	return denied, first
+	return missed, first
 }
 
 type signalError struct {
@@ -81,3 +79,9 @@ func (e *signalError) Error() string {
 }
 
 func (e *signalError) Unwrap() error { return e.cause }
+
+// InCgroup returns a Tree that serves only to signal the members of a cgroup,
+// which lists them itself. Its token is the one in the cgroup's name.
+func InCgroup(path string, root proctable.ID) *Tree {
+	return &Tree{Table: proctable.System, Root: root, Token: marker.OfCgroup(path), group: groupLost}
+}

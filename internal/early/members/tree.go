@@ -1,17 +1,19 @@
 //go:build unix
 
-// Package track follows a tree through the process table and ends it.
+// Package members follows a tree through the process table and ends it.
 //
 // A process is a member if it was one before, is in the root's group or session,
 // carries the tree's marker, or is the child of a member or of the tree's reaper.
+// On macOS it is also one if the kernel's lineage says that a member forked it.
 // Helper processes use this package, so it may import only what package helper
 // may.
-package track
+package members
 
 import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
@@ -29,22 +31,17 @@ type Tree struct {
 	known map[proctable.ID]bool
 	group groupClaim
 	usage Usage
+
+	looked time.Time // when the last MembersOfAll began
+
+	// ancestors gives the scans that each has left. It is nil unless the lineage
+	// is trusted.
+	ancestors map[Ancestor]int
 }
-
-// A groupClaim says how far the group and session numbered like the root are the
-// tree's. The number stays reserved while the root, dead or alive, or any process
-// in them exists; afterwards a stranger can get it.
-type groupClaim int
-
-const (
-	rootHoldsGroup   groupClaim = iota // the root existed when last looked for
-	membersHoldGroup                   // ours only while a known member is in it
-	groupLost
-)
 
 // Usage holds lower bounds, from what the scans have seen.
 type Usage struct {
-	CPU      int64 // nanoseconds
+	CPU      time.Duration
 	Resident int64 // bytes, of the largest member
 }
 
@@ -55,26 +52,59 @@ func (t *Tree) Members() ([]proctable.Entry, error) {
 }
 
 func (t *Tree) scan() (members []proctable.Entry, newest proctable.ID, err error) {
-	snapshot, err := t.Table.Scan(proctable.Query{Since: t.Root, NeedMarker: t.needsMarker})
+	held := t.RootHoldsGroup()
+	snapshot, err := t.Table.Scan(proctable.Query{Since: t.Root, Roots: []proctable.ID{t.Root}, NeedMarker: t.needsMarker})
 	if err != nil {
 		return nil, newest, err
 	}
-	return t.observe(snapshot.Entries, true), snapshot.Newest, nil
+	if members = t.observe(t.candidates(snapshot), true); t.inconclusive(held) {
+		return t.scan()
+	}
+	return members, snapshot.Newest, nil
 }
 
-// MembersOfAll returns the living members of each tree, from one scan.
-func MembersOfAll(table proctable.Table, trees []*Tree) ([][]proctable.Entry, error) {
-	snapshot, err := table.Scan(proctable.Query{NeedMarker: func(e proctable.Entry) bool {
-		return slices.ContainsFunc(trees, func(t *Tree) bool { return t.needsMarker(e) })
+// MembersOfAll returns the living members of each tree, from one scan, and that
+// scan's Newest.
+func MembersOfAll(table proctable.Table, trees []*Tree) (members [][]proctable.Entry, newest proctable.ID, err error) {
+	began := time.Now()
+	roots, held := make([]proctable.ID, len(trees)), make([]bool, len(trees))
+	for i, t := range trees {
+		roots[i], held[i] = t.Root, t.RootHoldsGroup()
+	}
+	snapshot, err := table.Scan(proctable.Query{Roots: roots, NeedMarker: func(e proctable.Entry) bool {
+		return !e.Dead && slices.ContainsFunc(trees, func(t *Tree) bool { return t.needsMarker(e) })
 	}})
 	if err != nil {
-		return nil, err
+		return nil, newest, err
 	}
-	members := make([][]proctable.Entry, len(trees))
+	if len(trees) > 1 {
+		snapshot = snapshot.Indexed()
+	}
+	members, again := make([][]proctable.Entry, len(trees)), false
 	for i, t := range trees {
-		members[i] = t.observe(snapshot.Entries, true)
+		t.allowForAbsence(began)
+		t.noteLook(began)
+		members[i] = t.observe(t.candidates(snapshot), true)
+		again = again || t.inconclusive(held[i])
 	}
-	return members, nil
+	if again {
+		return MembersOfAll(table, trees)
+	}
+	return members, snapshot.Newest, nil
+}
+
+// candidates returns the part of a snapshot that can concern the tree.
+func (t *Tree) candidates(snapshot proctable.Snapshot) []proctable.Entry {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	numbers := []int64{int64(t.Root.Pid), int64(t.Reaper.Pid)}
+	for id := range t.known {
+		numbers = append(numbers, int64(id.Pid))
+	}
+	for a := range t.ancestors {
+		numbers = append(numbers, a.Start, int64(a.Version))
+	}
+	return snapshot.Related(numbers, t.Token)
 }
 
 // Remember adds members that another process has seen.
@@ -93,6 +123,25 @@ func (t *Tree) RootReaped() {
 	t.group = max(t.group, membersHoldGroup)
 }
 
+// AdoptGroup takes those who are now in a reaped root's group for members, and
+// returns all living members. The caller vouches that the number is not reused.
+func (t *Tree) AdoptGroup() ([]proctable.Entry, error) {
+	t.mu.Lock()
+	if t.group == membersHoldGroup {
+		t.group = rootHoldsGroup
+	}
+	t.mu.Unlock()
+	defer t.RootReaped()
+	return t.Members()
+}
+
+// RootHoldsGroup reports whether the root is still taken to reserve its number.
+func (t *Tree) RootHoldsGroup() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.group == rootHoldsGroup
+}
+
 // Usage returns the most that any scan has seen.
 func (t *Tree) Usage() Usage {
 	t.mu.Lock()
@@ -104,7 +153,9 @@ func (t *Tree) remember(id proctable.ID) {
 	if t.known == nil {
 		t.known = map[proctable.ID]bool{}
 	}
-	t.known[id] = true
+	if id.Unique() {
+		t.known[id] = true
+	}
 }
 
 func (t *Tree) needsMarker(e proctable.Entry) bool {
@@ -116,6 +167,12 @@ func (t *Tree) needsMarker(e proctable.Entry) bool {
 	return !t.known[e.ID] && (t.group != rootHoldsGroup || !t.inGroup(e))
 }
 
+func (t *Tree) isRoot(e proctable.Entry) bool {
+	return e.Is(t.Root) || t.group == rootHoldsGroup && e.MayBe(t.Root)
+}
+
+func older(e proctable.Entry, than proctable.ID) bool { return !e.Hidden() && e.Start < than.Start }
+
 func (t *Tree) inGroup(e proctable.Entry) bool {
 	return t.Root.Pid != 0 && (e.Group == t.Root.Pid || e.Session == t.Root.Pid)
 }
@@ -125,8 +182,13 @@ func (t *Tree) inGroup(e proctable.Entry) bool {
 func (t *Tree) observe(entries []proctable.Entry, complete bool) []proctable.Entry {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	found := t.classify(entries, t.judgeGroup(entries, complete))
+	groupIsOurs := t.judgeGroup(entries, complete)
+	found := t.classify(entries, groupIsOurs)
+	for t.noteAncestors(found) {
+		found = t.classify(entries, groupIsOurs)
+	}
 	if complete {
+		t.ageAncestors()
 		t.forgetAllBut(found)
 		t.measure(found)
 	}
@@ -136,45 +198,21 @@ func (t *Tree) observe(entries []proctable.Entry, complete bool) []proctable.Ent
 	return slices.DeleteFunc(found, func(e proctable.Entry) bool { return e.Dead })
 }
 
-// judgeGroup reports whether being in the root's group proves membership now,
-// and updates the claim.
-func (t *Tree) judgeGroup(entries []proctable.Entry, complete bool) bool {
-	var rootExists, held, occupied bool
-	for _, e := range entries {
-		if e.Is(t.Root) {
-			rootExists = true
-		} else if e.Pid == t.Root.Pid {
-			t.group = groupLost
-		}
-		if t.inGroup(e) {
-			occupied, held = true, held || t.known[e.ID]
-		}
-	}
-	ours := t.group == rootHoldsGroup || t.group == membersHoldGroup && held
-	switch {
-	case !complete, rootExists, t.group == groupLost:
-	case occupied:
-		t.group = membersHoldGroup
-	default:
-		t.group = groupLost
-	}
-	return ours
-}
-
 // classify returns the members among entries, zombies included.
 func (t *Tree) classify(entries []proctable.Entry, groupIsOurs bool) []proctable.Entry {
 	var found []proctable.Entry
 	children := map[int][]proctable.Entry{} // of the undecided, by parent
 	listed := map[int]bool{}
-	self := syscall.Getpid()
+	self, marked := syscall.Getpid(), t.markedGroups(entries)
+	kept := t.keptNumbers(entries)
 	for _, e := range entries {
 		// The group needs no test of age, which on macOS a clock set back would fail.
-		grouped := groupIsOurs && t.inGroup(e)
-		if e.Start < t.Root.Start && !grouped || e.Pid <= 1 || e.Pid == self || e.ID == t.Reaper {
+		grouped := groupIsOurs && t.inGroup(e) && (!e.Late || kept(t.Root.Pid)) || marked[e.Group] && (!e.Late || kept(e.Group))
+		if older(e, t.Root) && !grouped || e.Pid <= 1 || e.Pid == self || e.ID == t.Reaper {
 			continue
 		}
 		listed[e.Pid] = true
-		if e.ID == t.Root || t.known[e.ID] || grouped || marker.Contains(e.Marker, t.Token) {
+		if t.isRoot(e) || t.known[e.ID] || grouped || t.descends(e) || marker.Contains(e.Marker, t.Token) {
 			found = append(found, e)
 		} else {
 			children[e.Parent] = append(children[e.Parent], e)
@@ -185,7 +223,7 @@ func (t *Tree) classify(entries []proctable.Entry, groupIsOurs bool) []proctable
 	// child that is older than its parent had an earlier owner of the pid as parent.
 	adopt := func(parent proctable.ID) {
 		for _, child := range children[parent.Pid] {
-			if child.Start >= parent.Start {
+			if !older(child, parent) && (!child.Late || t.exists(parent)) {
 				found = append(found, child)
 			}
 		}
@@ -224,7 +262,7 @@ func (t *Tree) forgetAllBut(found []proctable.Entry) {
 }
 
 func (t *Tree) measure(found []proctable.Entry) {
-	var cpu int64
+	var cpu time.Duration
 	for _, e := range found {
 		cpu += e.CPU
 		t.usage.Resident = max(t.usage.Resident, e.Resident)

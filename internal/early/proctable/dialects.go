@@ -13,7 +13,11 @@ type sysctlDialect struct {
 
 	all                    []int32 // names every process's record
 	one                    func(pid int32) []int32
+	group                  func(id int32) []int32 // nil where no sandbox tells it apart from all
 	arguments, environment sysctlStrings
+
+	// stringsSize, if set, names the size of buffer to offer for strings.
+	stringsSize []int32
 
 	// bootTime is set where the kernel adds the boot time to each start as it
 	// reports it. The boot time moves when the clock is set, so we take it off.
@@ -33,18 +37,30 @@ const (
 	kernProcPid  = 1
 )
 
+// darwinDialect follows xnu's bsd/kern/kern_sysctl.c.
+//   - sysctl_prochandle lists zombies too. It gives nothing for an absent pid, and
+//     ENOMEM for a short buffer. The record has no session and no usage.
+//   - sysctl_procargsx omits the environment of a restricted program. It fills a
+//     short buffer with the block's tail, and refuses one above kern.argmax.
 func darwinDialect() sysctlDialect {
-	const kernProc, kernProcArgs2 = 14, 49
+	const kernArgMax, kernProc, kernProcPgrp, kernProcArgs2 = 8, 14, 2, 49
 	procArgs := func(pid int32) []int32 { return []int32{ctlKern, kernProcArgs2, pid} }
 	return sysctlDialect{
 		layout:      &darwinLayout,
 		all:         []int32{ctlKern, kernProc, kernProcAll},
 		one:         func(pid int32) []int32 { return []int32{ctlKern, kernProc, kernProcPid, pid} },
+		group:       func(id int32) []int32 { return []int32{ctlKern, kernProc, kernProcPgrp, id} },
+		stringsSize: []int32{ctlKern, kernArgMax},
 		arguments:   sysctlStrings{procArgs, func(b []byte) []byte { args, _ := splitProcArgs(b); return args }},
 		environment: sysctlStrings{procArgs, func(b []byte) []byte { _, env := splitProcArgs(b); return env }},
 	}
 }
 
+// freebsdDialect follows sys/kern/kern_proc.c.
+//   - sysctl_kern_proc lists zombies too.
+//   - fill_kinfo_proc_only adds the present boot time to the uptime at fork.
+//   - get_ps_strings gives NUL-terminated strings, but p_candebug (kern_prot.c)
+//     refuses them during an exec.
 func freebsdDialect() sysctlDialect {
 	const kernProc, kernProcArgs, kernProcProc, kernProcEnv = 14, 7, 8, 35
 	about := func(what int32) func(int32) []int32 {
@@ -60,11 +76,21 @@ func freebsdDialect() sysctlDialect {
 	}
 }
 
+// netbsdDialect follows sys/kern/kern_proc.c.
+//   - sysctl_doeproc lists zombies too, and cuts each record to the size asked for.
+//   - fill_kproc2 withholds the start of a zombie, and of a process whose reference
+//     lock is held, as in exec. p_realstat is the process's state, p_stat a thread's.
+//   - sysctl_kern_proc_args gives EBUSY while that lock is held.
 func netbsdDialect() sysctlDialect {
 	const kernProc2, kernProcArgs = 47, 48
 	return sizedDialect(&netbsdLayout, kernProc2, kernProcArgs, nil)
 }
 
+// openbsdDialect follows sys/kern/kern_sysctl.c.
+//   - sysctl_doproc lists zombies too, and cuts each record to the size asked for.
+//   - fill_kproc adds the boot time to a start. A zombie has no start, and the
+//     session is 0 once its leader is gone.
+//   - sysctl_proc_args gives pointers and then strings, or EBUSY during an exec.
 func openbsdDialect() sysctlDialect {
 	const kernProc, kernProcArgs = 66, 55
 	d := sizedDialect(&openbsdLayout, kernProc, kernProcArgs, afterPointers)

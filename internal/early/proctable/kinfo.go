@@ -4,11 +4,14 @@ package proctable
 
 import (
 	"slices"
+	"time"
 	"unsafe"
 )
 
 // This file describes the kinfo_proc records of macOS and the BSDs. It is
-// compiled on Linux too, where its tests run. docs/platforms.md gives sources.
+// compiled on Linux too, where its tests run. `go test -tags layouts` compares the
+// offsets with the structs that x/sys and gopsutil generated from each system's
+// headers. Nothing checks NetBSD's.
 
 // A kinfoField is a member of a C struct. The zero value is one that the
 // system lacks, and reads as 0.
@@ -59,6 +62,7 @@ type kinfoLayout struct {
 	pid, parent, group, session kinfoField
 	name, state, waitStatus     kinfoField
 	residentPages               kinfoField
+	realParent                  kinfoField // not 0 while a debugger stands in as parent
 	start, cpu, childCPU        kinfoTime
 
 	deadStates []int64
@@ -79,8 +83,11 @@ func (l *kinfoLayout) entry(record []byte, bootTime int64, pageSize int) Entry {
 		Name:     l.name.text(record),
 		Dead:     slices.Contains(l.deadStates, state),
 		Stopped:  state == kinfoStopped,
-		CPU:      (l.cpu.microseconds(record) + l.childCPU.microseconds(record)) * 1e3,
+		CPU:      time.Duration(l.cpu.microseconds(record)+l.childCPU.microseconds(record)) * time.Microsecond,
 		Resident: l.residentPages.number(record) * int64(pageSize),
+	}
+	if parent := l.realParent.number(record); parent != 0 {
+		e.Parent = int(parent)
 	}
 	if start := l.start.microseconds(record); start != 0 {
 		e.Start = (start - bootTime) / l.startTick
@@ -94,6 +101,7 @@ var darwinLayout = kinfoLayout{
 	start:      kinfoTime{kinfoField{0, 8}, kinfoField{8, 4}}, // p_starttime
 	state:      kinfoField{36, 1},                             // p_stat
 	pid:        kinfoField{40, 4},                             // p_pid
+	realParent: kinfoField{44, 4},                             // p_oppid
 	name:       kinfoField{243, 17},                           // p_comm
 	parent:     kinfoField{560, 4},                            // e_ppid
 	group:      kinfoField{564, 4},                            // e_pgid

@@ -3,14 +3,21 @@
 package proctable
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"os/exec"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/marker"
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
 func statLine(name, state string, threads int) []byte {
@@ -32,7 +39,7 @@ func FuzzParseStat(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, name string) {
 		parseStat([]byte(name)) // must not panic
-		want := Entry{ID: ID{42, 555}, Parent: 7, Group: 8, Session: 9, Name: name, CPU: 10 * tick, Resident: 2 * int64(os.Getpagesize())}
+		want := Entry{ID: ID{42, 555}, Parent: 7, Group: 8, Session: 9, Name: name, Asleep: true, CPU: 10 * tick, Resident: 2 * int64(os.Getpagesize())}
 		if s, ok := parseStat(statLine(name, "S", 1)); !ok || s.Entry != want {
 			t.Errorf("got %+v, %v; want %+v", s.Entry, ok, want)
 		}
@@ -73,5 +80,89 @@ func TestScanAndSignal(t *testing.T) {
 	}
 	if err := cmd.Wait(); cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGTERM {
 		t.Errorf("the child ended with %v, want SIGTERM", err)
+	}
+}
+
+// An exec empties the environment for a moment, and cuts short a read that it
+// overtakes. From another thread, it first ends the thread that /proc shows.
+func TestScansSeeThroughExecs(t *testing.T) {
+	const script = `[ "$1" = 0 ] || exec /bin/sh -c "$0" "$0" $(($1 - 1)); echo; exec cat`
+	for name, cmd := range map[string]*exec.Cmd{
+		"first thread": exec.Command("/bin/sh", "-c", script, script, "300"),
+		"other thread": fixture.Command(fixture.Reexec(100, fixture.PrintPid(), fixture.Drain())),
+	} {
+		t.Run(name, func(t *testing.T) {
+			cmd.Env = []string{marker.Variable + "=token"}
+			for i := range 20 { // a shell reorders them
+				cmd.Env = append(cmd.Env, fmt.Sprintf("%c%d=%s", 'A'+i, i, strings.Repeat("x", 1000)))
+			}
+			_, inErr := cmd.StdinPipe()
+			stdout, outErr := cmd.StdoutPipe()
+			if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+				t.Fatal(err)
+			}
+			defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+			for done := wait.Go(func() { _, _ = stdout.Read(make([]byte, 1)) }); !wait.Closed(done); {
+				wantMarked(t, cmd.Process.Pid)
+			}
+		})
+	}
+}
+
+func TestMarkerOutlivesTheFirstThread(t *testing.T) {
+	board := fixture.NewBoard(t)
+	cmd := fixture.Command(fixture.EndFirstThread(board.Mark("thread"), fixture.Hang()))
+	cmd.Env = []string{marker.Variable + "=token"}
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+	board.Await(t, "thread")
+	wantMarked(t, cmd.Process.Pid)
+}
+
+func wantMarked(t *testing.T, pid int) {
+	t.Helper()
+	s := newScanner(Query{NeedMarker: func(Entry) bool { return true }})
+	if err := s.read(pid); err != nil || len(s.Entries) != 1 || s.Entries[0].Dead || s.Entries[0].Marker != "token" {
+		t.Fatalf("found %+v, %v", s.Entries, err)
+	}
+}
+
+func TestScanThatIsHeldUpMarksThoseBornInIt(t *testing.T) {
+	self, err := System.Lookup(os.Getpid())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, table := range map[string]Table{"the system": System, "below a reaper": Below(self.ID)} {
+		t.Run(name, func(t *testing.T) {
+			start := func(steps ...fixture.Step) int {
+				cmd := fixture.Command(steps...)
+				if err := cmd.Start(); err != nil {
+					t.Fatal(err)
+				}
+				t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+				return cmd.Process.Pid
+			}
+			old, newborn := start(fixture.Hang()), 0
+			witness.AwaitGone(t, witness.Watch(start(fixture.Exit(0)))) // a scan that meets a zombie reads on
+			time.Sleep(2 * tick)
+			snapshot, err := table.Scan(Query{NeedMarker: func(e Entry) bool {
+				if e.Pid == old {
+					newborn = start(fixture.Hang())
+					time.Sleep(MaxAbsence + tick)
+				}
+				return false
+			}})
+			late := map[int]bool{}
+			for _, e := range snapshot.Entries {
+				if e.Pid == old || e.Pid == newborn {
+					late[e.Pid] = e.Late
+				}
+			}
+			if want := map[int]bool{old: false, newborn: true}; !maps.Equal(late, want) {
+				t.Errorf("late: %v, %v; want %v", late, err, want)
+			}
+		})
 	}
 }

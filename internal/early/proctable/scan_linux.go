@@ -1,11 +1,11 @@
 package proctable
 
 import (
-	"errors"
+	"slices"
 	"sync"
 	"syscall"
+	"time"
 
-	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
@@ -13,8 +13,8 @@ import (
 // moment can be probed one by one, however many others there are.
 const (
 	maxProbes   = 256
-	maxProbeAge = 250 * rawfile.Millisecond // too short for pids to come round again
-	maxRounds   = 32                        // bounds the catching up on a busy machine
+	maxProbeAge = 250 * time.Millisecond // too short for pids to come round again
+	maxRounds   = 32                     // bounds the catching up on a busy machine
 )
 
 // fewSince reports whether scan can be given id as Since.
@@ -26,7 +26,7 @@ func canProbe(first, last int) bool { return first > 0 && first <= last+1 && las
 // being listed and being read. So whenever it finds one dead, it goes on to
 // read those born meanwhile.
 func scan(q Query) (Snapshot, error) {
-	s := scanner{query: q, seen: map[int]bool{}}
+	s := newScanner(q)
 	next := q.Since.Pid
 	for range maxRounds {
 		s.Newest.Start, _ = now()
@@ -47,23 +47,59 @@ func scan(q Query) (Snapshot, error) {
 			break
 		}
 	}
+	if procHides() {
+		if err := s.linkHidden(); err != nil {
+			return Snapshot{}, err
+		}
+	}
 	if s.Newest.Pid == 0 {
 		s.Newest = ID{}
 	}
-	return s.Snapshot, nil
+	return s.finish(), nil
 }
 
 type scanner struct {
 	Snapshot
 	query    Query
+	began    time.Duration // by Uptime
 	seen     map[int]bool
 	sawDeath bool
 	environ  []byte // reused
+	waits    int    // for processes in an exec
+}
+
+func newScanner(q Query) scanner { return scanner{query: q, began: Uptime(), seen: map[int]bool{}} }
+
+// finish marks the Late entries.
+func (s *scanner) finish() Snapshot {
+	if Uptime()-s.began > MaxAbsence {
+		for i, e := range s.Entries {
+			s.Entries[i].Late = BornAfter(e.ID, s.began-tick)
+		}
+	}
+	return s.Snapshot
 }
 
 func (s *scanner) probe(first, last int) error {
+	var pids []int
 	for pid := first; pid <= last; pid++ {
-		if err := s.read(pid); err != nil {
+		switch {
+		case s.seen[pid], s.query.Dead[pid]:
+		case Gone(probeProcess(pid)): // most are, and /proc is slow to say so
+			s.sawDeath = true
+		default:
+			pids = append(pids, pid)
+		}
+	}
+	return s.readAll(pids)
+}
+
+func (s *scanner) readAll(pids []int) error {
+	stats, errs := make([]stat, len(pids)), make([]error, len(pids))
+	Spread(len(pids), func(i int) { stats[i], errs[i] = readProcess(pids[i]) })
+	s.Entries = slices.Grow(s.Entries, len(pids))
+	for i, pid := range pids {
+		if err := s.take(pid, stats[i], errs[i]); err != nil {
 			return err
 		}
 	}
@@ -75,12 +111,18 @@ func (s *scanner) list() error {
 	if err != nil {
 		return err
 	}
+	kernel := kernelThreads()
+	pids := make([]int, 0, len(names))
 	for _, name := range names {
-		if pid, ok := rawfile.Number(name); ok {
-			if err := s.read(int(pid)); err != nil {
-				return err
-			}
+		if pid, ok := rawfile.Number(name); ok && !kernel[int(pid)] && !s.seen[int(pid)] {
+			pids = append(pids, int(pid))
 		}
+	}
+	if err := s.readAll(pids); err != nil {
+		return err
+	}
+	if procHides() {
+		return s.probeHidden()
 	}
 	return nil
 }
@@ -89,15 +131,20 @@ func (s *scanner) read(pid int) error {
 	if s.seen[pid] {
 		return nil
 	}
-	st, err := readStat(pid)
-	if err == nil && !st.thread && st.flags&flagKernel == 0 && s.query.NeedMarker != nil && s.query.NeedMarker(st.Entry) {
-		st.Marker, err = s.readMarker(pid)
+	st, err := readProcess(pid)
+	return s.take(pid, st, err)
+}
+
+// take adds what readProcess gave for pid.
+func (s *scanner) take(pid int, st stat, err error) error {
+	if err == nil && !st.Hidden() && !st.thread && st.flags&flagKernel == 0 && s.query.NeedMarker != nil && s.query.NeedMarker(st.Entry) {
+		err = s.readMarker(&st.Entry)
 	}
 	switch {
 	case Gone(err):
 		s.sawDeath = true
 		return nil
-	case hidden(err), st.thread:
+	case denied(err), st.thread:
 		return nil
 	case err != nil:
 		return err
@@ -108,51 +155,29 @@ func (s *scanner) read(pid int) error {
 	return nil
 }
 
-// readMarker waits for a process in the middle of an exec, whose environment
-// reads as empty until the new program is loaded.
-func (s *scanner) readMarker(pid int) (string, error) {
-	loaded := false
-	for range 200 {
-		block, err := rawfile.Read(procPath(pid, "environ"), s.environ)
-		if len(block) > 0 {
-			s.environ = block
-			return marker.Find(block), nil
-		}
-		if err != nil && !hidden(err) && !Gone(err) && !errors.Is(err, syscall.ENOENT) {
-			return "", err
-		}
-		switch st, statErr := readStat(pid); {
-		case statErr != nil:
-			return "", statErr
-		case st.flags&flagExiting != 0:
-			s.sawDeath = true
-			return "", nil
-		case hidden(err), loaded && st.codeStart != 0:
-			return "", nil
-		default:
-			if loaded = st.codeStart != 0; !loaded {
-				rawfile.Sleep(rawfile.Millisecond)
-			}
-		}
-	}
-	return "", nil
-}
-
-func hidden(err error) bool { return errors.Is(err, syscall.EACCES) || errors.Is(err, syscall.EPERM) }
-
 // lastPid returns the pid that was allocated last, or 0 if that is not known.
 func lastPid() int {
+	_, pid := readLoadavg()
+	return pid
+}
+
+// Threads returns how many threads the system has, or 0 if that is not known.
+func Threads() int {
+	threads, _ := readLoadavg()
+	return threads
+}
+
+func readLoadavg() (threads, lastPid int) {
 	var buf [128]byte
 	text, err := readOnce("/proc/loadavg", buf[:])
 	if err != nil || !loadavgIsGenuine() {
-		return 0
+		return 0, 0
 	}
-	var word []byte
-	for range 5 {
-		word, text = rawfile.NextWord(text)
-	}
-	pid, _ := rawfile.Number(word)
-	return int(pid)
+	count, text := rawfile.NextWord(text[slices.Index(text, '/')+1:]) // as in "0.20 0.18 0.12 1/80 11206"
+	last, _ := rawfile.NextWord(text)
+	n, _ := rawfile.Number(count)
+	pid, _ := rawfile.Number(last)
+	return int(n), int(pid)
 }
 
 // loadavgIsGenuine is false where a container mounts an imitation over it.

@@ -40,9 +40,19 @@ func (s *sharedScanner) Scan(q Query) (Snapshot, error) {
 		s.mu.Lock()
 		s.next = nil
 		s.mu.Unlock()
-		b.snapshot, b.err = s.scan(Query{NeedMarker: func(e Entry) bool {
-			return slices.ContainsFunc(b.queries, func(q Query) bool { return q.NeedMarker != nil && q.NeedMarker(e) })
+		var roots []ID
+		for _, q := range b.queries {
+			roots = append(roots, q.Roots...)
+		}
+		if roots != nil && slices.ContainsFunc(b.queries, func(q Query) bool { return q.Roots == nil }) {
+			roots = append(roots, ID{}) // older than any process
+		}
+		b.snapshot, b.err = s.scan(Query{Roots: roots, NeedMarker: func(e Entry) bool {
+			return !e.Dead && slices.ContainsFunc(b.queries, func(q Query) bool { return q.NeedMarker != nil && q.NeedMarker(e) })
 		}})
+		if len(b.queries) > 1 {
+			b.snapshot = b.snapshot.Indexed()
+		}
 	})
 	return b.snapshot, b.err
 }

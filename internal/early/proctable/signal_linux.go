@@ -3,6 +3,8 @@ package proctable
 import (
 	"runtime"
 	"syscall"
+
+	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
 func signal(id ID, sig syscall.Signal) error {
@@ -22,15 +24,15 @@ func SignalIf(pid int, sig syscall.Signal, check func() error) error {
 	if forbidden(pid) {
 		return ErrForbidden
 	}
-	pidfd, _, openErr := syscall.RawSyscall(sysNumber(sysPidfdOpen), uintptr(pid), 0, 0)
-	if openErr == 0 {
-		defer syscall.Close(int(pidfd))
+	pidfd, openErr := OpenPidfd(pid)
+	if openErr == nil {
+		defer pidfd.Close()
 	}
 	if err := check(); err != nil {
 		return err
 	}
-	if openErr == 0 {
-		switch _, _, errno := syscall.Syscall6(sysNumber(sysPidfdSendSignal), pidfd, uintptr(sig), 0, 0, 0, 0); errno {
+	if openErr == nil {
+		switch _, _, errno := syscall.Syscall6(sysNumber(sysPidfdSendSignal), uintptr(pidfd), uintptr(sig), 0, 0, 0, 0); errno {
 		case 0:
 			return nil
 		case syscall.ESRCH:
@@ -39,6 +41,30 @@ func SignalIf(pid int, sig syscall.Signal, check func() error) error {
 		}
 	}
 	return syscall.Kill(pid, sig)
+}
+
+// OpenPidfd returns a descriptor that stands for the process, and becomes
+// readable when it exits.
+func OpenPidfd(pid int) (rawfile.FD, error) {
+	fd, _, errno := syscall.RawSyscall(sysNumber(sysPidfdOpen), uintptr(pid), 0, 0)
+	if errno != 0 {
+		return -1, errno
+	}
+	return rawfile.FD(fd), nil
+}
+
+// ExitsSoon reports, after a brief wait, that no living process has pid. It costs a
+// fraction of a Lookup. False means that only that can tell.
+func ExitsSoon(pid int) bool {
+	if OS != "linux" {
+		return false
+	}
+	pidfd, err := OpenPidfd(pid)
+	if err != nil {
+		return Gone(err)
+	}
+	defer pidfd.Close()
+	return pidfd.ReadableSoon()
 }
 
 // Package syscall predates these calls.

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
 // tick is the unit of the times in /proc/PID/stat, on every architecture.
-const tick = 10 * rawfile.Millisecond
+const tick = 10 * time.Millisecond
 
 // Task flags, from linux/sched.h.
 const (
@@ -20,18 +21,34 @@ const (
 	flagKernel     = 0x200000
 )
 
+// untraceable is the codeStart of a process whose memory we may not read.
+const untraceable = 1
+
 // stat is the content of /proc/PID/stat.
 type stat struct {
 	Entry
 	flags              int64
 	codeStart, codeEnd uintptr // 0 until an exec has finished
 	thread             bool    // the id is a thread's, not a process's
+	released           bool    // the kernel let go of the thread during the read
 }
 
 func procPath(pid int, file string) string { return "/proc/" + strconv.Itoa(pid) + "/" + file }
 
-// readStat returns syscall.ESRCH if there is no such process.
-func readStat(pid int) (stat, error) {
+func (s stat) exiting() bool { return s.flags&flagExiting != 0 }
+
+// readStat returns syscall.ESRCH if there is no such process. As another thread
+// takes the first one's place in an exec, a read can find either or neither.
+func readStat(pid int) (s stat, err error) {
+	for range 3 {
+		if s, err = readTask(pid); !Gone(err) && !s.thread && !s.released || probeProcess(pid) != nil {
+			break
+		}
+	}
+	return s, err
+}
+
+func readTask(pid int) (stat, error) {
 	var buf [1024]byte
 	text, err := readOnce(procPath(pid, "stat"), buf[:])
 	if errors.Is(err, syscall.ENOENT) {
@@ -56,6 +73,17 @@ func readOnce(path string, buf []byte) ([]byte, error) {
 	defer fd.Close()
 	n, err := fd.Read(buf)
 	return buf[:n], err
+}
+
+// readMemory returns environ or cmdline, in buf if that is large enough. It takes a
+// single read, since an exec between two would pass for the end of the file.
+func readMemory(pid int, file string, buf []byte) ([]byte, error) {
+	for buf = slices.Grow(buf[:0], 4096); ; buf = make([]byte, 4*cap(buf)) {
+		block, err := readOnce(procPath(pid, file), buf[:cap(buf)])
+		if len(block) < cap(buf) {
+			return block, err
+		}
+	}
 }
 
 func parseStat(text []byte) (s stat, ok bool) {
@@ -88,51 +116,56 @@ func parseStat(text []byte) (s stat, ok bool) {
 			Name:     string(text[open+1 : end]),
 			Dead:     (state[0] == 'Z' || state[0] == 'X') && threads <= 1,
 			Stopped:  state[0] == 'T' || state[0] == 't',
-			CPU:      (field[14] + field[15] + field[16] + field[17]) * tick,
+			Asleep:   state[0] == 'S' && threads == 1,
+			CPU:      time.Duration(field[14]+field[15]+field[16]+field[17]) * tick,
 			Resident: field[24] * int64(syscall.Getpagesize()),
+
+			Foreground: int(max(field[8], 0)),
+			Blocked:    Signals(field[32]),
+			Ignored:    Signals(field[33]),
+			Caught:     Signals(field[34]),
 		},
 		flags:     field[9],
 		codeStart: uintptr(field[26]),
 		codeEnd:   uintptr(field[27]),
 		thread:    field[38] == -1,
+		released:  threads == 0,
 	}, true
 }
 
 func lookup(pid int) (Entry, error) {
-	s, err := readStat(pid)
+	s, err := readProcess(pid)
 	if s.thread {
 		return Entry{}, syscall.ESRCH
 	}
 	return s.Entry, err
 }
 
-// now returns the present in the unit of ID.Start, and in nanoseconds.
-func now() (ticks, nanos int64) {
+// now returns the present in the unit of ID.Start, and as the time since boot.
+func now() (ticks int64, uptime time.Duration) {
 	const clockBoottime = 7
 	var ts syscall.Timespec
 	_, _, _ = syscall.RawSyscall(syscall.SYS_CLOCK_GETTIME, clockBoottime, uintptr(unsafe.Pointer(&ts)), 0)
-	return ts.Nano() / tick, ts.Nano()
+	return ts.Nano() / int64(tick), time.Duration(ts.Nano())
 }
 
-// Age returns the nanoseconds since id was born.
-func Age(id ID) int64 {
-	_, nanos := now()
-	return nanos - id.Start*tick
+// Uptime returns the time since boot.
+func Uptime() time.Duration {
+	_, uptime := now()
+	return uptime
 }
 
-// DiedBeforeExec reports whether pid, just returned by ForkExec, has died without
-// running its program. One that is merely not running it yet is alive: some
-// kernels let ForkExec return early in the exec.
-func DiedBeforeExec(pid int) bool {
-	s, err := readStat(pid)
-	return err == nil && s.flags&flagForkNoExec != 0 && s.flags&flagExiting != 0
-}
+// Age returns the time since id was born.
+func Age(id ID) time.Duration { return Uptime() - time.Duration(id.Start)*tick }
+
+// BornAfter reports whether id is surely younger than a moment of Uptime.
+func BornAfter(id ID, uptime time.Duration) bool { return time.Duration(id.Start)*tick > uptime }
 
 // InExecutable reports whether the code at pc belongs to the program that the
 // kernel started, and not to a library. It says yes if the kernel does not tell.
 func InExecutable(pc uintptr) bool {
 	s, err := readStat(syscall.Getpid())
-	return err != nil || s.codeStart <= 1 || s.codeStart <= pc && pc < s.codeEnd
+	return err != nil || s.codeStart <= untraceable || s.codeStart <= pc && pc < s.codeEnd
 }
 
 // Check returns why the table cannot be used, or nil.

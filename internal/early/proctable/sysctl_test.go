@@ -60,6 +60,9 @@ func (k *fakeKernel) sysctl(name []int32, buf []byte) (int, error) {
 		value = binary.NativeEndian.AppendUint64(value, uint64(k.bootTime/1e6))
 		value = binary.NativeEndian.AppendUint64(value, uint64(k.bootTime%1e6))
 	}
+	if slices.Equal(name, k.dialect.stringsSize) {
+		value = binary.NativeEndian.AppendUint32(value, 1<<20)
+	}
 	for _, p := range k.processes {
 		switch {
 		case slices.Equal(name, k.dialect.all), slices.Equal(name, k.dialect.one(int32(p.pid))):

@@ -32,19 +32,3 @@ func (g guarded) SignalGroup(group int, sig syscall.Signal) error {
 }
 
 func forbidden(pid int) bool { return pid <= 1 || pid > 1<<31-1 || pid == syscall.Getpid() }
-
-type native struct{}
-
-var wholeTable = sharedScanner{scan: scan}
-
-func (native) Scan(q Query) (Snapshot, error) {
-	if fewSince(q.Since) {
-		return scan(q)
-	}
-	return wholeTable.Scan(q)
-}
-
-func (native) Lookup(pid int) (Entry, error)          { return lookup(pid) }
-func (native) Signal(id ID, sig syscall.Signal) error { return signal(id, sig) }
-
-func (native) SignalGroup(group int, sig syscall.Signal) error { return syscall.Kill(-group, sig) }

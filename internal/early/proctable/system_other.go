@@ -6,9 +6,21 @@ import "syscall"
 
 // Check returns why the table cannot be used, or nil.
 func Check() error {
-	_, err := lookup(syscall.Getpid())
+	_, err := kernelTable().lookup(syscall.Getpid())
 	return err
 }
 
-// fewSince is false: sysctl cannot select processes by age.
-func fewSince(ID) bool { return false }
+// A Moment is of use only on Linux.
+type Moment int64
+
+// Now returns the present Moment.
+func Now() Moment { return 0 }
+
+// Newborn returns the entry of a process that began after a Moment.
+func Newborn(pid int, _ Moment) (Entry, error) { return System.Lookup(pid) }
+
+// NoneSince is false: only a scan can tell whether a process is younger than another.
+func NoneSince(ID, func(pid int) bool) bool { return false }
+
+// ExitsSoon is false: only a Lookup can tell whether a process has exited.
+func ExitsSoon(int) bool { return false }

@@ -2,17 +2,14 @@
 
 package rawfile
 
-import "syscall"
-
-// Units of time, for code that cannot import package time.
-const (
-	Microsecond int64 = 1000
-	Millisecond       = 1000 * Microsecond
-	Second            = 1000 * Millisecond
+import (
+	"syscall"
+	"time"
 )
 
-// Sleep blocks the thread for up to the given nanoseconds.
-func Sleep(nanos int64) {
-	timeout := syscall.NsecToTimeval(nanos)
+// Sleep blocks the thread for up to d. Unlike time.Sleep in an idle process, it
+// does not round d up to a millisecond.
+func Sleep(d time.Duration) {
+	timeout := syscall.NsecToTimeval(int64(d))
 	syscall.Select(0, nil, nil, nil, &timeout) //nolint:errcheck // its results differ by system, and waking early is harmless
 }

@@ -13,8 +13,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/shirou/gopsutil/v3/process"
 )
 
 // A Process is one process, told apart from other owners of its id.
@@ -92,7 +90,7 @@ func Living(procs ...Process) []Process {
 // Find returns the living processes, other than the caller, whose command line
 // contains text. Each is named by its command line.
 func Find(text string) ([]Process, error) {
-	pids, err := process.Pids()
+	pids, err := listPids()
 	if err != nil {
 		return nil, fmt.Errorf("witness: listing processes: %w", err)
 	}
@@ -111,13 +109,13 @@ func Find(text string) ([]Process, error) {
 
 // Children returns the living children of p, each named by its command line.
 func (p Process) Children() ([]Process, error) {
-	pids, err := process.Pids()
+	pids, err := listPids()
 	if err != nil {
 		return nil, fmt.Errorf("witness: listing processes: %w", err)
 	}
 	var children []Process
 	for _, pid := range pids {
-		if parent, err := (&process.Process{Pid: pid}).Ppid(); err != nil || int(parent) != p.Pid {
+		if parent, err := parentOf(pid); err != nil || int(parent) != p.Pid {
 			continue
 		}
 		// On Windows an older process can name an earlier owner of p's id.
@@ -126,12 +124,6 @@ func (p Process) Children() ([]Process, error) {
 		}
 	}
 	return children, nil
-}
-
-// commandLine is empty for a process that has gone or is not ours to read.
-func commandLine(pid int32) string {
-	line, _ := (&process.Process{Pid: pid}).Cmdline()
-	return line
 }
 
 // Poll calls done until it returns true, or returns ctx's error. It always

@@ -1,9 +1,9 @@
+//go:build !imitatemacos
+
 package describe
 
 import (
-	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -19,17 +19,38 @@ func Process(pid int) (Info, bool) {
 	if err != nil || entry.Dead {
 		return Info{Pid: pid}, !entry.Dead && !proctable.Gone(err)
 	}
-	info := Info{
-		Pid:     pid,
-		Parent:  entry.Parent,
-		Name:    entry.Name,
-		Started: time.Now().Add(-time.Duration(proctable.Age(entry.ID))),
+	if entry.Hidden() {
+		return Info{Pid: pid}, true
 	}
-	if line, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline"); len(line) > 0 {
-		info.Args = strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
-		if base := filepath.Base(info.Args[0]); len(info.Name) == maxKernelName && strings.HasPrefix(base, info.Name) {
-			info.Name = base
+	return complete(entry, proctable.Arguments(pid), startOf(entry)), true
+}
+
+// Entries describes those of entries, read a moment ago, that have not exited. It
+// reads one again only if its command line no longer agrees with it.
+func Entries(entries []proctable.Entry) []Info {
+	infos := make([]Info, 0, len(entries))
+	starts := map[int64]time.Time{} // so that equals stay equal
+	lines := make([][]string, len(entries))
+	proctable.Spread(len(entries), func(i int) { lines[i] = proctable.Arguments(entries[i].Pid) })
+	for i, e := range entries {
+		if starts[e.Start].IsZero() {
+			starts[e.Start] = startOf(e)
+		}
+		if args := lines[i]; len(args) > 0 && !e.Hidden() && strings.HasPrefix(filepath.Base(args[0]), e.Name) {
+			infos = append(infos, complete(e, args, starts[e.Start]))
+		} else if info, alive := Process(e.Pid); alive {
+			infos = append(infos, info)
 		}
 	}
-	return info, true
+	return infos
+}
+
+func startOf(e proctable.Entry) time.Time { return time.Now().Add(-proctable.Age(e.ID)) }
+
+func complete(e proctable.Entry, args []string, started time.Time) Info {
+	info := Info{Pid: e.Pid, Parent: e.Parent, Name: e.Name, Args: args, Started: started}
+	if len(args) > 0 && len(e.Name) == maxKernelName && strings.HasPrefix(filepath.Base(args[0]), e.Name) {
+		info.Name = filepath.Base(args[0])
+	}
+	return info
 }

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/goproctree/go-proctree/internal/wine"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -221,7 +221,7 @@ func TestScriptIsHandedToPowerShell(t *testing.T) {
 }
 
 func TestArgumentsReachARealScript(t *testing.T) {
-	wine.Skip(t, "lacks Windows PowerShell")
+	testenv.SkipUnderWine(t, "lacks Windows PowerShell")
 	t.Parallel()
 	d := newToolDir(t)
 	d.write(t, "tool.ps1", "ConvertTo-Json -Compress -InputObject @($args)\r\n")

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build darwin || freebsd || linux || netbsd || openbsd
 
 package lookup
 
@@ -18,8 +18,8 @@ import (
 )
 
 // Find returns the absolute path of the program called name, for a child with
-// the given environment and directory. As in os/exec, a relative PATH entry
-// never supplies the program.
+// the given environment and directory. As in os/exec, a program that a relative
+// PATH entry supplies is refused with exec.ErrDot, and never passed over.
 func Find(name string, env []string, dir string) (string, error) {
 	if strings.Contains(name, "/") {
 		return findPath(name, dir)
@@ -28,8 +28,8 @@ func Find(name string, env []string, dir string) (string, error) {
 	var refusal error
 	for _, entry := range filepath.SplitList(searchPath(env)) {
 		if !filepath.IsAbs(entry) {
-			if _, err := findPath(filepath.Join(entry, name), dir); err == nil && refusal == nil {
-				refusal = fmt.Errorf("%w: PATH entry %q is relative", exec.ErrDot, entry)
+			if _, err := findPath(filepath.Join(entry, name), dir); err == nil {
+				return "", relativeEntry(name, entry)
 			}
 			continue
 		}
@@ -57,7 +57,10 @@ func findPath(name, dir string) (string, error) {
 	case err == nil:
 		return path, nil
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-		err = missingFile{path, err}
+		err = missingFile{err}
+	}
+	if path != name && path != "" {
+		err = fmt.Errorf("in %q: %w", filepath.Dir(path), err)
 	}
 	return "", &exec.Error{Name: name, Err: err}
 }
@@ -105,12 +108,9 @@ func executable(path string) error {
 }
 
 // missingFile matches exec.ErrNotFound as well as the system's error.
-type missingFile struct {
-	path string
-	err  error
-}
+type missingFile struct{ err error }
 
-func (e missingFile) Error() string   { return fmt.Sprintf("%q: %v", e.path, e.err) }
+func (e missingFile) Error() string   { return e.err.Error() }
 func (e missingFile) Unwrap() []error { return []error{e.err, exec.ErrNotFound} }
 
 // Adapt has nothing to do here: the kernel runs scripts itself.

@@ -34,7 +34,9 @@ func TestFindOnUnix(t *testing.T) {
 	}{
 		{"tool", "PATH=@/none:@/plain:@/folder:@/good", "", "@/good/tool", nil},
 		{"tool", "OTHER=1", "", "@/deep/tool", nil},
-		{"tool", "PATH=:.:@/deep", "", "@/deep/tool", nil},
+		{"tool", "PATH=:.:@/deep", "..", "@/deep/tool", nil},
+		{"tool", "PATH=@/deep:.", "", "@/deep/tool", nil},
+		{"tool", "PATH=./good:@/deep", "@", `"./good" is relative`, exec.ErrDot},
 		{"./tool", "PATH=", "../deep", "@/good/../deep/tool", nil},
 		{"../tool", "PATH=", "@/link", "@/link/../tool", nil},
 		{"tool", "PATH=@/none:", "", "is relative", exec.ErrDot},
@@ -42,7 +44,7 @@ func TestFindOnUnix(t *testing.T) {
 		{"tool", "PATH=@/none:@/folder", "", "searched @/none, @/folder", exec.ErrNotFound},
 		{"tool", "PATH=", "", "searched no directory", exec.ErrNotFound},
 		{"tool", "PATH=@/plain", "", `"@/plain/tool": the file is not executable`, fs.ErrPermission},
-		{"./none", "PATH=", "", "@/good/none", exec.ErrNotFound},
+		{"./none", "PATH=", "", `"./none": in "@/good"`, exec.ErrNotFound},
 		{"./none", "PATH=", "", "no such file", fs.ErrNotExist},
 	} {
 		expand := strings.NewReplacer("@", top).Replace

@@ -25,10 +25,12 @@ var fallbackExtensions = []string{".cmd", ".bat", ".exe", ".ps1"}
 //
 // It searches all of PATH with the extensions in PATHEXT, and then again with
 // .cmd, .bat, .exe and .ps1. It never returns a file without an extension, such
-// as the shell script that npm puts beside npx.cmd, and never searches a
-// relative PATH entry or the current directory.
+// as the shell script that npm puts beside npx.cmd, and never searches the
+// current directory unasked. As in os/exec, a program that a relative PATH entry
+// supplies is refused with exec.ErrDot.
 func Find(name string, env []string, dir string) (string, error) {
 	var stems, searched []string
+	relative := map[string]string{} // the PATH entries of the stems that depend on dir
 	switch {
 	case name == "" || strings.Trim(name, ". ") == "":
 	case strings.ContainsAny(name, `\/:`):
@@ -41,6 +43,8 @@ func Find(name string, env []string, dir string) (string, error) {
 		for _, entry := range filepath.SplitList(searchPath(env)) {
 			if filepath.IsAbs(entry) {
 				stems, searched = append(stems, filepath.Join(entry, name)), append(searched, entry)
+			} else if stem, err := absolute(filepath.Join(entry, name), dir); err == nil && entry != "" && !slices.Contains(stems, stem) {
+				stems, relative[stem] = append(stems, stem), entry
 			}
 		}
 	}
@@ -48,9 +52,13 @@ func Find(name string, env []string, dir string) (string, error) {
 		for _, stem := range stems {
 			for _, suffix := range suffixes {
 				// Any error skips the file, so that an unreadable entry hides nothing.
-				if info, err := os.Stat(stem + suffix); err == nil && !info.IsDir() {
-					return filepath.Abs(stem + suffix)
+				if info, err := os.Stat(stem + suffix); err != nil || info.IsDir() {
+					continue
 				}
+				if entry, ok := relative[stem]; ok {
+					return "", relativeEntry(name, entry)
+				}
+				return filepath.Abs(stem + suffix)
 			}
 		}
 	}

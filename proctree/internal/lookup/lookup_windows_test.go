@@ -52,12 +52,17 @@ func TestFindOnWindows(t *testing.T) {
 		{"relative to a relative dir", `.\late`, []string{path, usual}, `..\second`, second.path("late.exe")},
 		{"rooted on dir's drive", second.path("late")[volume:], []string{usual}, base, second.path("late.exe")},
 		{"no extension", "bare", []string{path, usual}, "", ""},
-		{"relative entries", "both", []string{`PATH=.;;..\first dir;` + string(first)[volume:], usual}, "", ""},
+		{"relative entries without it", "late", []string{`PATH=.;;..\first dir;` + string(second), usual}, "", second.path("late.exe")},
 		{"no name", "", []string{path, usual}, "", ""},
 	} {
 		got, err := Find(c.name, c.env, c.dir)
 		if got != c.want || (c.want == "") != errors.Is(err, exec.ErrNotFound) {
 			t.Errorf("%s: Find(%q) = %q, %v; want %q", c.why, c.name, got, err, c.want)
+		}
+	}
+	for _, entry := range []string{".", `..\first dir`, string(first)[volume:]} {
+		if _, err := Find("both", []string{"PATH=" + entry + ";" + string(second), usual}, string(first)); !errors.Is(err, exec.ErrDot) {
+			t.Errorf("with the relative entry %s: %v; want ErrDot", entry, err)
 		}
 	}
 	if _, err := Find("missing", []string{path}, ""); err == nil || !strings.Contains(err.Error(), "first dir") {

@@ -1,0 +1,163 @@
+package reaper
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/backend"
+	"github.com/goproctree/go-proctree/internal/backend/child"
+	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/early/members"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/helperctl"
+	"github.com/goproctree/go-proctree/proctree/driver"
+)
+
+// A helperState is what the host knows of its helper. It only ever advances.
+type helperState int
+
+const (
+	rootRunning helperState = iota
+	rootReaped              // other members may be alive
+	allReaped               // the tree is empty, and the helper exits
+	helperLost              // it ended without saying so
+)
+
+// A link is the host's end of a helper that has started the root. It is the
+// backend's [backend.Root].
+type link struct {
+	*helperctl.Process
+	root proctable.ID
+
+	attend   func()          // has the helper listened to; call it before a wait
+	rootGone chan struct{}   // closed on leaving rootRunning
+	gone     context.Context // ends on reaching allReaped or helperLost
+	markGone context.CancelFunc
+
+	sending sync.Mutex
+	order   helper.Order // the latest
+
+	mu     sync.Mutex
+	state  helperState
+	report *helper.Reaped // the latest, or nil
+}
+
+func newLink(process *helperctl.Process, root proctable.ID) *link {
+	l := &link{Process: process, root: root, attend: func() {}, rootGone: make(chan struct{})}
+	l.gone, l.markGone = context.WithCancel(context.Background())
+	return l
+}
+
+// receive waits for the helper's next report, and returns the state it brings.
+func (l *link) receive() helperState {
+	report := new(helper.Reaped)
+	if helper.Receive(l.Socket(), report) != nil {
+		return l.advance(helperLost, nil)
+	}
+	return l.advance(l.state+1, report)
+}
+
+// advance records a new state. Only the goroutine that listens calls it.
+func (l *link) advance(state helperState, report *helper.Reaped) helperState {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.state, l.report = state, cmp.Or(report, l.report)
+	return state
+}
+
+func (l *link) snapshot() (helperState, *helper.Reaped) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.state, l.report
+}
+
+func (l *link) Wait(ctx context.Context) (driver.Exit, error) {
+	l.attend()
+	if err := wait.For(ctx, l.rootGone); err != nil {
+		return driver.Exit{}, err
+	}
+	_, report := l.snapshot()
+	if report == nil {
+		return driver.Exit{}, errors.New("the root's exit is unknown, as its helper process was killed")
+	}
+	return child.ExitOf(report.Status), nil
+}
+
+func (l *link) Signal(sig os.Signal) error {
+	number, err := backend.Signal(sig)
+	if err != nil {
+		return err
+	}
+	root, err := proctable.System.Lookup(l.root.Pid)
+	switch {
+	case err != nil:
+	case root.ID == l.root, root.MayBe(l.root) && !wait.Closed(l.rootGone):
+		err = proctable.System.Signal(root.ID, number)
+	default:
+		err = syscall.ESRCH
+	}
+	if proctable.Gone(err) {
+		return os.ErrProcessDone
+	}
+	return os.NewSyscallError("kill", err)
+}
+
+// Note implements helperctl.Agent.
+func (l *link) Note(progress members.Progress) {
+	l.send(func(order *helper.Order) { order.Progress = progress })
+}
+
+// asked reports whether the tree has been asked to exit.
+func (l *link) asked() bool {
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	return l.order.Begun
+}
+
+// Do implements helperctl.Agent.
+func (l *link) Do(ctx context.Context, action helper.Action) error {
+	l.send(func(order *helper.Order) { order.Action = max(order.Action, action) })
+	l.attend()
+	if err := wait.For(ctx, l.gone.Done()); err != nil {
+		return err
+	}
+	if state, _ := l.snapshot(); state != allReaped {
+		return errHelperDied
+	}
+	return nil
+}
+
+// send tells the helper of a changed order. If it has died, receive finds out.
+func (l *link) send(change func(*helper.Order)) {
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	change(&l.order)
+	l.wake()
+	_ = l.Socket().SetWriteDeadline(time.Now().Add(time.Second))
+	_ = helper.Send(l.Socket(), &l.order)
+}
+
+// wakeForRoot makes sure that a helper which has been stopped still reports the
+// root's exit. Short runs are over before it costs anything.
+func (l *link) wakeForRoot() {
+	if wait.Sleep(l.gone, reportPatience) != nil {
+		return
+	}
+	child.AwaitPidfd(l.gone, l.root.Pid, func(int) bool {
+		entry, err := proctable.System.Lookup(l.root.Pid)
+		return err != nil || entry.Dead || !entry.MayBe(l.root)
+	})
+	l.wake()
+}
+
+func (l *link) wake() {
+	if l.gone.Err() == nil {
+		l.Wake()
+	}
+}

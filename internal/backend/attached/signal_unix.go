@@ -1,0 +1,149 @@
+//go:build darwin || freebsd || linux || netbsd || openbsd
+
+package attached
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/backend"
+	"github.com/goproctree/go-proctree/internal/early/members"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+)
+
+const (
+	// spareHelpers is how long a kill spares the helpers of members that use this
+	// library. They end their own trees, remove their cgroups, and exit.
+	spareHelpers = 3 * time.Second
+
+	// deniedRounds is how many rounds a kill gives members that it may not signal
+	// to follow their parents.
+	deniedRounds = 3
+)
+
+// Signal implements [driver.Signaler].
+func (t *Tree) Signal(sig os.Signal) error {
+	number, err := backend.Signal(sig)
+	if err = cmp.Or(err, t.refusal); err != nil {
+		return err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if root, err := t.table.Lookup(t.root.Pid); number == 0 && err == nil && !root.Dead && t.has(root) {
+		return nil // a mere check needs no scan
+	}
+	if err := t.scan(); err != nil {
+		return err
+	}
+	if len(t.members) == 0 {
+		return os.ErrProcessDone
+	}
+	return t.send(t.withoutHelpers(), number)
+}
+
+// Terminate implements [driver.Backend].
+func (t *Tree) Terminate(ctx context.Context) error {
+	if err := t.request(); err != nil {
+		return err
+	}
+	return t.WaitEmpty(ctx)
+}
+
+// request leaves a member that may not be signalled for Kill to report. It does
+// not freeze a quiet tree, whose shell would take that for Ctrl-Z.
+func (t *Tree) request() error {
+	if t.refusal != nil {
+		return t.refusal
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err := t.catchUp(); err != nil {
+		return err
+	}
+	t.stampAll()
+	if t.breeding() && !t.atRest() {
+		defer t.freeze()()
+		t.stampAll()
+	}
+	members := t.withoutHelpers()
+	_ = t.send(members, t.stop)
+	_ = t.send(members, syscall.SIGCONT)
+	return nil
+}
+
+// Kill implements [driver.Backend].
+func (t *Tree) Kill(ctx context.Context) error {
+	if t.refusal != nil {
+		return t.refusal
+	}
+	for round, began := 0, time.Now(); ; round++ {
+		if err := t.killOnce(round, time.Since(began) < spareHelpers); err != nil && round >= deniedRounds {
+			return err
+		}
+		if empty, err := t.awaitRound(ctx); empty || err != nil {
+			return err
+		}
+	}
+}
+
+func (t *Tree) killOnce(round int, spare bool) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	scanErr := t.catchUp() // the known members are killed all the same
+	t.stampAll()
+	// One group dies at one stroke. Members killed in turn could answer each other's deaths.
+	if members := t.withoutHelpers(); t.breeding() || slices.ContainsFunc(members, func(m proctable.Entry) bool {
+		return m.Group != members[0].Group || !t.groups[m.Group]
+	}) {
+		defer t.freeze()()
+	}
+	members := t.withoutHelpers()
+	if !spare {
+		members = t.living()
+	}
+	err := t.send(members, syscall.SIGKILL)
+	if err == nil && round >= deniedRounds { // a group's signal does not say whom it could not reach
+		for _, m := range members {
+			err = cmp.Or(err, t.sendOne(m, 0))
+		}
+	}
+	return cmp.Or(err, scanErr)
+}
+
+// send signals members, parents first, and returns the first failure. A group
+// that holds only members is signalled whole, which no fork escapes.
+func (t *Tree) send(members []proctable.Entry, sig syscall.Signal) (failed error) {
+	sent := map[int]bool{}
+	for _, m := range members {
+		if !sent[m.Group] && t.groups[m.Group] && t.stillInGroup(m) {
+			sent[m.Group] = t.table.SignalGroup(m.Group, sig) == nil
+		}
+		if !sent[m.Group] {
+			failed = cmp.Or(failed, t.sendOne(m, sig))
+		}
+	}
+	return failed
+}
+
+func (t *Tree) sendOne(m proctable.Entry, sig syscall.Signal) error {
+	if err := t.table.Signal(m.ID, sig); err != nil && !proctable.Gone(err) {
+		return fmt.Errorf("signalling process %d %q: %w", m.Pid, m.Name, err)
+	}
+	return nil
+}
+
+// stillInGroup reports whether m keeps its group's number from a stranger.
+func (t *Tree) stillInGroup(m proctable.Entry) bool {
+	e, err := t.table.Lookup(m.Pid)
+	return err == nil && e.ID == m.ID && e.Group == m.Group
+}
+
+// withoutHelpers returns the living members, but for the helpers below the root.
+func (t *Tree) withoutHelpers() []proctable.Entry {
+	return slices.DeleteFunc(t.living(), func(m proctable.Entry) bool { return members.IsHelper(m) && m.ID != t.root })
+}

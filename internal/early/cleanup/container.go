@@ -1,0 +1,153 @@
+package cleanup
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/early/wait"
+)
+
+// endContainer names the one built-in command. Ending a container takes several
+// calls of its client, and a script for that would need a shell.
+const endContainer = "proctree:end-container"
+
+const (
+	// createPatience is how long a daemon gets to finish creating a container
+	// for a client that has gone.
+	createPatience = time.Second
+
+	recheck = 200 * time.Millisecond
+)
+
+// A Container is one that a Docker or Podman client was asked to run.
+type Container struct {
+	Client []string // an absolute path, and the arguments that come before a verb
+	Label  string   // KEY=VALUE, which no other container has
+	Grace  int      // seconds
+	Remove bool     // its user asked for --rm
+
+	// Detachable says that its user can detach with a key sequence, upon which
+	// the client succeeds.
+	Detachable bool
+}
+
+// Args returns the built-in command that ends c.
+func (c Container) Args() []string {
+	args := []string{endContainer, c.Label, strconv.Itoa(c.Grace), strconv.FormatBool(c.Remove), strconv.FormatBool(c.Detachable)}
+	return append(args, c.Client...)
+}
+
+// IsBuiltIn reports whether args came from [Container.Args].
+func IsBuiltIn(args []string) bool { return len(args) > 5 && args[0] == endContainer }
+
+func parseContainer(args []string) (c Container, ok bool) {
+	if !IsBuiltIn(args) {
+		return c, false
+	}
+	grace, err := strconv.Atoi(args[2])
+	return Container{Label: args[1], Grace: grace, Remove: args[3] == "true", Detachable: args[4] == "true", Client: args[5:]}, err == nil
+}
+
+// end stops the container, sees to its removal if that was asked for, and
+// returns its id if it was running. The client is dead by now, but the daemon
+// may still be at work on its last request.
+func (c Container) end(ctx context.Context, ending Ending, run Runner) (running []string, err error) {
+	if c.Detachable && ending == Succeeded {
+		return nil, nil
+	}
+	client := client{c, run}
+	found, err := client.find(ctx)
+	if err == nil && found == (status{}) && c.Remove && ending >= Interrupted {
+		_ = wait.Sleep(ctx, createPatience) // find reports the end of ctx
+		found, err = client.find(ctx)
+	}
+	if err != nil && ending == Failed && ctx.Err() == nil {
+		return nil, nil // the client could not reach the daemon either, and has said so
+	}
+	if err != nil || found == (status{}) {
+		return nil, err
+	}
+	if found.running() {
+		running = []string{found.id}
+	}
+	if !found.over() { // also one that is only created: a stop waits for a start under way
+		grace := c.Grace
+		if ending == Killed {
+			grace = 0
+		}
+		err = client.change(ctx, status.over, "stop", "-t", strconv.Itoa(grace), found.id)
+	}
+	if err == nil && c.Remove {
+		err = client.change(ctx, status.gone, "rm", "--force", "--volumes", found.id)
+	}
+	return running, err
+}
+
+// status is zero if there is no such container.
+type status struct{ id, state string }
+
+func (s status) gone() bool { return s.id == "" }
+
+func (s status) over() bool {
+	return s.gone() || slices.Contains([]string{"exited", "stopped", "removing", "dead"}, s.state)
+}
+
+func (s status) running() bool {
+	return slices.Contains([]string{"running", "paused", "restarting", "stopping"}, s.state)
+}
+
+type client struct {
+	Container
+	run Runner
+}
+
+func (c client) call(ctx context.Context, args ...string) ([]byte, error) {
+	return c.run(ctx, slices.Concat(c.Client, args))
+}
+
+func (c client) find(ctx context.Context) (status, error) {
+	out, err := c.call(ctx, "ps", "--all", "--filter", "label="+c.Label, "--format", "{{.ID}} {{.State}}")
+	return parseStatus(out), err
+}
+
+// change makes a call. Its failure is forgiven if the container comes to be done
+// all the same, as when the daemon is removing it already.
+func (c client) change(ctx context.Context, done func(status) bool, args ...string) error {
+	_, failure := c.call(ctx, args...)
+	for failure != nil {
+		found, err := c.find(ctx)
+		if err == nil && done(found) {
+			return nil
+		}
+		if err != nil || !found.over() || wait.Sleep(ctx, recheck) != nil {
+			break
+		}
+	}
+	return failure
+}
+
+// parseStatus reads the first line that is a hexadecimal id and a state. A
+// wrapper of the client may print others.
+func parseStatus(out []byte) status {
+	const shortID = 12
+	for len(out) > 0 {
+		var line []byte
+		line, out = cut(out, '\n')
+		line, _ = cut(line, '\r')
+		id, state := cut(line, ' ')
+		notHex := func(c byte) bool { return (c < '0' || c > '9') && (c < 'a' || c > 'f') }
+		if len(id) >= shortID && !slices.ContainsFunc(id, notHex) {
+			return status{string(id), string(state)}
+		}
+	}
+	return status{}
+}
+
+func cut(text []byte, separator byte) (before, after []byte) {
+	if i := slices.Index(text, separator); i >= 0 {
+		return text[:i], text[i+1:]
+	}
+	return text, nil
+}

@@ -1,0 +1,73 @@
+//go:build unix
+
+package helper
+
+import (
+	"github.com/goproctree/go-proctree/internal/early/members"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+)
+
+// execScans is how many times, about 300 ms' worth, the guard looks for a root that
+// the host had no time to name. It shows its marker only once its exec is far enough along.
+const execScans = 20
+
+// A heldTree is a tree as a helper reaches it. Its methods return no errors: the
+// next round tries again.
+type heldTree interface {
+	members() *members.Tree
+	empty() bool
+	ask(*members.Request)
+	kill()
+	remove()
+}
+
+// A scannedTree is found in the process table.
+type scannedTree struct {
+	killing members.Killing
+	scans   int
+
+	scanned bool // the fields below are from this round
+	living  []proctable.Entry
+	newest  proctable.ID
+}
+
+func newScannedTree(tree *members.Tree) heldTree {
+	return &scannedTree{killing: members.Killing{Tree: tree}}
+}
+
+// refresh serves all scanned trees with one scan.
+func refresh(endings map[int]*ending) {
+	var held []*scannedTree
+	var trees []*members.Tree
+	for _, e := range endings {
+		if t, ok := e.tree.(*scannedTree); ok {
+			held, trees = append(held, t), append(trees, t.members())
+		}
+	}
+	if len(trees) == 0 {
+		return
+	}
+	living, newest, err := members.MembersOfAll(trees[0].Table, trees)
+	for i, t := range held {
+		if t.scanned = err == nil; t.scanned {
+			t.living, t.newest = living[i], newest
+			t.scans++
+		}
+	}
+}
+
+func (t *scannedTree) members() *members.Tree { return t.killing.Tree }
+func (t *scannedTree) kill()                  { t.killing.Round(t.living, t.newest) }
+func (t *scannedTree) remove()                {}
+
+func (t *scannedTree) ask(request *members.Request) {
+	if t.scanned {
+		_ = request.Step(t.living)
+	}
+}
+
+// empty is never true in a reaper, which exits when wait4 says so.
+func (t *scannedTree) empty() bool {
+	tree := t.members()
+	return t.scanned && len(t.living) == 0 && tree.Reaper.Pid == 0 && (tree.Root.Pid != 0 || t.scans >= execScans)
+}

@@ -1,0 +1,30 @@
+package helper
+
+import (
+	"slices"
+
+	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
+	"github.com/goproctree/go-proctree/internal/early/members"
+)
+
+// A cgroupTree is a cgroup, which may not have been made yet.
+type cgroupTree struct {
+	dir  cgroupfs.Dir
+	tree *members.Tree
+}
+
+func newCgroupTree(w *Watch) heldTree {
+	return cgroupTree{cgroupfs.Dir(w.Cgroup), members.InCgroup(w.Cgroup, w.Root)}
+}
+
+func (t cgroupTree) empty() bool {
+	return !slices.ContainsFunc(t.dir.WithLinked(), func(dir cgroupfs.Dir) bool {
+		populated, err := dir.Populated()
+		return populated || err != nil
+	})
+}
+
+func (t cgroupTree) members() *members.Tree       { return t.tree }
+func (t cgroupTree) ask(request *members.Request) { _ = t.dir.Ask(request) }
+func (t cgroupTree) kill()                        { _ = t.dir.Each(cgroupfs.Dir.KillEach) }
+func (t cgroupTree) remove()                      { _ = t.dir.Each(cgroupfs.Dir.Remove) }

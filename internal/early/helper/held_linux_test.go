@@ -1,0 +1,34 @@
+package helper
+
+import (
+	"os"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
+)
+
+// /dev/null stands in for a cgroup.kill that misses a process.
+func TestLadderOutdoesCgroupKill(t *testing.T) {
+	if !testenv.InOwnMounts(t) {
+		return
+	}
+	board := fixture.NewBoard(t)
+	member := fixture.Command(fixture.EndFirstThread(board.Mark("thread"), fixture.Hang()))
+	cgroup, err := testenv.MakeCgroup()
+	if err == nil {
+		defer func() { _ = cgroup.Remove() }()
+		err = cgroup.Start(member)
+	}
+	testenv.Need(t, "cgroupv2", err)
+	board.Await(t, "thread")
+	if err := syscall.Mount(os.DevNull, cgroup.Dir+"/cgroup.kill", "", syscall.MS_BIND, ""); err != nil && !cgroupfs.Missing(err) {
+		t.Fatal(err)
+	}
+
+	endTrees(func(time.Duration) ([]update, bool) { return []update{{Watch{Cgroup: cgroup.Dir}, true}}, true }, holdWatched, nil)
+	board.Gone(t)
+}

@@ -1,0 +1,67 @@
+//go:build unix
+
+package members
+
+import (
+	"github.com/goproctree/go-proctree/internal/early/marker"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+)
+
+// A groupClaim says how far the group and session numbered like the root are the
+// tree's. The number stays reserved while the root, dead or alive, or any process
+// in them exists; afterwards a stranger can get it.
+type groupClaim int
+
+const (
+	rootHoldsGroup   groupClaim = iota // the root existed when last looked for
+	membersHoldGroup                   // ours only while a proven member is in it
+	groupLost
+)
+
+// judgeGroup reports whether being in the root's group proves membership now,
+// and updates the claim.
+func (t *Tree) judgeGroup(entries []proctable.Entry, complete bool) bool {
+	var rootExists, held, occupied bool
+	for _, e := range entries {
+		if t.isRoot(e) {
+			rootExists = true
+		} else if e.Pid == t.Root.Pid {
+			t.group = groupLost
+		}
+		if t.inGroup(e) {
+			occupied, held = true, held || t.known[e.ID] || e.Is(t.Root) || marker.Contains(e.Marker, t.Token)
+		}
+	}
+	ours := t.group == rootHoldsGroup || t.group == membersHoldGroup && held
+	switch {
+	case !complete, rootExists, t.group == groupLost:
+	case occupied:
+		t.group = membersHoldGroup
+	default:
+		t.group = groupLost
+	}
+	return ours
+}
+
+// inconclusive reports whether a scan has to be repeated for want of markers. It read
+// none in the group if the root held that when it began.
+func (t *Tree) inconclusive(rootHeldGroup bool) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return rootHeldGroup && t.group == membersHoldGroup
+}
+
+// markedGroups stands in for the group of a root that the host had no time to name.
+// It returns the groups whose leaders bear the marker.
+func (t *Tree) markedGroups(entries []proctable.Entry) map[int]bool {
+	if t.Root.Pid != 0 || t.Token == "" {
+		return nil
+	}
+	groups := map[int]bool{}
+	for _, e := range entries {
+		if e.Group == e.Pid && marker.Contains(e.Marker, t.Token) {
+			groups[e.Group] = true
+		}
+	}
+	return groups
+}

@@ -1,0 +1,50 @@
+//go:build unix
+
+package members
+
+import "github.com/goproctree/go-proctree/internal/early/proctable"
+
+// The roles of helper processes. A helper has its role as its name and as its
+// only argument.
+const (
+	GuardName   = "proctree-guard"
+	ReaperName  = "proctree-reaper"
+	CleanerName = "proctree-clean"
+)
+
+// The variables that give a helper its role, and the number of its socket.
+const (
+	RoleVariable   = "PROCTREE_HELPER"
+	SocketVariable = "PROCTREE_HELPER_FD"
+)
+
+// IsHelper reports whether e is a helper of some host. Any program can have the
+// name, so it must also have been started as one, and hold the socket.
+func IsHelper(e proctable.Entry) bool {
+	// One that has yet to name itself, or cannot, leads a session.
+	if !isRole(e.Name) && e.Session != e.Pid {
+		return false
+	}
+	// An exiting process has lost its arguments, and everything else to go by.
+	return startedAsHelper(e.Pid) || isRole(e.Name) && len(proctable.Arguments(e.Pid)) == 0
+}
+
+func startedAsHelper(pid int) bool {
+	args := proctable.Arguments(pid)
+	return len(args) == 1 && isRole(args[0]) && proctable.Variable(pid, RoleVariable) == args[0] &&
+		proctable.HoldsSocket(pid, proctable.Variable(pid, SocketVariable))
+}
+
+func isRole(name string) bool { return name == GuardName || name == ReaperName || name == CleanerName }
+
+// splitHelpers sets the helpers of members that use this library apart.
+func splitHelpers(members []proctable.Entry) (others, helpers []proctable.Entry) {
+	for _, m := range members {
+		if IsHelper(m) {
+			helpers = append(helpers, m)
+		} else {
+			others = append(others, m)
+		}
+	}
+	return others, helpers
+}

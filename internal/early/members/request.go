@@ -1,0 +1,139 @@
+//go:build unix
+
+package members
+
+import (
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+)
+
+// A Policy says how a tree is asked to exit.
+type Policy struct {
+	Signal syscall.Signal
+	Grace  time.Duration
+
+	// RootFirst leaves a member unasked while its parent is alive, for that may
+	// pass the request on.
+	RootFirst bool
+}
+
+// Progress is how far a Request has come. Another process can go on from there.
+type Progress struct {
+	Begun   bool
+	Unasked []proctable.ID
+}
+
+// Done reports whether everybody has been asked.
+func (p Progress) Done() bool { return p.Begun && len(p.Unasked) == 0 }
+
+// A Request asks each member of a tree to exit, once. Its members are those of
+// its first step: a process started in answer, to clean up, is not asked.
+//
+// The members of a nested tree are left to their own host or its helper. At half
+// of the grace, whoever is still unasked is asked. The host and the helpers all
+// go by this one type. Call End when the grace is over.
+type Request struct {
+	Policy
+	Progress
+	Tree *Tree
+
+	// SkipRoot says that the root has had the signal from elsewhere.
+	SkipRoot bool
+
+	began   time.Time
+	nested  map[proctable.ID]bool
+	notices notices
+	leader  pausedLeader
+}
+
+// Step asks those whose turn has come. living are the tree's members, fresh from
+// a scan. One that cannot be signalled gives an error, and stays unasked.
+func (r *Request) Step(living []proctable.Entry) error {
+	if len(living) == 0 {
+		r.Unasked = nil
+		return nil
+	}
+	members, helpers := splitHelpers(living)
+	first := r.began.IsZero()
+	if first {
+		r.begin(members, helpers)
+	}
+	members, paused := r.leader.setAside(members)
+	due, waiting := r.triage(members, len(helpers) > 0)
+
+	send := r.Tree.sendEach
+	if len(due) == len(members) && paused == nil {
+		send = r.Tree.sendAll
+	}
+	r.notices.post(due)
+	missed, err := send(due, r.Signal)
+	r.notices.withdraw(missed)
+	r.Unasked = append(IDs(append(waiting, missed...)), paused...)
+
+	// A stopped member can act on no request, whoever sends it.
+	switch {
+	case !first:
+		_, _ = r.Tree.sendEach(due, syscall.SIGCONT)
+	case paused != nil:
+		_, _ = r.Tree.sendEach(append(members, helpers...), syscall.SIGCONT)
+	default:
+		_ = r.Tree.Send(living, syscall.SIGCONT)
+	}
+	return err
+}
+
+// End releases what the request holds.
+func (r *Request) End() { r.notices.close() }
+
+func (r *Request) begin(members, helpers []proctable.Entry) {
+	r.began, r.nested = time.Now(), r.Tree.nestedAmong(members, helpers)
+	if !r.Begun {
+		r.Begun, r.Unasked = true, IDs(members)
+	}
+	if r.SkipRoot {
+		r.Unasked = slices.DeleteFunc(r.Unasked, func(id proctable.ID) bool { return id == r.Tree.Root })
+	}
+	r.leader = r.pauseLeader(members)
+	unasked := setOf(r.Unasked)
+	r.notices.post(slices.DeleteFunc(slices.Clone(members), func(m proctable.Entry) bool { return unasked[m.ID] }))
+}
+
+// triage sorts the unasked into those to ask now and later.
+func (r *Request) triage(members []proctable.Entry, innerHelper bool) (due, waiting []proctable.Entry) {
+	unasked, alive, innerOwner := setOf(r.Unasked), map[int]bool{}, innerHelper
+	for _, m := range members {
+		alive[m.Pid] = true
+		innerOwner = innerOwner || !r.nested[m.ID]
+	}
+	early := time.Since(r.began) < r.Grace/2
+	for _, m := range members {
+		switch nested := r.nested[m.ID]; {
+		case !unasked[m.ID], nested && r.notices.postedElsewhere(m.ID):
+		case early && (nested && innerOwner || r.RootFirst && alive[m.Parent]):
+			waiting = append(waiting, m)
+		default:
+			due = append(due, m)
+		}
+	}
+	return due, waiting
+}
+
+// IDs returns the IDs of entries.
+func IDs(entries []proctable.Entry) []proctable.ID {
+	ids := make([]proctable.ID, len(entries))
+	for i, e := range entries {
+		ids[i] = e.ID
+	}
+	return ids
+}
+
+func setOf(ids []proctable.ID) map[proctable.ID]bool {
+	set := make(map[proctable.ID]bool, len(ids))
+	for _, id := range ids {
+		set[id] = true
+	}
+	return set
+}

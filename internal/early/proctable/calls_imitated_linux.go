@@ -1,0 +1,18 @@
+//go:build imitatemacos
+
+package proctable
+
+import "github.com/goproctree/go-proctree/internal/testkit/macos"
+
+// OS is runtime.GOOS, except in tests that imitate another system.
+const OS = "darwin"
+
+func newKernelTable() *sysctlTable {
+	return &sysctlTable{
+		sysctlDialect: darwinDialect(), sysctl: macos.Sysctl, kill: macos.Kill,
+		xnu: &xnu{
+			procInfo: macos.ProcInfo, getsid: macos.Getsid,
+			openNotices: func() (Notices, error) { return macos.OpenQueue(), nil },
+		},
+	}
+}

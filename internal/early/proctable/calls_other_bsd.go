@@ -1,0 +1,5 @@
+//go:build freebsd || netbsd || openbsd
+
+package proctable
+
+func newXNU() *xnu { return nil }

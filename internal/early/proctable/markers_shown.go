@@ -1,0 +1,5 @@
+//go:build unix && !hidemarkers
+
+package proctable
+
+const markersHidden = false

@@ -1,0 +1,40 @@
+//go:build unix
+
+package proctable
+
+import "syscall"
+
+// signal goes through a token where macOS has them. Otherwise a process that ends
+// between the check and the kill could in principle hand its pid to a stranger.
+func (t *sysctlTable) signal(id ID, sig syscall.Signal) error {
+	for range sysctlAttempts {
+		e, err := t.lookup(id.Pid)
+		switch {
+		case err != nil:
+			return err
+		case e.ID != id, e.Dead:
+			return syscall.ESRCH
+		case e.Lineage == Lineage{}, !t.xnu.tokens, sig == 0:
+			return t.kill(id.Pid, sig)
+		}
+		// ESRCH may only mean that an exec has changed the version.
+		if err := t.xnu.signal(id.Pid, e.Lineage.Version, sig); err != syscall.ESRCH {
+			return err
+		}
+		t.pause()
+	}
+	return syscall.EAGAIN
+}
+
+// signalGroup repeats a kill on macOS, where it can miss a child that is being
+// forked (pgrp_iterate in kern_proc.c), until the answer is ESRCH or, for a group
+// of zombies, EPERM (killpg1 in kern_sig.c). Any other signal must arrive only once.
+func (t *sysctlTable) signalGroup(group int, sig syscall.Signal) error {
+	if err := t.kill(-group, sig); err != nil || t.xnu == nil || sig != syscall.SIGKILL {
+		return err
+	}
+	for n := 0; n < execPauses && t.kill(-group, sig) == nil; n++ {
+		t.pause()
+	}
+	return nil
+}

@@ -1,0 +1,231 @@
+//go:build unix
+
+package helperctl
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/early/wait"
+)
+
+// host is this process's one connection to its guard.
+var host = connection{watches: map[int]*helper.Watch{}, answers: map[int]chan struct{}{}}
+
+// A connection keeps a guard running and informed. Its lock is never held across
+// a wait: whatever takes time is left to a catch-up, which callers may wait for.
+type connection struct {
+	mu         sync.Mutex
+	process    *Process              // nil if none is running
+	watches    map[int]*helper.Watch // what the guard is to know, by slot
+	freeSlots  []int
+	backlog    []byte   // what the socket had no room for
+	catchUp    *catchUp // nil if none is under way
+	monitoring bool
+	dismissing bool // monitor's read has a deadline
+
+	tickets int
+	answers map[int]chan struct{} // by ticket
+}
+
+// A catchUp starts a guard if there is none, and waits until it has been told everything.
+type catchUp struct {
+	done chan struct{}
+	err  error
+}
+
+// wait returns at once for a nil catchUp.
+func (u *catchUp) wait(ctx context.Context) error {
+	if u == nil {
+		return nil
+	}
+	if err := wait.For(ctx, u.done); err != nil {
+		return err
+	}
+	return u.err
+}
+
+// add gives watch a slot. The caller holds the lock, as for remove, tell and startCatchUp.
+func (c *connection) add(watch *helper.Watch) {
+	watch.Slot = len(c.watches)
+	if last := len(c.freeSlots) - 1; last >= 0 {
+		watch.Slot, c.freeSlots = c.freeSlots[last], c.freeSlots[:last]
+	}
+	c.watches[watch.Slot] = watch
+	if !c.monitoring {
+		c.monitoring = true
+		go c.monitor()
+	}
+}
+
+func (c *connection) remove(watch *helper.Watch) {
+	delete(c.watches, watch.Slot)
+	delete(c.answers, watch.Ticket)
+	c.freeSlots = append(c.freeSlots, watch.Slot)
+	if c.process == nil {
+		return
+	}
+	c.tell(&helper.Watch{Slot: watch.Slot})
+	if len(c.watches) == 0 && !c.dismissing {
+		// This lets monitor return, unless another tree follows at once.
+		c.dismissing = true
+		_ = c.process.Socket().SetReadDeadline(time.Now().Add(20 * time.Millisecond))
+	}
+}
+
+// tell sends one change. It returns nil if the socket has taken it.
+func (c *connection) tell(watch *helper.Watch) *catchUp {
+	if c.process == nil {
+		return c.startCatchUp()
+	}
+	c.backlog = helper.Append(c.backlog, watch)
+	if c.catchUp == nil {
+		n := c.process.writeNow(c.backlog)
+		if c.backlog = slices.Delete(c.backlog, 0, n); len(c.backlog) == 0 {
+			return nil
+		}
+	}
+	return c.startCatchUp()
+}
+
+func (c *connection) startCatchUp() *catchUp {
+	if c.catchUp == nil {
+		c.catchUp = &catchUp{done: make(chan struct{})}
+		go c.runCatchUp(c.catchUp)
+	}
+	return c.catchUp
+}
+
+func (c *connection) runCatchUp(u *catchUp) {
+	defer close(u.done)
+	for started := false; ; {
+		process, backlog, more := c.takeBacklog(u)
+		switch {
+		case !more:
+			return
+		case process == nil && started:
+			u.err = fmt.Errorf("informing %s: %w", helper.Guard, ErrFailed)
+		case process == nil:
+			started, u.err = true, c.startGuard()
+		default:
+			process.Wake()
+			_ = process.Socket().SetWriteDeadline(time.Now().Add(Patience))
+			rest := process.keepAwake()
+			_, err := process.Socket().Write(backlog)
+			rest()
+			if err != nil {
+				c.discard(process)
+			}
+			_ = process.Socket().SetWriteDeadline(time.Time{})
+		}
+	}
+}
+
+// takeBacklog ends the catch-up if it has failed, or there is no more to do.
+func (c *connection) takeBacklog(u *catchUp) (process *Process, backlog []byte, more bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	backlog, c.backlog = c.backlog, nil
+	more = u.err == nil && (len(backlog) > 0 || c.process == nil && len(c.watches) > 0)
+	if !more {
+		c.catchUp = nil
+	}
+	return c.process, backlog, more
+}
+
+func (c *connection) startGuard() error {
+	process, err := spawnGuard(syscall.ProcAttr{Files: GuardFiles(), Sys: &syscall.SysProcAttr{Setsid: true}})
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.process = process
+	for _, watch := range c.watches {
+		c.backlog = helper.Append(c.backlog, watch)
+	}
+	return nil
+}
+
+// discard ends a guard that is dead or has stopped reading.
+func (c *connection) discard(process *Process) {
+	c.mu.Lock()
+	current := c.process == process
+	if current {
+		c.process, c.backlog = nil, nil
+	}
+	c.mu.Unlock()
+	if current {
+		process.End()
+	}
+}
+
+// monitor hears the guard's answers, and replaces a guard that dies. It runs only
+// while there are trees, so an idle host has no goroutine of ours.
+func (c *connection) monitor() {
+	for pause := time.Duration(0); ; {
+		process, starting, needed := c.current()
+		if !needed {
+			return
+		}
+		began := time.Now()
+		if process == nil && starting.wait(context.Background()) == nil {
+			continue
+		}
+		if process != nil {
+			if err := c.listen(process); errors.Is(err, os.ErrDeadlineExceeded) {
+				continue
+			}
+			c.discard(process)
+		}
+		if time.Since(began) > time.Second {
+			pause = 0
+		}
+		time.Sleep(pause) // for guards that cannot start, or die at once
+		pause = min(2*pause+time.Millisecond, time.Second)
+	}
+}
+
+// current returns the guard for monitor to watch, or the catch-up that starts one.
+func (c *connection) current() (process *Process, starting *catchUp, needed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.dismissing = false
+	if c.monitoring = len(c.watches) > 0; !c.monitoring {
+		return nil, nil, false
+	}
+	if c.process == nil {
+		return nil, c.startCatchUp(), true
+	}
+	_ = c.process.Socket().SetReadDeadline(time.Time{})
+	return c.process, nil, true
+}
+
+// listen reads each answer in one piece, so that a deadline cannot split it.
+func (c *connection) listen(process *Process) error {
+	frame := helper.Append(nil, &helper.Done{})
+	for {
+		var done helper.Done
+		if _, err := io.ReadFull(process.Socket(), frame); err != nil {
+			return err
+		}
+		if err := helper.Receive(bytes.NewReader(frame), &done); err != nil {
+			return err
+		}
+		c.mu.Lock()
+		if answer, ok := c.answers[done.Ticket]; ok {
+			close(answer)
+			delete(c.answers, done.Ticket)
+		}
+		c.mu.Unlock()
+	}
+}

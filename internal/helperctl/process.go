@@ -1,0 +1,235 @@
+//go:build unix
+
+// Package helperctl starts helper processes from the host.
+package helperctl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/rawfile"
+	"github.com/goproctree/go-proctree/internal/early/wait"
+)
+
+// Patience bounds each exchange with a helper.
+const Patience = 10 * time.Second
+
+// A Process is a running helper.
+type Process struct {
+	ID proctable.ID
+
+	// AfterReap, if not nil, is called once the process has been reaped.
+	AfterReap func()
+
+	fd      rawfile.FD
+	socket  *os.File // made from fd on first use
+	opening sync.Once
+	reaping sync.Once
+}
+
+// NewProcess returns the Process for a child, and takes over the host's end of its
+// socket. Its ID lacks a Start.
+func NewProcess(pid int, socket rawfile.FD) *Process {
+	return &Process{ID: proctable.ID{Pid: pid}, fd: aboveStandard(socket)}
+}
+
+// aboveStandard moves fd out of the place of a standard stream that the host has
+// closed. There, a write to a helper that has gone would end the host with SIGPIPE.
+func aboveStandard(fd rawfile.FD) rawfile.FD {
+	const first = 3
+	if fd >= first {
+		return fd
+	}
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	moved, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD, first)
+	if err != nil {
+		return fd
+	}
+	syscall.CloseOnExec(moved)
+	fd.Close()
+	return rawfile.FD(moved)
+}
+
+// FD returns the host's end, which blocks until Socket has been called.
+func (p *Process) FD() rawfile.FD { return p.fd }
+
+// Socket returns the host's end. After End, it may be nil.
+func (p *Process) Socket() *os.File {
+	p.opening.Do(func() {
+		_ = syscall.SetNonblock(int(p.fd), true) // cannot fail on a socket of our own
+		p.socket = os.NewFile(uintptr(p.fd), "helper")
+	})
+	return p.socket
+}
+
+// Check returns why this program cannot be its own helper, or nil.
+func Check() error {
+	if err := checkBuild(); err != nil {
+		return err
+	}
+	_, err := executable()
+	return err
+}
+
+var errPrivileged = errors.New("the host runs with set-uid, set-gid or file privileges, and such a program never acts as a helper")
+
+var checkBuild = sync.OnceValue(func() error {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, s := range info.Settings {
+			if s.Key == "-buildmode" && s.Value != "exe" && s.Value != "pie" {
+				return fmt.Errorf("the host was built with -buildmode=%s, so its executable cannot be a helper", s.Value)
+			}
+		}
+	}
+	if helper.Privileged() {
+		return errPrivileged
+	}
+	if !helper.InitAtStartup || !inExecutable() {
+		return errors.New("the library is not part of the host's executable, so that cannot be a helper")
+	}
+	return nil
+})
+
+// Start starts a helper and waits until it says that it is running.
+func Start(ctx context.Context, role string, attr syscall.ProcAttr) (*Process, error) {
+	exe, err := executable()
+	if err != nil {
+		return nil, err
+	}
+	pid, socket, err := helper.Spawn(exe, role, attr)
+	if errors.Is(err, syscall.EAGAIN) {
+		err = fmt.Errorf("no more processes may be started: %w", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("starting %s: %w", role, err)
+	}
+	p := NewProcess(pid, socket)
+	var hello helper.Hello
+	entry, err := proctable.System.Lookup(pid)
+	if err == nil {
+		p.ID = entry.ID
+		err = p.Exchange(ctx, func() error { return helper.Receive(p.Socket(), &hello) })
+	}
+	if hello.Declined {
+		err = errPrivileged
+	}
+	if err != nil {
+		p.End()
+		return nil, fmt.Errorf("starting %s: %w", role, err)
+	}
+	return p, nil
+}
+
+// ErrFailed marks a helper that was started and then died or fell silent, as it
+// does when it can get no thread. Like a shortage, that is no reason to go on
+// with fewer guarantees.
+var ErrFailed = errors.New("the helper process failed")
+
+// Exchange runs talk, whose use of Socket fails after Patience or when ctx ends.
+func (p *Process) Exchange(ctx context.Context, talk func() error) error {
+	_ = p.Socket().SetDeadline(time.Now().Add(Patience))
+	stop := context.AfterFunc(ctx, func() { _ = p.Socket().SetDeadline(time.Now()) })
+	rest := p.keepAwake()
+	err := talk()
+	rest()
+	switch {
+	case !stop():
+		return ctx.Err()
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return fmt.Errorf("%w: no answer within %v", ErrFailed, Patience)
+	case err != nil:
+		return fmt.Errorf("%w: it was killed, or ran out of processes, memory or descriptors", ErrFailed)
+	}
+	return p.Socket().SetDeadline(time.Time{})
+}
+
+// keepAwake wakes the helper now and then, until rest is called. A root can stop
+// its parent before that has said a word.
+func (p *Process) keepAwake() (rest func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := wait.Go(func() {
+		for wait.Sleep(ctx, 100*time.Millisecond) == nil {
+			p.Wake()
+		}
+	})
+	return func() {
+		cancel()
+		<-done
+	}
+}
+
+// writeNow writes as much as the socket takes without waiting.
+func (p *Process) writeNow(data []byte) (n int) {
+	if conn, err := p.Socket().SyscallConn(); err == nil {
+		_ = conn.Write(func(fd uintptr) bool {
+			n, _ = syscall.Write(int(fd), data)
+			return true
+		})
+	}
+	return max(n, 0)
+}
+
+// Wake undoes a SIGSTOP, the one signal short of SIGKILL that a helper cannot ignore.
+func (p *Process) Wake() { _ = p.signal(syscall.SIGCONT) }
+
+func (p *Process) signal(sig syscall.Signal) error {
+	if p.ID.Start != 0 {
+		if err := proctable.System.Signal(p.ID, sig); err == nil || proctable.Gone(err) {
+			return err
+		}
+	}
+	// Its identity cannot be read, but as our child it keeps its number.
+	return syscall.Kill(p.ID.Pid, sig)
+}
+
+// End kills and reaps the helper. The socket closes last, since the helper would
+// take that for the host's death.
+func (p *Process) End() {
+	defer func() {
+		p.opening.Do(p.fd.Close)
+		_ = p.socket.Close()
+	}()
+	p.reaping.Do(func() {
+		switch err := p.signal(syscall.SIGKILL); {
+		case errors.Is(err, syscall.EPERM): // the host has dropped its privileges
+			go p.reap(true) // it exits once its socket closes
+		default:
+			p.reap(err == nil)
+		}
+	})
+}
+
+// Reap saves End the kill, for a helper that is known to be exiting.
+func (p *Process) Reap() { p.reaping.Do(func() { p.reap(true) }) }
+
+func (p *Process) reap(unreaped bool) {
+	for unreaped {
+		_, err := syscall.Wait4(p.ID.Pid, nil, 0, nil)
+		unreaped = errors.Is(err, syscall.EINTR)
+	}
+	if p.AfterReap != nil {
+		p.AfterReap()
+	}
+}
+
+// checkMode refuses an executable that would gain privileges when run now: the
+// copy would decline to be a helper.
+func checkMode(exe *syscall.Stat_t) error {
+	uid, gid := os.Getuid(), os.Getgid()
+	if uid != os.Geteuid() || gid != os.Getegid() ||
+		exe.Mode&syscall.S_ISUID != 0 && int(exe.Uid) != uid || exe.Mode&syscall.S_ISGID != 0 && int(exe.Gid) != gid {
+		return errPrivileged
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+// Package ports says which processes listen on which TCP ports. It asks the
+// kernel, and runs no program. On a system that cannot tell, its errors match
+// [errors.ErrUnsupported].
+package ports
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+)
+
+// A Listener is one process's hold on a listening socket. A socket that several
+// processes share gives one for each.
+type Listener struct {
+	Addr netip.AddrPort
+	Pid  int // 0 if the system does not show the caller who holds the socket
+}
+
+// On returns the listeners on port, for IPv4 and IPv6. macOS shows other users'
+// sockets only to root.
+func On(port uint16) ([]Listener, error) {
+	found, err := on(port)
+	if err != nil {
+		return nil, fmt.Errorf("finding who listens on port %d: %w", port, err)
+	}
+	return inOrder(found), nil
+}
+
+// Of returns the listeners among pids. If the caller may not look at some of
+// them, it returns the others' and an error that matches [os.ErrPermission].
+func Of(pids []int) ([]Listener, error) {
+	found, err := of(pids)
+	if err != nil {
+		err = fmt.Errorf("listing listening ports: %w", err)
+	}
+	return inOrder(found), err
+}
+
+// Parse reads a port's number.
+func Parse(text string) (uint16, error) {
+	port, err := strconv.ParseUint(text, 10, 16)
+	if err != nil || port == 0 {
+		return 0, fmt.Errorf("%q is not a port from 1 to 65535", text)
+	}
+	return uint16(port), nil
+}
+
+func inOrder(found []Listener) []Listener {
+	slices.SortFunc(found, func(a, b Listener) int {
+		return cmp.Or(cmp.Compare(a.Addr.Port(), b.Addr.Port()), a.Addr.Compare(b.Addr), cmp.Compare(a.Pid, b.Pid))
+	})
+	return slices.Compact(found)
+}

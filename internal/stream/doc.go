@@ -1,0 +1,2 @@
+// Package stream carries and keeps a tree's output.
+package stream

@@ -1,0 +1,49 @@
+package stream
+
+import (
+	"errors"
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+var peekNamedPipe = windows.NewLazySystemDLL("kernel32.dll").NewProc("PeekNamedPipe")
+
+// interrupt ends a Read that is blocked on f. An anonymous pipe has no
+// deadlines, and cancelling misses a Read that has yet to block, so the caller
+// repeats it.
+func interrupt(f *os.File) {
+	_ = withHandle(f, func(h windows.Handle) error { return windows.CancelIoEx(h, nil) })
+}
+
+// interrupted reports whether err is the work of interrupt.
+func interrupted(err error) bool { return errors.Is(err, windows.ERROR_OPERATION_ABORTED) }
+
+func allowReads(*os.File) {}
+
+// queued returns how many bytes are in the pipe. No Read may be under way:
+// Windows would make the peek wait for it.
+func queued(f *os.File) (int, error) {
+	var available uint32
+	err := withHandle(f, func(h windows.Handle) error {
+		ok, _, err := peekNamedPipe.Call(uintptr(h), 0, 0, 0, uintptr(unsafe.Pointer(&available)), 0)
+		if ok != 0 || errors.Is(err, windows.ERROR_BROKEN_PIPE) { // empty, and no writer is left
+			return nil
+		}
+		return os.NewSyscallError("PeekNamedPipe", err)
+	})
+	return int(available), err
+}
+
+func withHandle(f *os.File, use func(windows.Handle) error) error {
+	conn, err := f.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var useErr error
+	if err := conn.Control(func(h uintptr) { useErr = use(windows.Handle(h)) }); err != nil {
+		return err
+	}
+	return useErr
+}

@@ -1,0 +1,14 @@
+//go:build !(darwin || freebsd || linux || netbsd || openbsd)
+
+package terminal
+
+import "syscall"
+
+// A State is nothing here: a Windows console is shared, not handed over.
+type State struct{}
+
+// Save returns nil.
+func Save(bool, *syscall.SysProcAttr) *State { return nil }
+
+// Restore does nothing.
+func (*State) Restore(bool) {}

@@ -1,0 +1,17 @@
+//go:build !imitatemacos
+
+package proctree
+
+import (
+	"github.com/goproctree/go-proctree/internal/backend/attached"
+	"github.com/goproctree/go-proctree/proctree/internal/describe"
+)
+
+// describeMembers uses what the tree has read, since /proc is slow.
+func describeMembers(tree *attached.Tree) (processes []Process, err error) {
+	entries, err := tree.Entries()
+	for _, info := range describe.Entries(entries) {
+		processes = append(processes, Process(info))
+	}
+	return oldestFirst(processes), err
+}

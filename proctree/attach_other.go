@@ -1,0 +1,10 @@
+//go:build !linux || imitatemacos
+
+package proctree
+
+import "github.com/goproctree/go-proctree/internal/backend/attached"
+
+func describeMembers(tree *attached.Tree) ([]Process, error) {
+	pids, err := tree.Members()
+	return describeAll(pids), err
+}

@@ -1,0 +1,35 @@
+//go:build darwin || freebsd || linux || netbsd || openbsd
+
+package proctree
+
+import (
+	"syscall"
+
+	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/helperctl"
+)
+
+// cleanupAttr returns the part of the root's attributes that its clean-up shares.
+func cleanupAttr(root *syscall.SysProcAttr) *syscall.SysProcAttr {
+	if root == nil || root.Credential == nil {
+		return nil
+	}
+	return &syscall.SysProcAttr{Credential: root.Credential}
+}
+
+// startCleaner returns nil if the host can have no helper. The backend then
+// lacks DiesWithHost for the same reason, and warns or refuses.
+func (t *tree) startCleaner(p *pendingCleanup) (cleaner, error) {
+	if t.opts.NoHelper || helperctl.Check() != nil {
+		return nil, nil //nolint:nilerr // the host runs the clean-up
+	}
+	plan := &helper.CleanupPlan{Commands: p.commands, Env: p.env, Patience: max(t.opts.Linger, 0) + t.opts.grace()}
+	if p.attr != nil {
+		plan.Credential = p.attr.Credential
+	}
+	started, err := helperctl.StartCleaner(t.ctx, plan, p.dir)
+	if err != nil {
+		return nil, err
+	}
+	return started, nil
+}

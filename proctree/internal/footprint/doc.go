@@ -1,0 +1,2 @@
+// Package footprint measures the memory that a set of processes holds.
+package footprint

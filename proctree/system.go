@@ -1,0 +1,41 @@
+//go:build darwin || freebsd || linux || netbsd || openbsd || windows
+
+package proctree
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/goproctree/go-proctree/internal/backend"
+	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/private"
+)
+
+const system = proctable.OS
+
+func isHelper(pid int) bool { return helper.Is(pid) }
+
+// processState describes the exited root. A backend from elsewhere gives no usage.
+func (t *tree) processState() *os.ProcessState {
+	if t.result.Exit.Unknown {
+		return nil
+	}
+	status, usage := waitStatus(t.result.Exit), syscall.Rusage{}
+	if reporter, ok := t.backend.(backend.StatusReporter); ok {
+		if reported, used, ok := reporter.RootStatus(); ok {
+			status, usage = reported, used
+		}
+	}
+	state, _ := private.ProcessState(t.pid, status, &usage) // its own test shows a failure
+	return state
+}
+
+func checkSignal(field string, sig os.Signal) error {
+	const maxSignal = 128
+	if number, _ := sig.(syscall.Signal); sig != nil && (number <= 0 || number > maxSignal) {
+		return fmt.Errorf("proctree: %s %q is not a signal of this system", field, sig)
+	}
+	return nil
+}
