@@ -1,0 +1,5 @@
+package exec
+
+import "errors"
+
+var errNoChild = errors.New("no living children")

@@ -1,0 +1,92 @@
+package exec
+
+import (
+	"errors"
+	"os"
+	"reflect"
+	"runtime"
+
+	"github.com/goproctree/go-proctree/proctree"
+	"github.com/goproctree/go-proctree/proctree/driver"
+)
+
+// A Process is [os.Process] for a command and its descendants.
+type Process struct {
+	Pid int // the command's own
+
+	control control
+}
+
+// control is a *tree, or an *os.Process where there is no backend.
+type control interface {
+	Kill() error
+	Signal(os.Signal) error
+	Wait() (*os.ProcessState, error)
+	Release() error
+	WithHandle(func(handle uintptr)) error
+}
+
+// Kill kills the command and all its descendants, and returns once they are gone.
+func (p *Process) Kill() error { return p.target().Kill() }
+
+// Signal sends sig to the command alone, but [os.Kill] is [Process.Kill].
+func (p *Process) Signal(sig os.Signal) error { return p.target().Signal(sig) }
+
+// Wait waits until the tree is over, and returns how the command ended. Most
+// callers want [Cmd.Wait], which also waits for the output.
+func (p *Process) Wait() (*os.ProcessState, error) { return p.target().Wait() }
+
+// WithHandle is [os.Process.WithHandle], for the command alone.
+func (p *Process) WithHandle(f func(handle uintptr)) error { return p.target().WithHandle(f) }
+
+// Release lets the tree go: it outlives the calling program, and p is of no more
+// use. Call it within a second of the command's exit, or sooner.
+func (p *Process) Release() error {
+	if runtime.GOOS != "windows" { // as in package os
+		p.Pid = -1
+	}
+	return p.target().Release()
+}
+
+// target makes a Process that the caller built, as a test's fake does, behave as
+// such an os.Process would.
+func (p *Process) target() control {
+	if p.control == nil {
+		return &os.Process{Pid: p.Pid}
+	}
+	return p.control
+}
+
+// tree returns nil for a Process that is none, or has no backend.
+func (p *Process) tree() *tree {
+	if p == nil {
+		return nil
+	}
+	t, _ := p.control.(*tree)
+	return t
+}
+
+// startProcess starts a tree. If no backend works here and Options insist on
+// nothing, it starts a plain process, as os/exec would.
+func (c *Cmd) startProcess(path string, attr *os.ProcAttr) (*Process, error) {
+	t, err := c.startTree(path, attr)
+	if err == nil {
+		return &Process{Pid: t.cmd.Pid(), control: t}, nil
+	}
+	if !errors.Is(err, driver.ErrUnavailable) || insists(c.Options) {
+		return nil, err
+	}
+	plain, err := os.StartProcess(path, c.argv(), attr)
+	if err != nil {
+		return nil, err
+	}
+	closeAll(c.streams.childEnds)
+	return &Process{Pid: plain.Pid, control: plain}, nil
+}
+
+// insists reports whether o asks for anything that a plain process would lack.
+func insists(o proctree.Options) bool {
+	o.Settle, o.Grace, o.Linger, o.StopSignal, o.Logger = 0, 0, 0, nil, nil
+	o.RootFirst, o.KeepLeftovers, o.Foreground, o.NoHelper = false, false, false, false
+	return !reflect.ValueOf(o).IsZero()
+}
