@@ -10,10 +10,8 @@ import (
 
 func TestBuildScript(t *testing.T) {
 	// Stopped, with all it starts, when the test ends.
-	server := proctreetest.Command(t, "sleep", "30")
-	if err := server.Start(); err != nil {
-		t.Fatal(err)
-	}
+	server := proctreetest.Command(t, "sh", "-c", "echo listening; sleep 30")
+	proctreetest.Start(t, server, "log:listening")
 
 	// Its output goes to the test's log. Without the wait, the test would fail
 	// and name the process that leaked.
@@ -25,9 +23,7 @@ func TestBuildScript(t *testing.T) {
 
 func ExampleCommand() {
 	_ = func(t *testing.T) { // a test function
-		cmd := proctreetest.Command(t, "sh", "-c", "echo hello")
-		cmd.Stdout = nil // for Output, instead of the test's log
-		out, err := cmd.Output()
+		out, err := proctreetest.Command(t, "sh", "-c", "echo hello").Output()
 		if err != nil || string(out) != "hello\n" {
 			t.Errorf("got %q, %v", out, err)
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/printable"
+	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -22,18 +23,20 @@ const longestMargin = 5 * time.Second
 //
 //   - When t ends, a tree that is still running is stopped. That is no failure.
 //   - If a process outlasts a root that exited by itself, t fails and names it,
-//     unless KeepLeftovers is set. So it does for a process that cannot be killed.
+//     unless KeepLeftovers or HoldLeftovers is set. So it does for a process that
+//     cannot be killed.
 //   - Shortly before t's deadline, t fails and lists the members of a tree that
 //     is still running, and the tree is stopped, so that a blocked Wait returns.
-//   - Stdout and Stderr go to t's log, line by line. Set either to nil before
-//     calling a method that needs it unset, such as Output or StdoutPipe.
+//   - Stdout and Stderr go to t's log, line by line. Output, StdoutPipe and
+//     the like take a stream from the log.
+//   - A root that fails by itself has its status logged.
 func Command(t testing.TB, name string, arg ...string) *proctree.Cmd {
 	t.Helper()
 	ctx, cancel := context.WithCancelCause(context.Background())
 	cmd := proctree.CommandContext(ctx, name, arg...)
 	label := printable.Escape(filepath.Base(name))
 	stdout, stderr := &lineLog{t: t, label: label}, &lineLog{t: t, label: label + " (stderr)"}
-	cmd.Stdout, cmd.Stderr = stdout, stderr
+	cmd.Stdout, cmd.Stderr = &stream.Default{Writer: stdout}, &stream.Default{Writer: stderr}
 
 	callOff := beforeDeadline(t, func(left time.Duration) {
 		if members, _ := cmd.Members(); len(members) > 0 { // none before Start or after the end
@@ -54,7 +57,10 @@ func Command(t testing.TB, name string, arg ...string) *proctree.Cmd {
 		if result == nil {
 			return
 		}
-		if len(result.Leftovers) > 0 && !cmd.KeepLeftovers {
+		if !result.Stopped && !result.Exit.Success() {
+			t.Logf("%s ended by itself: %v", label, result.Exit)
+		}
+		if len(result.Leftovers) > 0 && result.EndedBy != proctree.StepRelease && !cmd.KeepLeftovers && !cmd.HoldLeftovers {
 			t.Errorf("%s leaked:%s", label, list(result.Leftovers))
 		}
 		if len(result.Survivors) > 0 {
@@ -73,7 +79,7 @@ func finish(cmd *proctree.Cmd) *proctree.Result {
 	switch _, err := cmd.WaitRoot(now); {
 	case errors.Is(err, proctree.ErrNotStarted):
 		return nil
-	case err != nil:
+	case err != nil, cmd.HoldLeftovers:
 		_ = cmd.Stop(context.Background()) // the result names survivors
 	}
 	<-cmd.Done()

@@ -2,7 +2,9 @@ package proctreetest
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +33,8 @@ func (r *recorder) Logf(format string, args ...any) { r.add(&r.logs, fmt.Sprintf
 func (r *recorder) Errorf(format string, args ...any) {
 	r.add(&r.failures, fmt.Sprintf(format, args...))
 }
+
+func (r *recorder) Fatalf(format string, args ...any) { r.Errorf(format, args...) }
 
 func (r *recorder) add(list *[]string, text string) {
 	r.mu.Lock()
@@ -95,7 +99,11 @@ func TestKeptLeftoverIsNoLeak(t *testing.T) {
 
 func TestDeadlineUnblocksWait(t *testing.T) {
 	t.Parallel()
-	r, board := &recorder{TB: t, deadline: time.Now().Add(6 * time.Second)}, fixture.NewBoard(t)
+	lead := 2 * time.Second
+	if runtime.GOOS == "windows" { // where a process is slow to start
+		lead *= 3
+	}
+	r, board := &recorder{TB: t, deadline: time.Now().Add(lead)}, fixture.NewBoard(t)
 	cmd := Command(r, fixture.Path(), fixture.Args(fixture.IgnoreStop(), fixture.Hang(), board.Mark("never"))...)
 	cmd.Grace = time.Hour
 	if err := cmd.Run(); err == nil || cmd.Result() == nil || !cmd.Result().Stopped {
@@ -122,6 +130,63 @@ func TestOutputIsLogged(t *testing.T) {
 		if !slices.ContainsFunc(r.logs, func(line string) bool { return strings.HasSuffix(line, want) }) {
 			t.Errorf("no line of %q ends with %q", r.logs, want)
 		}
+	}
+}
+
+func TestOutputNeedsNoPreparation(t *testing.T) {
+	t.Parallel()
+	r := &recorder{TB: t}
+	args := fixture.Args(fixture.Print("out"), fixture.PrintErr("why"), fixture.Exit(1))
+	out, err := Command(r, fixture.Path(), args...).Output()
+	if exit, ok := errors.AsType[*proctree.ExitError](err); string(out) != "out" || !ok || string(exit.Stderr) != "why" {
+		t.Errorf("Output() = %q, %v", out, err)
+	}
+	if out, _ := Command(r, fixture.Path(), args...).CombinedOutput(); string(out) != "outwhy" {
+		t.Errorf("CombinedOutput() = %q", out)
+	}
+	if _, err := Command(r, fixture.Path(), args...).StdoutPipe(); err != nil {
+		t.Error(err)
+	}
+	if r.end(); !strings.Contains(strings.Join(r.logs, "\n"), "(stderr): why") {
+		t.Errorf("the log is %q", r.logs)
+	}
+}
+
+func TestACrashIsLogged(t *testing.T) {
+	t.Parallel()
+	r := &recorder{TB: t}
+	<-start(t, r, false, fixture.Exit(7)).Done()
+	if r.end(); len(r.logs) != 1 || !strings.HasSuffix(r.logs[0], "ended by itself: exit status 7") {
+		t.Errorf("the log is %q", r.logs)
+	}
+}
+
+func TestHeldLeftoversEndWithTheTest(t *testing.T) {
+	t.Parallel()
+	r, board := &recorder{TB: t}, fixture.NewBoard(t)
+	cmd := Command(r, fixture.Path(), fixture.Args(fixture.ShapeNumber(3).Steps(board)...)...)
+	cmd.HoldLeftovers = true
+	if err := cmd.Run(); err != nil {
+		t.Fatal(err)
+	}
+	if failures := r.end(); failures != "" {
+		t.Errorf("the test failed: %s", failures)
+	}
+	board.Gone(t)
+}
+
+func TestStartWaitsUntilReady(t *testing.T) {
+	t.Parallel()
+	r, board := &recorder{TB: t}, fixture.NewBoard(t)
+	Start(r, Command(r, fixture.Path(), fixture.Args(board.Mark("up"), fixture.Print("serving\n"), fixture.Hang())...), "log:^serving")
+	if up := board.Marks("up"); len(up) != 1 || r.end() != "" {
+		t.Errorf("up: %v; failures: %q", up, r.failures)
+	}
+
+	r = &recorder{TB: t}
+	Start(r, Command(r, fixture.Path(), fixture.Args(fixture.PrintErr("no config\n"), fixture.Exit(7))...), "log:^serving")
+	if failures := r.end(); !strings.Contains(failures, "exit status 7") || !strings.Contains(failures, "no config") {
+		t.Errorf("failures = %q", failures)
 	}
 }
 

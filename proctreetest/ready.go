@@ -1,0 +1,25 @@
+package proctreetest
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/goproctree/go-proctree/proctree"
+	"github.com/goproctree/go-proctree/ready"
+)
+
+const readyPatience = time.Minute
+
+// Start starts a tree from [Command], and waits until it has met each condition:
+// tcp:PORT, a URL or log:REGEXP, as [ready.Parse] reads them. It ends the test if
+// the tree dies first, a stale server has its port, or a minute passes. For
+// another limit, call [ready.Start].
+func Start(t testing.TB, cmd *proctree.Cmd, conditions ...string) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), readyPatience)
+	defer cancel()
+	if err := ready.Start(ctx, cmd, conditions...); err != nil {
+		t.Fatalf("%v", err)
+	}
+}

@@ -1,0 +1,127 @@
+// Package pty runs a process tree on a pseudo-terminal of its own, so that its
+// programs prompt, colour and buffer as they do for a person. On Windows the
+// terminal is a pseudo-console (ConPTY), which needs Windows 10 1809.
+package pty
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/stream"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+// A Size is a terminal's size in characters. Zero Rows are 24, and zero Cols 80.
+type Size struct {
+	Rows, Cols int
+}
+
+func (s Size) resolve() (Size, error) {
+	if min(s.Rows, s.Cols) < 0 || max(s.Rows, s.Cols) > math.MaxInt16 {
+		return s, fmt.Errorf("pty: %d rows and %d columns: each must be from 0 to %d", s.Rows, s.Cols, math.MaxInt16)
+	}
+	return Size{Rows: cmp.Or(s.Rows, 24), Cols: cmp.Or(s.Cols, 80)}, nil
+}
+
+// A Terminal is the host's end of a tree's terminal. Its methods are safe for
+// concurrent use.
+type Terminal struct {
+	device *device
+	output *stream.Reader
+	over   <-chan struct{}
+}
+
+// Start starts cmd with a new terminal as its three standard streams, which must
+// not be set. Control the tree through cmd as usual. Read the terminal, since a
+// tree blocks when it is full, and close it in the end.
+//
+// An interactive shell ignores the request to exit. So during a grace, once every
+// member that handles the request has gone, the others are sent SIGHUP.
+//
+// On Unix the root's exit hangs up on its foreground job, and on what a script began
+// with &. Only what survives SIGHUP, as under nohup, becomes a leftover.
+func Start(cmd *proctree.Cmd, size Size) (*Terminal, error) {
+	size, err := size.resolve()
+	switch {
+	case err != nil:
+		return nil, err
+	case cmd.Pid() != 0:
+		return nil, errors.New("pty: the command has already started")
+	case cmd.Stdin != nil || stream.Taken(cmd.Stdout) || stream.Taken(cmd.Stderr):
+		return nil, errors.New("pty: Stdin, Stdout or Stderr already set")
+	case cmd.Foreground:
+		return nil, errors.New("pty: a Foreground tree uses the host's terminal, and cannot have its own")
+	}
+	output, screen, err := stream.Pipe()
+	if err != nil {
+		return nil, fmt.Errorf("pty: %w", err)
+	}
+	device, err := open(size, screen)
+	if err != nil {
+		_, _ = output.Close(), screen.Close()
+		return nil, fmt.Errorf("pty: opening a terminal: %w", err)
+	}
+
+	t := &Terminal{device: device, output: output, over: cmd.Done()}
+	end := &stream.Terminal{File: device.treeEnd(), Output: output, Stopping: func() { hangUpShells(cmd) }}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = end, end, end
+	if err := start(cmd); err != nil {
+		_ = t.Close()
+		return nil, err
+	}
+	go func() {
+		<-t.over
+		device.finish()
+	}()
+	return t, nil
+}
+
+// Read reads what the tree has written, and the echo of what was typed. After the
+// tree is over it gives the rest and then io.EOF, even if a process outside the
+// tree holds the terminal open.
+func (t *Terminal) Read(p []byte) (int, error) { return t.output.Read(p) }
+
+// SetReadDeadline is [os.File.SetReadDeadline].
+func (t *Terminal) SetReadDeadline(deadline time.Time) error {
+	return t.output.SetReadDeadline(deadline)
+}
+
+// Write types p. Enter is "\r", and Ctrl-C is "\x03". Once the tree is over,
+// Write returns [os.ErrClosed].
+func (t *Terminal) Write(p []byte) (int, error) {
+	if wait.Closed(t.over) {
+		return 0, os.ErrClosed
+	}
+	n, err := t.device.write(p)
+	if err != nil && wait.Closed(t.over) {
+		err = os.ErrClosed
+	}
+	return n, err
+}
+
+// Resize changes the terminal's size, and tells the program in its foreground.
+// Once the tree is over it does nothing.
+func (t *Terminal) Resize(size Size) error {
+	size, err := size.resolve()
+	if err != nil {
+		return err
+	}
+	if err := t.device.resize(size); err != nil && !wait.Closed(t.over) {
+		return fmt.Errorf("pty: resizing: %w", err)
+	}
+	return nil
+}
+
+// Close discards what is unread and releases the terminal. To a tree that still
+// runs it is a closed window, which most programs do not outlive; only
+// [proctree.Cmd.Stop] is sure to end them. Later calls do nothing.
+func (t *Terminal) Close() error {
+	err := t.output.Close()
+	t.device.close()
+	return err
+}

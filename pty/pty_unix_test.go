@@ -1,0 +1,163 @@
+//go:build unix
+
+package pty_test
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
+	"github.com/goproctree/go-proctree/proctree"
+	"github.com/goproctree/go-proctree/pty"
+)
+
+// Under nohup the shells would inherit an ignored SIGHUP. A caught one is reset.
+func init() {
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
+}
+
+func TestSizeAndCtrlC(t *testing.T) {
+	t.Parallel()
+	cmd := proctree.Command("sh", "-c", "stty size; read line; stty size; echo waiting; read line")
+	term := start(t, cmd, pty.Size{Cols: 132})
+	expect(t, term, "24 132")
+	must(t, term.Resize(pty.Size{Rows: 50, Cols: 90}))
+	send(t, term, "\r")
+	expect(t, term, "50 90")
+	expect(t, term, "waiting")
+	send(t, term, "\x03")
+	if err := cmd.Wait(); cmd.Result().Exit.Signal != syscall.SIGINT {
+		t.Errorf("Wait() = %v, want SIGINT", err)
+	}
+}
+
+func TestNoByteIsLost(t *testing.T) {
+	t.Parallel()
+	for _, size := range []int{1, 4096, 10_000, 1 << 20} {
+		if text := readAll(t, start(t, command(fixture.Flood(1, size)), pty.Size{})); len(strings.ReplaceAll(text, "\r", "")) != size {
+			t.Errorf("read %d bytes of %d", len(text), size)
+		}
+	}
+}
+
+func TestAnOutsiderHoldsNothingUp(t *testing.T) {
+	t.Parallel()
+	cmd := proctree.Command("sh", "-c", "tty; read line; echo last")
+	term := start(t, cmd, pty.Size{})
+	var name []byte
+	for next := make([]byte, 1); next[0] != '\n'; name = append(name, next...) {
+		_, err := io.ReadFull(term, next)
+		must(t, err)
+	}
+	outsider, err := os.OpenFile(strings.TrimSpace(string(name)), os.O_WRONLY|syscall.O_NOCTTY, 0)
+	must(t, err)
+	defer outsider.Close()
+	send(t, term, "\r")
+	if text := readAll(t, term); !strings.Contains(text, "last") {
+		t.Errorf("read %q", text)
+	}
+}
+
+func TestTheTreesEndUnblocksAWrite(t *testing.T) {
+	t.Parallel()
+	cmd := proctree.Command("sh", "-c", "stty raw -echo; echo ready; sleep 0.2")
+	term := start(t, cmd, pty.Size{})
+	expect(t, term, "ready")
+	if _, err := term.Write(make([]byte, 1<<20)); !errors.Is(err, os.ErrClosed) {
+		t.Errorf("Write() = %v, want os.ErrClosed", err)
+	}
+}
+
+// The shell's job needs time to clean up, and a hang-up would end it.
+func TestAnInteractiveShellIsStoppedWithinItsGrace(t *testing.T) {
+	t.Parallel()
+	const job = `sh -c 'trap "sleep 0.3; echo cleaned\ up; exit" TERM; echo at\ work; sleep 30 & wait'` + "\r"
+	for name, c := range map[string]struct{ shell, keys, ready, want string }{
+		"at its prompt": {"exec bash --norc -i", "echo at\\ rest\rhalf a line", "at rest", ""},
+		"with a job":    {"exec bash --norc -i", job, "at work", "cleaned up"},
+		"in a loop":     {"exec bash --norc -i", "for i in 1 2; do echo at\\ work; sleep 25; done\r", "at work", ""},
+		"nested":        {"bash --norc -i; true", "echo at\\ work; sleep 30\r", "at work", ""},
+		"sh":            {"exec sh -i", job, "at work", "cleaned up"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			testenv.NeedProgram(t, "bash")
+			onEveryBackend(t, func(t *testing.T, drivers []proctree.Driver) {
+				cmd := proctree.Command("sh", "-c", c.shell)
+				cmd.Env = []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "TERM=dumb"}
+				cmd.Drivers, cmd.Grace = drivers, witness.Patience/2
+				term := start(t, cmd, pty.Size{})
+				send(t, term, c.keys)
+				expect(t, term, c.ready)
+				time.Sleep(100 * time.Millisecond) // either order is right; this tries the usual one
+				must(t, cmd.Stop(t.Context()))
+				if text, step := readAll(t, term), cmd.Result().EndedBy; step != proctree.StepTerminate || !strings.Contains(text, c.want) {
+					t.Errorf("ended by %s, after %q", step, text)
+				}
+			})
+		})
+	}
+}
+
+// The wrapper's exit would hang up on its program, and its next line must not run.
+func TestAWrappedProgramFinishesItsCleanUp(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux tells who catches a signal")
+	}
+	t.Parallel()
+	app := fixture.Argv(fixture.OnStop(fixture.Sleep(300*time.Millisecond), fixture.Print("cleaned up\n"), fixture.Exit(0)),
+		fixture.Print("at work\n"), fixture.Hang())
+	const wrapper = `"$@"; echo next line`
+	for name, c := range map[string]struct {
+		wrappers  []string
+		rootFirst bool
+	}{
+		"sh":         {wrappers: []string{"sh", "-c", wrapper, "sh"}},
+		"two deep":   {wrappers: []string{"bash", "-c", wrapper, "bash", "sh", "-c", wrapper, "sh"}},
+		"root first": {wrappers: []string{"sh", "-c", wrapper, "sh"}, rootFirst: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			testenv.NeedProgram(t, "bash")
+			onEveryBackend(t, func(t *testing.T, drivers []proctree.Driver) {
+				cmd := proctree.Command(c.wrappers[0], slices.Concat(c.wrappers[1:], app)...)
+				cmd.Drivers, cmd.Grace, cmd.RootFirst = drivers, witness.Patience/2, c.rootFirst
+				term := start(t, cmd, pty.Size{})
+				expect(t, term, "at work\r\n")
+				must(t, cmd.Stop(t.Context()))
+				if text, r := readAll(t, term), cmd.Result(); text != "cleaned up\r\n" || r.EndedBy != proctree.StepTerminate || r.Exit.Signal != syscall.SIGTERM {
+					t.Errorf("ended by %s with %v, after %q", r.EndedBy, r.Exit, text)
+				}
+			})
+		})
+	}
+}
+
+func TestAJobUnderNohupIsHeld(t *testing.T) {
+	t.Parallel()
+	b := fixture.NewBoard(t)
+	job := fixture.Argv(b.After("go on"), fixture.Print("still here\n"), b.Mark("job"), fixture.Hang())
+	cmd := proctree.Command("sh", slices.Concat([]string{"-c", `trap "" HUP; "$@" & echo started`, "sh"}, job)...)
+	cmd.HoldLeftovers = true
+	term := start(t, cmd, pty.Size{})
+	must(t, cmd.Wait())
+	expect(t, term, "started")
+	must(t, b.Post("go on"))
+	if b.Await(t, "job"); runtime.GOOS == "linux" { // the others take the terminal away with its leader
+		expect(t, term, "still here")
+	}
+	must(t, cmd.Stop(t.Context()))
+	b.Gone(t)
+}

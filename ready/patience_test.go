@@ -1,0 +1,5 @@
+package ready
+
+import "time"
+
+func init() { strangerPatience = 300 * time.Millisecond }

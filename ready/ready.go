@@ -1,0 +1,161 @@
+// Package ready waits until a process tree is ready for use: until it listens on
+// a port, answers a URL, or prints a line.
+//
+// Where the system can tell, the listener must be a member of the tree, so a
+// stale server on the same port is not taken for the new one.
+package ready
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+const (
+	firstPause   = 5 * time.Millisecond
+	longestPause = 100 * time.Millisecond
+
+	// outputPatience is how long a failed root's last output may take to arrive
+	// while other members keep the tree from being over.
+	outputPatience = 200 * time.Millisecond
+)
+
+// strangerPatience is how long a stranger may hold the port. It may be the
+// previous server, on its way out. Tests shorten it.
+var strangerPatience = 3 * time.Second
+
+// Start starts cmd and waits until it has met every condition, each written as
+// for [Parse]. If it does not, Start stops the tree and returns the error of
+// [Watcher.Wait]. ctx bounds the wait, and not the tree's life.
+func Start(ctx context.Context, cmd *proctree.Cmd, conditions ...string) (err error) {
+	parsed := make([]Condition, len(conditions))
+	for i, text := range conditions {
+		if parsed[i], err = Parse(text); err != nil {
+			return err
+		}
+	}
+	w := Watch(cmd, parsed...)
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	if err := w.Wait(ctx); err != nil {
+		return errors.Join(err, cmd.Stop(context.WithoutCancel(ctx)))
+	}
+	return nil
+}
+
+// A Watcher follows one tree. Its methods are safe for concurrent use.
+type Watcher struct {
+	cmd        *proctree.Cmd
+	conditions []Condition
+	output     *output
+	late       bool // the tree had started, so its output is not seen
+}
+
+// Watch prepares to wait for cmd to meet every condition. Call it after setting
+// Stdout and Stderr, and before Start. It puts itself in front of both, so a file
+// must stay open until the tree is over.
+//
+// It sees no output that goes to StdoutPipe or StderrPipe, and none of a tree that
+// has already started. A log: condition is then an error, from Start or from Wait.
+func Watch(cmd *proctree.Cmd, conditions ...Condition) *Watcher {
+	w := &Watcher{cmd: cmd, conditions: slices.Clone(conditions), output: newOutput(conditions), late: cmd.Pid() != 0}
+	if !w.late {
+		w.output.tap(cmd)
+	}
+	return w
+}
+
+// Output returns the last lines that the tree wrote, safe to show on a terminal.
+func (w *Watcher) Output() string { return w.output.last() }
+
+// Wait returns nil once each condition has been met. It never stops the tree.
+//
+// It fails as soon as the tree is over or its root has failed, with a
+// [*proctree.ExitError] inside if the status was not 0; when a process outside
+// the tree has held the port for three seconds; and when ctx ends, with ctx's
+// error inside. The error says what was missing, and ends with [Watcher.Output].
+func (w *Watcher) Wait(ctx context.Context) error {
+	if w.cmd.Pid() == 0 {
+		return proctree.ErrNotStarted
+	}
+	if w.late && len(w.output.printed) > 0 {
+		return errLate
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() { cancel(w.awaitDeath(ctx)) }()
+	for _, c := range w.conditions {
+		if err := w.await(ctx, c); err != nil {
+			return fmt.Errorf("not ready for %v: %w%s", c, err, w.lastOutput())
+		}
+	}
+	return nil
+}
+
+func (w *Watcher) lastOutput() string {
+	if text := w.Output(); text != "" {
+		return "; its last output:\n" + text
+	}
+	return ""
+}
+
+// awaitDeath returns how the tree died, unless ctx ends first.
+func (w *Watcher) awaitDeath(ctx context.Context) error {
+	exit, err := w.cmd.WaitRoot(ctx)
+	switch {
+	case err != nil:
+		return err
+	case !exit.Success():
+		wait.AtMost(outputPatience, w.cmd.Done())
+		return fmt.Errorf("it ended with %w", &proctree.ExitError{Exit: exit})
+	}
+	if err := wait.For(ctx, w.cmd.Done()); err != nil { // a background job may yet get ready
+		return err
+	}
+	return fmt.Errorf("it ended with %v", exit)
+}
+
+func (w *Watcher) await(ctx context.Context, c Condition) error {
+	if c.line != nil {
+		if wait.For(ctx, w.output.printed[c.line]) != nil {
+			return cause(ctx)
+		}
+		return nil
+	}
+	var obstacle error // the latest that was not ctx's end
+	unopposed := time.Now()
+	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
+		err := c.probe(ctx, w.cmd)
+		if err == nil {
+			return nil
+		}
+		_, opposed := errors.AsType[*strangerError](err)
+		if obstacle == nil || opposed || ctx.Err() == nil {
+			obstacle = err
+		}
+		switch {
+		case ctx.Err() != nil:
+			return fmt.Errorf("%w (%s)", cause(ctx), obstacle.Error())
+		case !opposed:
+			unopposed = time.Now()
+		case time.Since(unopposed) > strangerPatience:
+			return err
+		}
+		_ = wait.Sleep(ctx, pause) // if ctx ends, a last look may name a stranger
+	}
+}
+
+// cause is why ctx ended. It also matches the error of a deadline with a cause.
+func cause(ctx context.Context) error {
+	why := context.Cause(ctx)
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) && !errors.Is(why, context.DeadlineExceeded) {
+		return fmt.Errorf("%w: %w", ctx.Err(), why)
+	}
+	return why
+}
