@@ -1,0 +1,60 @@
+// Package container makes the container of a "docker run" or "podman run" end
+// with the tree of its client.
+//
+// A container is a child of its daemon, so no way of ending a process tree
+// reaches it: kill the client, and the container runs on.
+package container
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/early/cleanup"
+	"github.com/goproctree/go-proctree/internal/environ"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+const (
+	labelKey = "proctree.tree"
+
+	// daemonPatience is how long the daemon may take, besides the grace.
+	daemonPatience = 20 * time.Second
+)
+
+// Tie makes the container that cmd runs end with cmd's tree, and reports whether
+// there is one: that is, whether cmd is an attached "docker run" or "podman
+// run", alone or behind env. It leaves any other command as it is. Call it last
+// before Start.
+//
+// It adds a label of its own to the arguments, and a [proctree.Cleanup] that
+// finds the container by that label, through the same client, environment and
+// global flags. A container that is still running then is stopped, and listed in
+// [proctree.Result.Containers]. It gets cmd's Grace, unless the client has had
+// that already. It is removed only under --rm.
+//
+// If the container cannot be ended, or the daemon is still at it 20 seconds after
+// the grace, Wait and Stop fail with an error that names the label.
+func Tie(cmd *proctree.Cmd) bool {
+	run, ok := parseRun(cmd.Path, cmd.Args)
+	if !ok || run.detached {
+		return false
+	}
+	client, err := cmd.LookPath()
+	if err != nil {
+		return false // Start reports it
+	}
+	grace := max(cmp.Or(cmd.Grace, proctree.DefaultGrace), 0)
+	c := cleanup.Container{
+		Client:     append([]string{client}, run.prefix...),
+		Label:      labelKey + "=" + environ.NewToken(),
+		Grace:      int(math.Ceil(grace.Seconds())),
+		Remove:     run.remove,
+		Detachable: run.interactive && run.terminal,
+	}
+	cmd.Args = slices.Concat(cmd.Args[:run.flagsAt], []string{"--label", c.Label}, cmd.Args[run.flagsAt:])
+	timeout := max(grace+daemonPatience, grace) // the sum may overflow
+	cmd.Cleanup = append([]proctree.Cleanup{{Args: c.Args(), Timeout: timeout}}, cmd.Cleanup...)
+	return true
+}
