@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf16"
+
+	"github.com/goproctree/go-proctree/internal/mcpfile"
 )
 
 func toUTF16(text string, order binary.AppendByteOrder) string {
@@ -27,22 +29,24 @@ func TestEncodings(t *testing.T) {
 	text := "// caf\u00e9\n" + string(data) + "// no newline follows"
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	for name, content := range map[string]string{
-		"byte-order mark": "\ufeff" + text,
-		"CRLF":            crlf,
-		"CR":              strings.ReplaceAll(text, "\n", "\r"),
-		"UTF-16LE":        toUTF16("\ufeff"+crlf, binary.LittleEndian),
-		"UTF-16BE":        toUTF16("\ufeff"+text, binary.BigEndian),
-		"bare UTF-16LE":   toUTF16(text, binary.LittleEndian),
-		"bare UTF-16BE":   toUTF16(text, binary.BigEndian),
-		"Latin-1 comment": "/* caf\xe9 */" + text,
-		"exactly 16 MiB":  text + strings.Repeat(" ", maxFileSize-len(text)),
+		"byte-order mark":  "\ufeff" + text,
+		"CRLF":             crlf,
+		"CR":               strings.ReplaceAll(text, "\n", "\r"),
+		"UTF-16LE":         toUTF16("\ufeff"+crlf, binary.LittleEndian),
+		"UTF-16BE":         toUTF16("\ufeff"+text, binary.BigEndian),
+		"bare UTF-16LE":    toUTF16(text, binary.LittleEndian),
+		"bare UTF-16BE":    toUTF16(text, binary.BigEndian),
+		"two marks":        "\ufeff\ufeff" + text,
+		"an odd last byte": toUTF16("\ufeff"+text+"\n", binary.LittleEndian) + "\n",
+		"Latin-1 comment":  "/* caf\xe9 */" + text,
+		"exactly 16 MiB":   text + strings.Repeat(" ", mcpfile.MaxSize-len(text)),
 	} {
 		t.Run(name, func(t *testing.T) { wantEntries(t, writeFile(t, "f.json", content), Options{}, desktopEntry) })
 	}
 }
 
 func TestFilesWithoutServers(t *testing.T) {
-	deepest := `{"a":` + strings.Repeat("[", maxDepth-1) + strings.Repeat("]", maxDepth-1) + "}"
+	deepest := `{"a":` + strings.Repeat("[", 199) + strings.Repeat("]", 199) + "}"
 	brackets := `{"a":"` + strings.Repeat("[", 300) + `"} // ` + strings.Repeat("{", 300)
 	for _, content := range []string{"", "// nothing yet", "{}", `{"mcpServers": null}`, `{"mcpServers": {}}`, deepest, brackets} {
 		wantEntries(t, writeFile(t, "f.json", content), Options{})
@@ -60,22 +64,33 @@ func wantFault(t *testing.T, err error, prefix string) {
 
 func TestBadFiles(t *testing.T) {
 	for content, want := range map[string]string{
-		"{\n  \"é\": 1 \"b\": 2}":       `2:10: invalid character '"' after object value`,
-		`{"KEY": ` + secret + `}`:       "1:9: text must be in double quotes",
-		`{“a”: 1}`:                      "1:2: text must be in straight double quotes",
-		"{\u00a0}":                      "1:2: a no-break space",
-		"{\"a\": {\n":                   "2:1: the file ends too soon",
-		`{"a": "` + secret + "\n}":      "1:7: this string has no closing quote",
-		`{"a": "x\y` + "\n}":            "1:9: unescaped backslash",
-		"{} /*/":                        "1:4: this comment has no closing",
-		"```json\n{}\n```":              "1:1: a Markdown fence",
-		"{} {}":                         "1:4: invalid character '{' after top-level value",
+		"{\n  \"é\": 1 \"b\": 2}":                `2:10: invalid character '"' after object value`,
+		`{"KEY": ` + secret + `}`:                "1:9: text must be in double quotes",
+		`{“a”: 1}`:                               "1:2: text must be in straight double quotes",
+		"{\u00a0}":                               "1:2: a no-break space",
+		"{\"a\": {\n":                            "2:1: the file ends too soon",
+		`{"a": "` + secret + "\n}":               "1:7: this string has no closing quote",
+		`{"a": "x\y` + "\n}":                     "1:9: unescaped backslash",
+		"{} /*/":                                 "1:4: this comment has no closing",
+		"```json\n{}\n```":                       "1:1: a Markdown fence",
+		"{} {}":                                  "1:4: invalid character '{' after top-level value",
+		"mcpServers:\n  a:\n    command: x":      "1:1: the file is in YAML",
+		"# mine\n---\nname: x":                   "1:1: the file is in YAML",
+		"<?xml?><servers/>":                      "1:1: the file is in XML",
+		"[mcp_servers.a]\ncommand = " + secret:   "2:11: invalid TOML",
+		"[mcp_servers.a]\ncommand = \"C:\\dir\"": "2:14: invalid TOML: unescaped backslash",
+		"[mcp_servers.a]\n[mcp_servers.a]":       "2:2: this key is defined twice",
+		"a =\u00a01":                             "1:4: invalid TOML: a no-break space",
+		"a = 1\na.b = 2":                         "2:3: this key is defined twice",
+		"[mcpServers.a]\n":                       `1:2: "mcpServers" must be spelled "mcp_servers"`,
+		"a = " + strings.Repeat("[", 300) + strings.Repeat("]", 300): "1:5: nested deeper than 200",
+		"a = [" + strings.Repeat("0,", 1_000_001) + "]":              "1:1: the file holds more than a million values",
 		"[]":                            "1:1: the file must hold one object",
 		`{"servers": []}`:               `1:13: "servers" must be an object`,
 		`{"mcp_servers": {}}`:           `1:2: "mcp_servers" must be spelled "mcpServers"`,
 		"\xff\xfe\x00\x00{\x00\x00\x00": "1:1: the file is in UTF-32",
 		strings.Repeat("[", 1<<20):      "1:201: nested deeper than 200",
-		"[" + strings.Repeat("0,", maxValues) + "]": "1:2000001: the file holds more than a million values",
+		"[" + strings.Repeat("0,", 1_000_000) + "]": "1:2000001: the file holds more than a million values",
 	} {
 		_, err := parse("f", []byte(content), Options{})
 		wantFault(t, err, "f:"+want)
@@ -86,7 +101,7 @@ func TestUnreadableFiles(t *testing.T) {
 	if _, err := Load(filepath.Join(t.TempDir(), "none"), Options{}); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("missing file: %v", err)
 	}
-	if _, err := Load(writeFile(t, "f", strings.Repeat(" ", maxFileSize+1)), Options{}); !errors.Is(err, errTooLarge) {
+	if _, err := Load(writeFile(t, "f", strings.Repeat(" ", mcpfile.MaxSize+1)), Options{}); !errors.Is(err, mcpfile.ErrTooLarge) {
 		t.Errorf("large file: %v", err)
 	}
 }
@@ -112,12 +127,10 @@ func TestBadEntrySparesTheRest(t *testing.T) {
 		"{\"command\": \"a\tb\"}":            "15: a control character",
 
 		`{"command": "C:\Users\me\node.exe"}`:               "16: " + path,
-		`{"command": "C:\tools\node.exe"}`:                  "16: " + path,
+		`{"command": "C:\tools\node.exe"}`:                  "13: " + path,
 		`{"command": "venv\bin"}`:                           "13: " + path,
 		`{"command": "a", "args": ["D:\data\", "b"]}`:       "30: " + path,
 		`{"command": "a", "args": ["D:\"]}`:                 "30: " + path,
-		`{"command": "a", "args": ["--dir=C:\new"]}`:        "36: " + path,
-		`{"command": "a", "args": [".\build\today"]}`:       "29: " + path,
 		`{"command": "a", "args": ["c:\users"]}`:            "30: " + path,
 		`{"command": "a", "env": {"K": "s3cr3t\q"}}`:        "38: " + path,
 		`{"command": "a", "env": {"K=s3cr3t": ""}}`:         "26: a variable's name",
@@ -136,13 +149,13 @@ func TestBadEntrySparesTheRest(t *testing.T) {
 
 func TestMeantEscapesAreKept(t *testing.T) {
 	path := writeFile(t, "f.json",
-		`{"servers": {"a": {"command": "C:\\new\\", "args": ["one\ntwo", "{\"p\":\"C:\\\\\"}", "Note:\tx", "C:\/x", "\u00e9", 3, true]}}}`)
-	wantEntries(t, path, Options{}, runs("a", "", nil, `C:\new\`, "one\ntwo", `{"p":"C:\\"}`, "Note:\tx", "C:/x", "é", "3", "true"))
+		`{"servers": {"a": {"command": "C:\\new\\", "args": ["one\ntwo", "{\"p\":\"C:\\\\\"}", "Note:\tx", "C:\/x", "\u00e9", 3, true, "Q:\nA:", "x=.\t", "A:\", b"]}}}`)
+	wantEntries(t, path, Options{}, runs("a", "", nil, `C:\new\`, "one\ntwo", `{"p":"C:\\"}`, "Note:\tx", "C:/x", "é", "3", "true", "Q:\nA:", "x=.\t", `A:", b`))
 }
 
 func FuzzParse(f *testing.F) {
 	files, _ := filepath.Glob("testdata/project/.*/*.json")
-	for _, file := range files {
+	for _, file := range append(files, "testdata/project/.codex/config.toml", "testdata/project/opencode.json") {
 		data, err := os.ReadFile(file)
 		if err != nil {
 			f.Fatal(err)

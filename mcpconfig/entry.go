@@ -3,100 +3,166 @@ package mcpconfig
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/goproctree/go-proctree/internal/environ"
+	"github.com/goproctree/go-proctree/internal/mcpfile"
 	"github.com/goproctree/go-proctree/mcpstdio"
 )
 
-// An entryReader turns the definitions of one document into entries.
-type entryReader struct {
-	doc       *document
+// A fileReader turns the definitions of one document into entries.
+type fileReader struct {
+	doc       *mcpfile.Document
+	host      string // as far as the file's place tells
 	workspace workspace
-	expander  expander
+	opts      Options
 	envFiles  map[string]envFile // by path, each read once
+
+	// Skipped entries have an expander of their own, which asks no questions and
+	// cannot use up the others' budget.
+	asking, silent expander
 }
 
-func (r *entryReader) read(d definition) Entry {
-	e := Entry{Name: d.name, Skipped: d.skipped}
-	if e.Skipped == "" {
-		e.Skipped = skipReason(d.node)
+func newFileReader(doc *mcpfile.Document, path string, space workspace, opts Options) *fileReader {
+	f := &fileReader{doc: doc, workspace: space, opts: opts, envFiles: map[string]envFile{}}
+	f.host, _ = mcpfile.Locate(path, opts.getenv)
+	inputs := declaredInputs(doc.Root)
+	f.asking = expander{
+		workspace: space.dir,
+		fileDir:   filepath.Dir(path),
+		lookupEnv: opts.lookupEnv,
+		input:     answerOnce(inputs, opts.Input),
+		budget:    new(budget),
 	}
-	if e.Skipped != "" {
-		return e
+	f.silent = f.asking
+	f.silent.input, f.silent.budget = answerOnce(inputs, nil), new(budget)
+	return f
+}
+
+// An entryReader reads one definition.
+type entryReader struct {
+	*fileReader
+	entry    mcpfile.Server
+	expander expander
+	lenient  bool // keep a value that cannot be expanded as it is written
+}
+
+func (f *fileReader) read(d definition) Entry {
+	r := entryReader{fileReader: f, entry: d.Server, expander: f.silent}
+	if d.skipped == "" || d.IsRemote() && !d.disabled && f.opts.InputForRemote {
+		r.expander = f.asking
 	}
-	if e.Err = r.doc.flawIn(d.nameStart, d.end); e.Err != nil {
-		return e
+	r.expander.syntax = f.syntax(d.Dialect)
+
+	e := Entry{Name: d.Name, Skipped: d.skipped, Disabled: d.disabled}
+	switch {
+	case d.IsRemote():
+		e.Remote = r.remote()
+	case d.skipped != "":
+		r.lenient = true
+		e.SkippedServer, _ = r.server() // nobody asked to start it
+	default:
+		e.Server, e.Err = r.server()
 	}
-	server, err := r.server(d.node)
+	r.readSettings(&e)
+	return e
+}
+
+func (f *fileReader) syntax(dialect mcpfile.Dialect) syntax {
+	switch {
+	case f.opts.NoExpand, dialect == mcpfile.Codex:
+		return noSyntax
+	case dialect == mcpfile.Opencode:
+		return opencodeSyntax
+	case f.host == mcpfile.Gemini, f.host == mcpfile.Qwen:
+		return geminiSyntax
+	}
+	return commonSyntax
+}
+
+func (r *entryReader) server() (mcpstdio.Server, error) {
+	var none mcpstdio.Server
+	if err := r.checkForm(); err != nil {
+		return none, err
+	}
+	command, args, err := r.commandLine()
 	if err != nil {
-		return Entry{Name: d.name, Err: err}
+		return none, err
 	}
-	return Entry{Name: d.name, Server: server}
-}
-
-func (r *entryReader) server(entry node) (s mcpstdio.Server, err error) {
-	if entry.kind() != kindObject {
-		return s, r.fault(entry, `a server must be an object with a "command"`)
-	}
-	if kind := strings.ToLower(entry.textAt("type")); kind != "" && kind != "stdio" && kind != "local" {
-		return s, r.fault(entry.get("type"), `unknown "type"; a server that is started here has "stdio"`)
-	}
-	for _, name := range []string{"disabled", "enabled"} {
-		n := entry.get(name)
-		if word, _ := n.text(); n.kind() != kindNull && word != "true" && word != "false" {
-			return s, r.fault(n, fmt.Sprintf("%q must be true or false", name))
-		}
-	}
-
-	launch, commandField := entry, "command"
-	if nested := entry.get("command"); nested.kind() == kindObject {
-		launch, commandField = nested, "path" // Zed's older form
-	}
-	if s.Command, err = r.path(launch, commandField); err != nil {
-		return s, err
+	s := mcpstdio.Server{Inherit: r.entry.Get("env_vars").Texts()}
+	if s.Command, err = r.path(command, r.entry.CommandField()); err != nil {
+		return none, err
 	}
 	if strings.TrimSpace(s.Command) == "" {
-		return s, r.fault(launch, fmt.Sprintf("%q is missing or empty", commandField))
+		return none, r.fault(r.entry.Body(), fmt.Sprintf("%q is missing or empty", r.entry.CommandField()))
 	}
-	if s.Args, err = r.args(launch.get("args")); err != nil {
-		return s, err
+	if s.Env, err = r.env(); err != nil {
+		return none, err
 	}
-	if s.Dir, err = r.path(entry, "cwd"); err != nil {
-		return s, err
+	if s.Args, err = r.args(args, s.Env); err != nil {
+		return none, err
+	}
+	if s.Dir, err = r.path(r.entry.Field("cwd"), "cwd"); err != nil {
+		return none, err
 	}
 	switch {
 	case s.Dir != "":
-		s.Dir = r.workspace.resolve(s.Dir)
+		s.Dir = resolve(r.workspace.dir, s.Dir)
 	case r.workspace.startIn:
 		s.Dir = r.workspace.dir
 	}
-	s.Env, err = r.env(entry, launch.get("env"))
-	return s, err
+	return s, nil
+}
+
+func (r *entryReader) checkForm() error {
+	if flaw := r.doc.FlawIn(r.entry.NameStart, r.entry.End); flaw != nil {
+		return (*Error)(flaw)
+	}
+	if r.entry.Kind != mcpfile.Object {
+		return r.fault(r.entry.Node, `a server must be an object with a "command"`)
+	}
+	if r.entry.Transport() == "" {
+		return r.fault(r.entry.Field("type"), `unknown "type"; a server that is started here has "stdio"`)
+	}
+	for _, name := range []string{"disabled", "enabled"} {
+		if n := r.entry.Get(name); n.Kind != mcpfile.Null && n.Text != "true" && n.Text != "false" {
+			return r.fault(n, fmt.Sprintf("%q must be true or false", name))
+		}
+	}
+	return nil
+}
+
+func (r *entryReader) commandLine() (command *mcpfile.Node, args []*mcpfile.Node, err error) {
+	command, list := r.entry.Command(), r.entry.Body().Get("args")
+	if words := command.Elements(); r.entry.Dialect == mcpfile.Opencode && len(words) > 0 {
+		return words[0], words[1:], nil
+	}
+	if command.Exists() && list.Kind != mcpfile.Array && list.Kind != mcpfile.Null {
+		return nil, nil, r.fault(list, `"args" must be an array, with one string for each argument`)
+	}
+	return command, list.Elements(), nil
 }
 
 // path returns a field that names a file, or "" if it is absent.
-func (r *entryReader) path(object node, field string) (string, error) {
-	n := object.get(field)
-	if n.kind() == kindNull {
+func (r *entryReader) path(n *mcpfile.Node, field string) (string, error) {
+	switch {
+	case n.Kind == mcpfile.Null:
 		return "", nil
-	}
-	if n.kind() != kindString {
+	case n.Kind != mcpfile.String:
 		return "", r.fault(n, fmt.Sprintf("%q must be a string", field))
+	case strings.ContainsAny(n.Text, "\b\f\n\r\t"): // "venv\bin" is valid JSON
+		return "", errorAt(r.doc.Source, n.Start, mcpfile.ErrWindowsPath)
 	}
-	if text, _ := n.text(); strings.ContainsAny(text, "\b\f\n\r\t") {
-		return "", r.doc.errorAt(n.start, errWindowsPath) // "venv\bin" is valid JSON
-	}
-	return r.expanded(n, field)
+	return r.expanded(r.expander, n, field)
 }
 
-func (r *entryReader) args(list node) ([]string, error) {
-	if k := list.kind(); k != kindArray && k != kindNull {
-		return nil, r.fault(list, `"args" must be an array, with one string for each argument`)
-	}
+func (r *entryReader) args(list []*mcpfile.Node, env map[string]string) ([]string, error) {
+	x := r.expander
+	x.serverEnv = env
 	var args []string
-	for i, n := range list.elements() {
-		arg, err := r.expanded(n, fmt.Sprintf("args[%d]", i))
+	for i, n := range list {
+		arg, err := r.expanded(x, n, fmt.Sprintf("args[%d]", i))
 		if err != nil {
 			return nil, err
 		}
@@ -105,32 +171,40 @@ func (r *entryReader) args(list node) ([]string, error) {
 	return args, nil
 }
 
-// env returns the variables of the entry's envFile, overridden by those of vars.
-func (r *entryReader) env(entry, vars node) (map[string]string, error) {
-	if k := vars.kind(); k != kindObject && k != kindNull {
-		return nil, r.fault(vars, `"env" must be an object that maps names to values`)
+func (r *entryReader) envField() string {
+	if r.entry.Dialect == mcpfile.Opencode {
+		return "environment"
 	}
-	fromFile, err := r.envFile(entry)
-	if err != nil {
+	return "env"
+}
+
+// env returns the variables of the entry's envFile, overridden by its own.
+func (r *entryReader) env() (map[string]string, error) {
+	vars := r.entry.Field(r.envField())
+	if vars.Kind != mcpfile.Object && vars.Kind != mcpfile.Null {
+		return nil, r.fault(vars, fmt.Sprintf("%q must be an object that maps names to values", vars.Name))
+	}
+	fromFile, err := r.envFile()
+	if err != nil && !r.lenient {
 		return nil, err
 	}
 	byKey := map[string]variable{}
 	for _, v := range fromFile {
 		byKey[environ.Key(v.name)] = v
 	}
-	for _, m := range vars.members() {
-		if m.name == "" || strings.ContainsAny(m.name, "=\x00") {
-			return nil, r.doc.errorAt(m.nameStart, errors.New("a variable's name must not be empty or hold = or NUL"))
+	for _, m := range vars.Members() {
+		if m.Name == "" || strings.ContainsAny(m.Name, "=\x00") {
+			return nil, errorAt(r.doc.Source, m.NameStart, errors.New("a variable's name must not be empty or hold = or NUL"))
 		}
-		if m.kind() == kindNull {
-			delete(byKey, environ.Key(m.name))
+		if m.Kind == mcpfile.Null {
+			delete(byKey, environ.Key(m.Name))
 			continue
 		}
-		value, err := r.expanded(m.node, fmt.Sprintf("env[%q]", m.name))
+		value, err := r.expanded(r.expander, m, fmt.Sprintf("%s[%q]", vars.Name, m.Name))
 		if err != nil {
 			return nil, err
 		}
-		byKey[environ.Key(m.name)] = variable{m.name, value}
+		byKey[environ.Key(m.Name)] = variable{m.Name, value}
 	}
 	var env map[string]string
 	if len(byKey) > 0 {
@@ -142,46 +216,52 @@ func (r *entryReader) env(entry, vars node) (map[string]string, error) {
 	return env, nil
 }
 
-func (r *entryReader) envFile(entry node) ([]variable, error) {
-	path, err := r.path(entry, "envFile")
+func (r *entryReader) envFile() ([]variable, error) {
+	n := r.entry.Get("envFile")
+	path, err := r.path(n, "envFile")
 	if path == "" {
 		return nil, err
 	}
-	path = r.workspace.resolve(path)
+	path = resolve(r.workspace.dir, path)
 	file, known := r.envFiles[path]
 	if !known {
-		// Errors show the name as written: the path may hold a variable's value.
-		file.variables, file.err = readEnvFile(path, entry.textAt("envFile"))
+		file.variables, file.err = readEnvFile(path, fmt.Sprintf("%.200s", n.Text)) // other entries repeat the error
 		for _, v := range file.variables {
 			file.cost += len(v.name) + len(v.value) + variableCost
 		}
-		r.envFiles[path] = file
 	}
 	if err = file.err; err == nil {
 		err = r.expander.budget.spend(file.cost)
 	}
+	if errors.Is(err, errOverBudget) {
+		file = envFile{err: err} // keeping it would get round the budget
+	}
+	if !known {
+		r.envFiles[path] = file
+	}
 	if err != nil {
-		return nil, r.doc.errorAt(entry.get("envFile").start, fmt.Errorf("envFile: %w", err))
+		return nil, errorAt(r.doc.Source, n.Start, fmt.Errorf("envFile: %w", err))
 	}
 	return file.variables, nil
 }
 
 // expanded returns the text of n with its placeholders replaced.
-func (r *entryReader) expanded(n node, field string) (string, error) {
-	text, ok := n.text()
-	if !ok {
+func (r *entryReader) expanded(x expander, n *mcpfile.Node, field string) (string, error) {
+	if !n.IsScalar() {
 		return "", r.fault(n, field+" must be a string")
 	}
-	text, err := r.expander.expand(text)
-	if err != nil {
-		return "", r.doc.errorAt(n.start, fmt.Errorf("%s: %w", field, err))
-	}
-	if strings.Contains(text, "\x00") {
+	text, err := x.expand(n.Text)
+	switch {
+	case err != nil && r.lenient:
+		return n.Text, nil
+	case err != nil:
+		return "", errorAt(r.doc.Source, n.Start, fmt.Errorf("%s: %w", field, err))
+	case strings.Contains(text, "\x00"):
 		return "", r.fault(n, field+" holds a NUL character")
 	}
 	return text, nil
 }
 
-func (r *entryReader) fault(n node, message string) error {
-	return r.doc.errorAt(n.start, errors.New(message))
+func (r *entryReader) fault(n *mcpfile.Node, message string) error {
+	return errorAt(r.doc.Source, n.Start, errors.New(message))
 }

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
-	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
+
+	"github.com/goproctree/go-proctree/internal/mcpfile"
 )
 
 type variable struct{ name, value string }
@@ -20,25 +22,25 @@ type envFile struct {
 }
 
 var (
-	assignment   = regexp.MustCompile(`^[ \t]*(?:export[ \t]+)?([A-Za-z_][\w.()-]*)[ \t]*=`)
-	endComment   = regexp.MustCompile(`[ \t]#`)
+	assignment = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[ \t]*(?:export[ \t]+)?([A-Za-z_][\w.()-]*)[ \t]*=`)
+	})
+	endComment   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[ \t]#`) })
 	doubleQuoted = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\"`, `"`, `\\`, `\`)
 )
 
-// readEnvFile reads the file at path, and calls it name in errors.
-func readEnvFile(path, name string) ([]variable, error) {
-	var data []byte
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-	case info.Mode().IsRegular():
-		data, err = readFile(path)
-	default: // opening a pipe could block for ever
-		err = &fs.PathError{Op: "read", Err: errors.New("not a regular file")}
-	}
+// readNamed reads a file that an entry refers to. Errors call it name, as the
+// entry does: the path may hold a variable's value.
+func readNamed(path, name string) ([]byte, error) {
+	data, err := mcpfile.ReadRegular(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = &fs.PathError{Op: "read", Path: name, Err: pathErr.Err}
 	}
+	return data, err
+}
+
+func readEnvFile(path, name string) ([]variable, error) {
+	data, err := readNamed(path, name)
 	if err != nil {
 		return nil, err
 	}
@@ -46,34 +48,31 @@ func readEnvFile(path, name string) ([]variable, error) {
 }
 
 // parseEnvFile reads NAME=value lines. It expands nothing.
-func parseEnvFile(name string, data []byte) ([]variable, error) {
-	src, err := newSource(name, data)
-	if err != nil {
-		return nil, err
-	}
-	var variables []variable
+func parseEnvFile(name string, data []byte) (variables []variable, err error) {
+	src := mcpfile.NewSource(name, data)
+	src.Text = bytes.ReplaceAll(src.Text, []byte("\r\n"), []byte("\n"))
 	var end int
-	for start := 0; start < len(src.text); start = end + 1 {
-		end = lineEnd(src.text, start)
-		if isBlankOrComment(src.text[start:end]) {
+	for start := 0; start < len(src.Text); start = end + 1 {
+		end = mcpfile.LineEnd(src.Text, start)
+		if isBlankOrComment(src.Text[start:end]) {
 			continue
 		}
-		m := assignment.FindSubmatch(src.text[start:end])
+		m := assignment().FindSubmatch(src.Text[start:end])
 		if m == nil {
-			return nil, src.errorAt(start, errors.New("expected NAME=value"))
+			return nil, errorAt(src, start, errors.New("expected NAME=value"))
 		}
 		valueStart := start + len(m[0])
 		var value string
-		value, end, err = envValue(src.text, valueStart)
+		value, end, err = envValue(src.Text, valueStart)
 		switch {
 		case err != nil:
 		case !utf8.ValidString(value):
-			err = errNotUTF8
+			err = mcpfile.ErrNotUTF8
 		case strings.Contains(value, "\x00"):
 			err = errors.New("the value holds a NUL character")
 		}
 		if err != nil {
-			return nil, src.errorAt(valueStart, err)
+			return nil, errorAt(src, valueStart, err)
 		}
 		variables = append(variables, variable{string(m[1]), value})
 	}
@@ -82,11 +81,11 @@ func parseEnvFile(name string, data []byte) ([]variable, error) {
 
 // envValue returns the value that begins at start, and the end of its last line.
 func envValue(text []byte, start int) (value string, end int, err error) {
-	end = lineEnd(text, start)
+	end = mcpfile.LineEnd(text, start)
 	line := text[start:end]
 	trimmed := bytes.TrimLeft(line, " \t")
 	if len(trimmed) == 0 || !strings.ContainsRune("\"'`", rune(trimmed[0])) {
-		if comment := endComment.FindIndex(line); comment != nil {
+		if comment := endComment().FindIndex(line); comment != nil {
 			line = line[:comment[0]]
 		}
 		return string(bytes.Trim(line, " \t")), end, nil
@@ -101,7 +100,7 @@ func envValue(text []byte, start int) (value string, end int, err error) {
 		if text[i] != quote {
 			continue
 		}
-		end = lineEnd(text, i)
+		end = mcpfile.LineEnd(text, i)
 		if !isBlankOrComment(text[i+1 : end]) {
 			return "", 0, errors.New("text follows the value's closing quote")
 		}
@@ -118,7 +117,7 @@ func envValue(text []byte, start int) (value string, end int, err error) {
 // not escapes.
 func isWindowsPath(value string) bool {
 	root, rest, found := strings.Cut(value, `\`)
-	return found && pathRoot.MatchString(root) && !strings.HasPrefix(rest, `\`) && !strings.HasPrefix(rest, `"`)
+	return found && mcpfile.IsPathRoot(root) && !strings.HasPrefix(rest, `\`) && !strings.HasPrefix(rest, `"`)
 }
 
 func isBlankOrComment(line []byte) bool {

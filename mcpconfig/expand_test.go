@@ -33,6 +33,8 @@ func TestExpand(t *testing.T) {
 		"~/${LOGIN}":                 "/home/zoe/zoe",
 		"${TRICK}":                   "${LOGIN}",
 		"${TILDE}":                   "~/x",
+		"${$}{LOGIN}":                "${LOGIN}",
+		"$LOGIN${LOGIN}":             "$LOGINzoe",
 		"$${LOGIN}":                  "$zoe",
 	} {
 		if got, err := testExpander().expand(text); got != want || err != nil {

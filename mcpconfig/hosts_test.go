@@ -43,6 +43,7 @@ func writeFile(t *testing.T, name, content string) string {
 	return path
 }
 
+// wantEntries compares what is started and what is not. settings_test.go has the rest.
 func wantEntries(t *testing.T, path string, opts Options, want ...Entry) {
 	t.Helper()
 	got, err := Load(path, opts)
@@ -50,7 +51,7 @@ func wantEntries(t *testing.T, path string, opts Options, want ...Entry) {
 		t.Fatalf("Load = %+v, %v; want %d entries", got, err, len(want))
 	}
 	for i := range want {
-		if !reflect.DeepEqual(got[i], want[i]) {
+		if e := got[i]; !reflect.DeepEqual(Entry{Name: e.Name, Server: e.Server, Skipped: e.Skipped, Err: e.Err}, want[i]) {
 			t.Errorf("entry %d:\n got %+v\nwant %+v", i, got[i], want[i])
 		}
 	}
@@ -87,10 +88,26 @@ func TestEachHostsFile(t *testing.T) {
 			{Name: "retired", Skipped: "disabled"},
 		},
 		"project/.gemini/settings.json": {
-			runs("python", filepath.Join(project, "servers"), env{"A": "$LOGIN", "B": "zoe"}, "python"),
+			runs("python", filepath.Join(project, "servers"), env{"A": "zoe", "B": "zoe"}, "python"),
 			{Name: "stream", Skipped: remote},
 			{Name: "risky", Skipped: "disabled by mcp.excluded"},
 			{Name: "unlisted", Skipped: "disabled: not in mcp.allowed"},
+		},
+		"project/.codex/config.toml": {
+			{Name: "docs", Server: mcpstdio.Server{
+				Command: "npx", Args: []string{"-y", "docs-server", "${LOGIN}"}, Dir: project, Env: env{"ROOT": `C:\notes`}, Inherit: []string{"TOKEN"},
+			}},
+			{Name: "design files", Skipped: remote},
+			{Name: "old", Skipped: "disabled"},
+		},
+		"project/opencode.json": {
+			runs("search", project, env{"WHO": "zoe", "NONE": "", "KEY": "from-a-file"}, "uvx", "search-server", "${LOGIN}"),
+			{Name: "hosted", Skipped: remote},
+			{Name: "off", Skipped: "disabled"},
+		},
+		"plugin/.mcp.json": {
+			runs("db", mustAbs(t, "testdata/plugin"), nil, mustAbs(t, "testdata/plugin")+"/bin/db"),
+			{Name: "api", Skipped: remote},
 		},
 		"project/.zed/settings.json": {
 			runs("old", project, env{"K": "v"}, "old-form", "a"),
@@ -135,8 +152,8 @@ func TestUserWideFilesTakeTheCurrentDirectory(t *testing.T) {
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	t.Setenv("USERPROFILE", home)
-	for _, file := range []string{".cursor/mcp.json", ".gemini/settings.json", ".config/Code/User/mcp.json", ".config/zed/settings.json"} {
-		if dir, isProject := impliedWorkspace(filepath.Join(home, file)); dir != "." || isProject {
+	for _, file := range []string{".cursor/mcp.json", ".gemini/settings.json", ".config/Code/User/mcp.json", ".config/zed/settings.json", ".codex/config.toml", ".kiro/settings/mcp.json"} {
+		if dir, isProject := impliedWorkspace(filepath.Join(home, file), Options{}); dir != "." || isProject {
 			t.Errorf("%s: workspace %q, project %t", file, dir, isProject)
 		}
 	}

@@ -1,13 +1,13 @@
-// Package mcpconfig reads the configuration files of MCP hosts into
-// [mcpstdio.Server] values.
+// Package mcpconfig finds the configuration files of MCP hosts, and reads them
+// into [mcpstdio.Server] values.
 //
-// It takes the files of Claude Desktop, Claude Code, Cursor, VS Code, Zed and
-// Gemini CLI as they are, and tells them apart by their content. Comments,
-// trailing commas, a byte-order mark, UTF-16 and CRLF are accepted.
+// It takes the files of Claude Desktop, Claude Code and its plugins, Codex,
+// Cursor, Gemini CLI, opencode, VS Code, Zed and others as they are: JSON, with or
+// without comments and trailing commas, or TOML, in UTF-8 or UTF-16.
 //
-// These placeholders are replaced in an entry's command, args, env, cwd and
-// envFile. What replaces one is not searched again, a bare $ stays as it is,
-// and no command is ever run.
+// These placeholders are replaced in an entry's command, args, env, cwd, envFile,
+// URL and headers. What replaces one is not searched again, and no command is
+// ever run.
 //
 //	${VAR}, ${env:VAR}          the variable; an error if it is not set
 //	${VAR:-default}             the variable, or default if it is unset or empty
@@ -16,15 +16,23 @@
 //	${workspaceFolderBasename}  its last element
 //	${userHome}, a leading ~    the user's home directory
 //	${pathSeparator}, ${/}      the system's separator
+//	${CLAUDE_PLUGIN_ROOT}       the variable, or else the plugin's directory
+//	${$}{                       a literal ${
+//
+// An argument keeps a ${VAR} that only the entry's own env sets, for the server
+// to expand. Gemini CLI's files also have $VAR. Those of opencode have only
+// {env:VAR} and {file:path}, and Codex's have no placeholders.
 //
 // Errors name variables and inputs, and never hold their values.
 package mcpconfig
 
 import (
-	"errors"
-	"fmt"
+	"encoding/json"
 	"os"
+	"path/filepath"
+	"time"
 
+	"github.com/goproctree/go-proctree/internal/mcpfile"
 	"github.com/goproctree/go-proctree/mcpstdio"
 )
 
@@ -34,27 +42,37 @@ type Options struct {
 	// of a relative cwd or envFile, and the project chosen from ~/.claude.json.
 	//
 	// If empty, it is the directory that holds the file, or that holds its
-	// .vscode, .cursor, .gemini or .zed directory. For a host's user-wide file
-	// it is the current directory.
+	// host's folder, such as .vscode. For a host's user-wide file it is the
+	// current directory.
 	Workspace string
 
 	// LookupEnv finds the variables that placeholders name, and the home
 	// directory. Nil is [os.LookupEnv].
 	LookupEnv func(name string) (value string, ok bool)
 
-	// Input answers ${input:id}. It is called at most once for each id, and
-	// never for a skipped entry. An error fails the entries that use the input.
+	// Input answers ${input:id}. It is called at most once for each id, and not
+	// for a skipped entry. An error fails the entries that use the input.
 	// If nil, only inputs that have a default are answered.
 	Input func(Input) (string, error)
+
+	// InputForRemote has Input called for remote servers too, unless they are
+	// disabled. Set it if you connect to them.
+	InputForRemote bool
+
+	// NoExpand leaves every placeholder, and a leading ~, as it is written.
+	NoExpand bool
 }
 
-// An Input is a value that a file expects the user to give. An input that the
-// file uses without declaring it has only its ID.
-type Input struct {
-	ID          string
-	Description string // the prompt
-	Default     string
-	Password    bool // hide what the user types
+func (o Options) lookupEnv(name string) (string, bool) {
+	if o.LookupEnv == nil {
+		return os.LookupEnv(name)
+	}
+	return o.LookupEnv(name)
+}
+
+func (o Options) getenv(name string) string {
+	value, _ := o.lookupEnv(name)
+	return value
 }
 
 // An Entry is one server of a file. Exactly one of Server, Skipped and Err is
@@ -64,6 +82,32 @@ type Entry struct {
 	Server  mcpstdio.Server
 	Skipped string // why it is not to be started: it is disabled or remote, say
 	Err     error  // what is wrong with it, as an [*Error]
+
+	// Disabled marks a skipped entry that is switched off, or is another project's.
+	Disabled bool
+	// SkippedServer is what a skipped entry would run, if it has a well-formed
+	// command. A value whose placeholders cannot be filled stays as written.
+	SkippedServer mcpstdio.Server
+	// Remote is set for a server that is reached by URL. Its entry is skipped.
+	Remote *Remote
+
+	// The host's limits on the server's start and on one call. Zero is unset.
+	StartTimeout, CallTimeout time.Duration
+	// IncludedTools, unless nil, names the only tools to offer. ExcludedTools wins.
+	IncludedTools, ExcludedTools []string
+
+	// Extra holds the entry's other fields as JSON, with nothing expanded.
+	Extra map[string]json.RawMessage
+}
+
+// A Remote says how to reach a server that is not started here.
+type Remote struct {
+	Type    string // "http", "sse" or "ws"
+	URL     string
+	Headers map[string]string
+
+	// Err, an [*Error], says why the URL or a header could not be made.
+	Err error
 }
 
 // An Error is a fault at some place in a file.
@@ -74,12 +118,14 @@ type Error struct {
 }
 
 // Error returns "file:line:column: cause".
-func (e *Error) Error() string {
-	return fmt.Sprintf("%s:%d:%d: %v", e.File, e.Line, e.Column, e.Err)
-}
+func (e *Error) Error() string { return (*mcpfile.Error)(e).Error() }
 
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
+
+func errorAt(src *mcpfile.Source, offset int, err error) error {
+	return (*Error)(src.ErrorAt(offset, err))
+}
 
 // Load returns the servers of the file at path, in the file's order, each name
 // once. A bad entry has an error of its own and spares the others.
@@ -87,7 +133,7 @@ func (e *Error) Unwrap() error { return e.Err }
 // Load itself fails if the file cannot be read, is not well formed, is larger
 // than 16 MiB or is nested deeper than 200 levels.
 func Load(path string, opts Options) ([]Entry, error) {
-	data, err := readFile(path)
+	data, err := mcpfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -95,11 +141,15 @@ func Load(path string, opts Options) ([]Entry, error) {
 }
 
 func parse(path string, data []byte, opts Options) ([]Entry, error) {
-	doc, err := parseDocument(path, data)
+	doc, fault := mcpfile.Parse(path, data)
+	if fault != nil {
+		return nil, (*Error)(fault)
+	}
+	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	space, err := findWorkspace(path, opts.Workspace)
+	space, err := findWorkspace(path, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -107,53 +157,10 @@ func parse(path string, data []byte, opts Options) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	if opts.LookupEnv == nil {
-		opts.LookupEnv = os.LookupEnv
-	}
-	r := entryReader{
-		doc:       doc,
-		workspace: space,
-		envFiles:  map[string]envFile{},
-		expander: expander{
-			workspace: space.dir,
-			lookupEnv: opts.LookupEnv,
-			input:     answerOnce(declaredInputs(doc.root), opts.Input),
-			budget:    new(budget),
-		},
-	}
+	file := newFileReader(doc, path, space, opts)
 	entries := make([]Entry, len(definitions))
 	for i, d := range definitions {
-		entries[i] = r.read(d)
+		entries[i] = file.read(d)
 	}
 	return entries, nil
-}
-
-// answerOnce returns a function that asks for each input the first time it is
-// needed.
-func answerOnce(declared map[string]Input, ask func(Input) (string, error)) func(id string) (string, error) {
-	if ask == nil {
-		ask = func(in Input) (string, error) {
-			if in.Default == "" {
-				return "", errors.New("the caller gave none")
-			}
-			return in.Default, nil
-		}
-	}
-	type answer struct {
-		value string
-		err   error
-	}
-	answers := map[string]answer{}
-	return func(id string) (string, error) {
-		a, asked := answers[id]
-		if !asked {
-			in := declared[id]
-			in.ID = id
-			if a.value, a.err = ask(in); a.err != nil {
-				a.err = fmt.Errorf("input %q needs a value: %w", id, a.err)
-			}
-			answers[id] = a
-		}
-		return a.value, a.err
-	}
 }

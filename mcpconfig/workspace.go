@@ -3,9 +3,10 @@ package mcpconfig
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/goproctree/go-proctree/internal/mcpfile"
 )
 
 // A workspace is the project that a file is read for.
@@ -15,14 +16,11 @@ type workspace struct {
 	startIn  bool   // servers that have no cwd start in dir
 }
 
-func findWorkspace(file, given string) (workspace, error) {
-	file, err := filepath.Abs(file)
-	if err != nil {
-		return workspace{}, err
-	}
-	w := workspace{dir: given, startIn: true}
-	if given == "" {
-		w.dir, w.startIn = impliedWorkspace(file)
+// findWorkspace takes the file's absolute path.
+func findWorkspace(file string, opts Options) (w workspace, err error) {
+	w = workspace{dir: opts.Workspace, startIn: true}
+	if w.dir == "" {
+		w.dir, w.startIn = impliedWorkspace(file, opts)
 	}
 	if w.dir, err = filepath.Abs(w.dir); err != nil {
 		return workspace{}, err
@@ -35,36 +33,39 @@ func findWorkspace(file, given string) (workspace, error) {
 
 // impliedWorkspace returns the directory that file's place implies, and whether
 // that place is one where hosts keep a project's servers.
-func impliedWorkspace(file string) (dir string, isProject bool) {
+func impliedWorkspace(file string, opts Options) (dir string, isProject bool) {
 	dir, name := filepath.Dir(file), filepath.Base(file)
 	folder := filepath.Base(dir)
+	host, project := mcpfile.Locate(file, opts.getenv)
+	if ownHost, ownProject := mcpfile.Locate(file, os.Getenv); ownHost != "" && ownProject == "" {
+		host, project = ownHost, "" // LookupEnv may know no home directory
+	}
 	switch {
-	case name == ".mcp.json":
-		return dir, true
-	case slices.Contains([]string{".vscode", ".cursor", ".gemini", ".zed"}, folder):
-		if home, err := os.UserHomeDir(); err == nil && samePath(home, filepath.Dir(dir)) {
-			return ".", false
-		}
-		return filepath.Dir(dir), true
-	case name == ".claude.json",
+	case project != "":
+		return project, true
+	case host == "Claude Desktop": // it has no project, and no current directory to speak of
+		return dir, false
+	case host != "", name == ".claude.json",
 		folder == "User" && (name == "mcp.json" || name == "settings.json"), // VS Code's profile
 		strings.EqualFold(folder, "zed") && name == "settings.json":
 		return ".", false
+	case slices.Contains([]string{".vscode", ".cursor", ".gemini", ".zed"}, folder):
+		if home, err := os.UserHomeDir(); err == nil && mcpfile.SamePath(home, filepath.Dir(dir)) {
+			return ".", false
+		}
+		return filepath.Dir(dir), true
 	}
 	return dir, false
 }
 
-func (w workspace) is(dir string) bool { return samePath(dir, w.dir) || samePath(dir, w.resolved) }
+func (w workspace) is(dir string) bool {
+	return mcpfile.SamePath(dir, w.dir) || mcpfile.SamePath(dir, w.resolved)
+}
 
-// resolve makes a relative path relative to the workspace.
-func (w workspace) resolve(path string) string {
+// resolve makes a relative path relative to dir.
+func resolve(dir, path string) string {
 	if filepath.IsAbs(path) || filepath.VolumeName(path) != "" || os.IsPathSeparator(path[0]) {
 		return path
 	}
-	return filepath.Join(w.dir, path)
-}
-
-func samePath(a, b string) bool {
-	a, b = filepath.Clean(a), filepath.Clean(b)
-	return a == b || runtime.GOOS == "windows" && strings.EqualFold(a, b)
+	return filepath.Join(dir, path)
 }

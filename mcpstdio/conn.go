@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -25,20 +28,28 @@ type Conn struct {
 	exitWait time.Duration
 	strict   bool
 
-	stdin        io.WriteCloser
-	stdout       *outpipe.Reader
+	stdin        deadlineWriter
+	stdout       *stream.Reader
 	stderr       *stderrPipe
-	logs, strays *relay // may be one and the same
+	logs, strays *relay   // may be one and the same
+	strayLines   *labeler // in front of strays
 
 	// open ends when the server fails, with that as its cause, or when it is
-	// asked to exit, with errClosed.
+	// asked to exit, with a cause that matches errClosed.
 	open context.Context
 	end  context.CancelCauseFunc
 
 	ended    chan struct{} // closed when the exit is judged and stdout has an end
 	released chan struct{} // closed when the tree is over and stderr is read
 
-	closeStdinOnce, stopOnce, drainOnce sync.Once
+	stopOnce, drainOnce sync.Once
+
+	writeMu sync.Mutex // held for the whole of a Write
+
+	deadlineMu sync.Mutex
+	draining   bool // so read deadlines no longer apply
+
+	salvaged atomic.Int64
 
 	readMu  sync.Mutex
 	lines   lineReader // Read's until readErr is set, and then drain's
@@ -61,12 +72,38 @@ func (c *Conn) Cmd() *proctree.Cmd { return c.cmd }
 // [proctree.ExitError] with the last 4 KiB. If it broke the connection's rules,
 // the error wraps a [TooLargeError] or a [StrayError].
 func (c *Conn) Err() error {
-	if isClosed(c.cmd.Done()) {
+	if wait.Closed(c.cmd.Done()) {
 		<-c.ended // so that whoever saw the tree end also sees why
 	}
+	return c.failure()
+}
+
+// failure is Err without the wait for an exit to be judged.
+func (c *Conn) failure() error {
 	c.errMu.Lock()
 	defer c.errMu.Unlock()
 	return c.err
+}
+
+// Salvaged returns how many messages so far have come behind other text on their
+// line. Read delivers them, but most clients would not.
+func (c *Conn) Salvaged() int { return int(c.salvaged.Load()) }
+
+// SetDeadline sets both the read and the write deadline.
+func (c *Conn) SetDeadline(t time.Time) error {
+	return errors.Join(c.SetReadDeadline(t), c.SetWriteDeadline(t))
+}
+
+// SetReadDeadline makes a Read that would wait beyond t fail with an error that
+// matches [os.ErrDeadlineExceeded]. Nothing is lost, and the server runs on. The
+// zero time is no deadline.
+func (c *Conn) SetReadDeadline(t time.Time) error {
+	c.deadlineMu.Lock()
+	defer c.deadlineMu.Unlock()
+	if c.draining {
+		return nil
+	}
+	return c.stdout.SetReadDeadline(t)
 }
 
 // Read reads the server's messages, each unchanged and followed by one "\n". No
@@ -82,8 +119,12 @@ func (c *Conn) Read(p []byte) (int, error) {
 	c.readMu.Lock()
 	defer c.readMu.Unlock()
 	if len(c.unread) == 0 && c.readErr == nil {
-		c.unread, c.readErr = c.nextMessage()
-		if c.readErr != nil {
+		message, err := c.nextMessage()
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			return 0, err
+		}
+		c.unread, c.readErr = message, err
+		if err != nil {
 			c.abandon()
 		}
 	}
@@ -99,7 +140,8 @@ func (c *Conn) Read(p []byte) (int, error) {
 }
 
 // nextMessage returns the next message with its newline, and passes on the
-// stray lines before it. An error other than io.EOF has been recorded.
+// stray lines before it. An error other than io.EOF or a timeout has been
+// recorded.
 func (c *Conn) nextMessage() ([]byte, error) {
 	for {
 		line, err := c.lines.next()
@@ -109,6 +151,8 @@ func (c *Conn) nextMessage() ([]byte, error) {
 				return nil, c.failRunning("stdout")
 			}
 			return nil, io.EOF
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return nil, err
 		case err != nil:
 			return nil, c.fail(err)
 		}
@@ -116,7 +160,13 @@ func (c *Conn) nextMessage() ([]byte, error) {
 		if message := trimLine(line); isMessage(message) {
 			return append(message, '\n'), nil
 		}
-		c.strays.write(append(line, '\n'))
+		if text, message := splitTrailingMessage(line); message != nil && !c.strict {
+			c.salvaged.Add(1)
+			c.strayLines.write(text)
+			c.strayLines.write([]byte("\n"))
+			return append(message, '\n'), nil
+		}
+		c.strayLines.write(append(line, '\n'))
 		if c.strict && !c.cutShort() {
 			return nil, c.fail(&StrayError{Line: bytes.Clone(line)})
 		}
@@ -129,31 +179,10 @@ func (c *Conn) cutShort() bool {
 	return c.lines.err != nil && c.awaitEnd() && c.Err() != nil
 }
 
-// Write writes p, unchanged and whole, to the server's stdin. It blocks while
-// the server does not read, until the server ends or the Conn is closed. Once
-// the server has failed it returns [Conn.Err], and after Close an error that
-// matches [os.ErrClosed].
-func (c *Conn) Write(p []byte) (int, error) {
-	if c.open.Err() != nil {
-		return 0, context.Cause(c.open)
-	}
-	n, err := c.stdin.Write(p)
-	if err == nil {
-		return n, nil
-	}
-	select {
-	case <-c.open.Done():
-		return n, context.Cause(c.open)
-	case <-time.After(exitLag):
-		defer c.stop()
-		return n, c.failRunning("stdin")
-	}
-}
-
 // failRunning fails a server that has outlived one of its pipes. Often its main
 // thread has died and said why, and another keeps the process alive.
 func (c *Conn) failRunning(pipe string) error {
-	return c.fail(fmt.Errorf("it closed its %s and kept running%s", pipe, quoteStderr(c.stderr.tail.bytes())))
+	return c.fail(fmt.Errorf("it closed its %s and kept running%s", pipe, quoteStderr(tailOf(&c.stderr.tail))))
 }
 
 // awaitEnd waits for the server's end after that of its output, and reports
@@ -164,15 +193,6 @@ func (c *Conn) awaitEnd() bool {
 		<-c.ended
 		return true
 	case <-time.After(exitLag):
-		return false
-	}
-}
-
-func isClosed(ch <-chan struct{}) bool {
-	select {
-	case <-ch:
-		return true
-	default:
 		return false
 	}
 }

@@ -16,9 +16,18 @@ const (
 	strayQuoted  = 200
 )
 
-// ErrGroupClosed is the error for starting a server in a [Group] that has been
-// shut down.
+// ErrGroupClosed says that a [Group] has been shut down. It is the error for
+// starting a server there, and the cause that supervised ones see.
 var ErrGroupClosed = errors.New("mcpstdio: the group is shut down")
+
+// ErrStopped says that [Group.Stop] or [Group.Apply] has stopped a server.
+var ErrStopped = errors.New("mcpstdio: the server was stopped")
+
+var (
+	errRestarting = errors.New("mcpstdio: the server is being restarted")
+	errHungUp     = errors.New("mcpstdio: the client closed the connection while it was in use")
+	errUnused     = errors.New("mcpstdio: the function that uses the server returned")
+)
 
 var errClosed = fmt.Errorf("mcpstdio: the server's stdin: %w", os.ErrClosed)
 

@@ -106,3 +106,20 @@ func ExampleGroup_Supervise() {
 	// a new connection
 	// gave up: true
 }
+
+func ExampleRetry() {
+	ctx, server := context.Background(), mcpstdio.Server{Command: command, Args: echoArgs, Stderr: io.Discard}
+	handshake := func(context.Context, *mcpstdio.Conn) error { return errors.New("no answer") }
+
+	var group mcpstdio.Group
+	restart := mcpstdio.Restart{Limit: 2, Delay: 10 * time.Millisecond}
+	err := group.Supervise(ctx, "search", server, restart, func(ctx context.Context, conn *mcpstdio.Conn) error {
+		if err := handshake(ctx, conn); err != nil {
+			return mcpstdio.Retry(err)
+		}
+		<-ctx.Done() // offer the server's tools until then
+		return mcpstdio.Retry(context.Cause(ctx))
+	})
+	fmt.Println(err)
+	// Output: no answer (gave up after 2 restarts)
+}

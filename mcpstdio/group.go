@@ -7,79 +7,107 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/goproctree/go-proctree/internal/early/wait"
 )
 
 // A Group is a set of named servers that are shut down together. The zero value
 // is an empty group. Its methods are safe for concurrent use.
 type Group struct {
-	mu    sync.Mutex
-	slots map[string]*slot
-	open  context.Context // ends at Shutdown
-	end   context.CancelFunc
-}
+	applying sync.Mutex // held by Apply
 
-// A slot holds a name from before its server starts until its tree is over.
-type slot struct {
-	started chan struct{} // closed when conn is final
-	conn    *Conn         // nil if the start failed
-}
-
-func (s *slot) vacant() bool {
-	return isClosed(s.started) && (s.conn == nil || isClosed(s.conn.cmd.Done()))
-}
-
-func (s *slot) running() bool {
-	return isClosed(s.started) && !s.vacant() && s.conn.open.Err() == nil
+	mu      sync.Mutex
+	members map[string]*member
+	closed  bool
 }
 
 // Start starts a server as [Start] does, and adds it to the group. The name is
 // free again once that server's tree is over.
 func (g *Group) Start(ctx context.Context, name string, s Server) (*Conn, error) {
-	open := g.lifetime()
-	slot, err := g.reserve(name)
-	if err != nil {
+	m := newMember(name, s, nil)
+	if err := g.add(m); err != nil {
 		return nil, err
 	}
-	defer close(slot.started)
-
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(open, cancel)()
-	slot.conn, err = Start(ctx, s)
-	if open.Err() != nil {
-		return nil, ErrGroupClosed // Shutdown has the slot, and closes what is in it
-	}
-	return slot.conn, err
+	return m.start(ctx)
 }
 
 // StartAll starts servers in parallel, and returns those that started. One
 // failure spares the rest: the error joins the failures, each with its name.
 func (g *Group) StartAll(ctx context.Context, servers map[string]Server) (map[string]*Conn, error) {
+	members, refused := g.addAll(servers, nil)
 	var mu sync.Mutex
 	conns := make(map[string]*Conn, len(servers))
-	return conns, inParallel(servers, func(name string, s Server) error {
-		conn, err := g.Start(ctx, name, s)
+	return conns, errors.Join(refused, inParallel(members, func(name string, m *member) error {
+		conn, err := m.start(ctx)
 		if err == nil {
 			mu.Lock()
 			defer mu.Unlock()
 			conns[name] = conn
 		}
 		return err
-	})
+	}))
 }
 
 // Conns returns, by name, the servers that have started and have neither failed
 // nor been closed.
 func (g *Group) Conns() map[string]*Conn {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	conns := make(map[string]*Conn, len(g.slots))
-	for name, slot := range g.slots {
-		if slot.running() {
-			conns[name] = slot.conn
+	conns := make(map[string]*Conn)
+	for name, m := range g.snapshot() {
+		if conn := m.latest(); conn != nil && conn.running() {
+			conns[name] = conn
 		}
 	}
 	return conns
+}
+
+// Status returns, by name, how each server is faring. One that has failed or was
+// stopped is listed until its name is used again or [Group.Apply] leaves it out.
+func (g *Group) Status() map[string]Status {
+	all := make(map[string]Status)
+	for name, m := range g.snapshot() {
+		all[name] = m.status()
+	}
+	return all
+}
+
+// Stop closes one server, and ends its supervision with [ErrStopped]. If ctx
+// ends first, it kills what remains. It returns when none of the server's
+// processes is alive.
+func (g *Group) Stop(ctx context.Context, name string) error {
+	m, err := g.find(name)
+	if err != nil {
+		return err
+	}
+	return m.stop(ctx, ErrStopped)
+}
+
+// Restart closes one server as [Group.Stop] does, and has it started again with
+// no delay. A supervised server's function is called with the new Conn once it
+// has returned; for any other server, [Group.Conns] has the new Conn.
+//
+// Restart also revives a server that has failed or was stopped, unless it was
+// run by a call of [Group.Supervise], which is then over.
+func (g *Group) Restart(ctx context.Context, name string) error {
+	old, err := g.find(name)
+	if err != nil {
+		return err
+	}
+	if old.supervised() {
+		return old.interrupt(ctx)
+	}
+	if old.policy != nil && !old.policy.applied {
+		return fmt.Errorf("mcpstdio: the server %q is no longer supervised", name)
+	}
+	if err := old.retire(ctx); err != nil {
+		return err
+	}
+	last := old.status()
+	m := newMember(name, old.server, old.policy)
+	m.restarts, m.err = last.Restarts+1, last.Err
+	if err := g.add(m); err != nil {
+		return err
+	}
+	return m.launch(ctx)
 }
 
 // Shutdown closes every server at the same time, including those that are still
@@ -87,45 +115,71 @@ func (g *Group) Conns() map[string]*Conn {
 // Either way it returns when no process is alive, and fails only as
 // [Conn.Close] does.
 func (g *Group) Shutdown(ctx context.Context) error {
-	g.lifetime()
 	g.mu.Lock()
-	g.end()
-	slots := maps.Clone(g.slots)
+	g.closed = true
 	g.mu.Unlock()
-
-	return inParallel(slots, func(_ string, s *slot) error {
-		if <-s.started; s.conn == nil {
-			return nil
-		}
-		return s.conn.shutdown(ctx)
-	})
+	return inParallel(g.snapshot(), func(_ string, m *member) error { return m.stop(ctx, ErrGroupClosed) })
 }
 
-// lifetime readies the group for use, and returns the context that Shutdown
-// ends.
-func (g *Group) lifetime() context.Context {
+func (g *Group) snapshot() map[string]*member {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.open == nil {
-		g.slots = make(map[string]*slot)
-		g.open, g.end = context.WithCancel(context.Background())
-	}
-	return g.open
+	return maps.Clone(g.members)
 }
 
-func (g *Group) reserve(name string) (*slot, error) {
+func (g *Group) find(name string) (*member, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.open.Err() != nil {
+	switch {
+	case g.closed:
 		return nil, ErrGroupClosed
+	case g.members[name] == nil:
+		return nil, fmt.Errorf("mcpstdio: the group has no server named %q", name)
 	}
-	maps.DeleteFunc(g.slots, func(_ string, s *slot) bool { return s.vacant() })
-	if g.slots[name] != nil {
-		return nil, fmt.Errorf("mcpstdio: the group already has a server named %q", name)
-	}
-	g.slots[name] = &slot{started: make(chan struct{})}
-	return g.slots[name], nil
+	return g.members[name], nil
 }
+
+// add gives m its name, if that is free.
+func (g *Group) add(m *member) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch old := g.members[m.name]; {
+	case g.closed:
+		return ErrGroupClosed
+	case old != nil && !old.vacant():
+		return fmt.Errorf("mcpstdio: the group already has a server named %q", m.name)
+	case g.members == nil:
+		g.members = make(map[string]*member)
+	}
+	delete(g.members, m.name)
+	maps.DeleteFunc(g.members, func(_ string, other *member) bool { return other.forgettable() })
+	for _, other := range g.members {
+		if sameWriter(m.server.Stderr, other.server.Stderr) {
+			m.label.needed.Store(true)
+			other.label.needed.Store(true)
+		}
+	}
+	g.members[m.name] = m
+	return nil
+}
+
+// addAll adds servers before any starts, so that each knows from its first line
+// whether its Stderr is shared.
+func (g *Group) addAll(servers map[string]Server, p *policy) (added map[string]*member, refused error) {
+	added = make(map[string]*member, len(servers))
+	for _, name := range slices.Sorted(maps.Keys(servers)) {
+		m := newMember(name, servers[name], p)
+		if err := g.add(m); err != nil {
+			refused = errors.Join(refused, fmt.Errorf("%q: %w", name, err))
+			continue
+		}
+		added[name] = m
+	}
+	return added, refused
+}
+
+// running reports whether the server has neither failed nor been closed.
+func (c *Conn) running() bool { return c.open.Err() == nil && !wait.Closed(c.cmd.Done()) }
 
 // inParallel calls do for all entries at once, and joins the errors in the order
 // of their names.

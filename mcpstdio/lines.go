@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"os"
 )
 
 const (
@@ -37,6 +38,9 @@ func (r *lineReader) next() ([]byte, error) {
 		switch {
 		case pending-len("\r") > r.limit:
 			return nil, &TooLargeError{Limit: r.limit}
+		case errors.Is(r.err, os.ErrDeadlineExceeded):
+			r.err = nil // the next call reads on
+			return nil, os.ErrDeadlineExceeded
 		case r.err == nil:
 			r.fill()
 		case pending > 0 && errors.Is(r.err, io.EOF):

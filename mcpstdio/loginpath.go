@@ -13,6 +13,7 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/internal/printable"
+	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -47,17 +48,17 @@ func LoginPath(ctx context.Context) (string, error) {
 	fence := environ.NewToken()
 	script := `/bin/sh -c 'printf %s%s%s ` + fence + ` "$PATH" ` + fence + `'`
 
-	stdout, stderr := tail{limit: loginOutputCap}, tail{limit: stderrKept}
+	stdout, stderr := stream.Excerpt{Tail: loginOutputCap}, stream.Excerpt{Tail: stderrKept}
 	cmd := proctree.CommandContext(ctx, shell, append(args, script)...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	cmd.Settle, cmd.Grace = -1, loginGrace
 	err := cmd.Run()
 
-	if parts := bytes.Split(stdout.bytes(), []byte(fence)); len(parts) >= 3 && len(parts[len(parts)-2]) > 0 {
+	if parts := bytes.Split(tailOf(&stdout), []byte(fence)); len(parts) >= 3 && len(parts[len(parts)-2]) > 0 {
 		return string(parts[len(parts)-2]), nil // even if a logout script then failed
 	}
 	if err == nil {
 		err = errors.New("it printed none")
 	}
-	return "", fmt.Errorf("mcpstdio: asking %s for its PATH: %w%s", printable.Escape(shell), err, quoteStderr(stderr.bytes()))
+	return "", fmt.Errorf("mcpstdio: asking %s for its PATH: %w%s", printable.Escape(shell), err, quoteStderr(tailOf(&stderr)))
 }

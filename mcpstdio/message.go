@@ -18,6 +18,11 @@ const maxDepth = 10000
 // of any large message, eight bytes at a time.
 func isMessage(line []byte) bool {
 	s := scanner{data: line}
+	return s.line()
+}
+
+// line scans all of the data as a message or a batch.
+func (s *scanner) line() bool {
 	var ok bool
 	if s.accept('[') {
 		s.depth++
@@ -28,12 +33,13 @@ func isMessage(line []byte) bool {
 	} else {
 		ok = s.message()
 	}
-	return ok && s.pos == len(line)
+	return ok && s.pos == len(s.data)
 }
 
 // An envelope records which of JSON-RPC's members an object has.
 type envelope struct {
-	version, id, method, result, failure bool
+	version, id, result, failure bool
+	method                       []byte // nil unless it is a string
 }
 
 func (e *envelope) note(name, value []byte) {
@@ -43,7 +49,7 @@ func (e *envelope) note(name, value []byte) {
 	case "id":
 		e.id = true
 	case "method":
-		e.method = value[0] == '"'
+		e.method = unquote(value)
 	case "result":
 		e.result = true
 	case "error":
@@ -70,11 +76,15 @@ type scanner struct {
 	data  []byte
 	pos   int
 	depth int
+
+	method []byte // of the last message
 }
 
 func (s *scanner) message() bool {
 	var e envelope
-	return s.accept('{') && s.object(&e) && e.version && (e.method || e.failure || e.id && e.result)
+	ok := s.accept('{') && s.object(&e) && e.version && (e.method != nil || e.failure || e.id && e.result)
+	s.method = e.method
+	return ok
 }
 
 func (s *scanner) value() bool {

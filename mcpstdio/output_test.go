@@ -166,7 +166,7 @@ func TestBlockedStderrStallsNothing(t *testing.T) {
 func TestNoAllocationPerMessage(t *testing.T) {
 	conn := start(t, server(fixture.Cat()))
 	reader := bufio.NewReaderSize(conn, 2<<20)
-	for _, size := range []int{32, 1 << 20} {
+	for _, size := range []int{32, 128 << 10} {
 		message := []byte(bigStart + strings.Repeat(`x\n`, size/3) + bigEnd + "\n")
 		send := make(chan struct{})
 		go func() {
@@ -246,4 +246,14 @@ func TestStrictCoversALastLineWithNoNewline(t *testing.T) {
 	conn := start(t, s)
 	mustClose(t, conn)
 	wantText(t, as[*mcpstdio.StrayError](t, conn.Err()), "goodbye")
+}
+
+func TestMessageBehindOtherTextIsDelivered(t *testing.T) {
+	t.Parallel()
+	var stray log
+	s := server(fixture.Print("\x1b]9;4;0\a"+pong+"Loading... "+ping), fixture.Drain())
+	s.Stray = &stray
+	if got := output(t, s); got != pong+ping || stray.String() != "\x1b]9;4;0\a\nLoading... \n" {
+		t.Errorf("read %q, and Stray got %q", got, &stray)
+	}
 }

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"sync"
 	"time"
+
+	"github.com/goproctree/go-proctree/internal/early/wait"
 )
 
 const (
@@ -31,9 +33,7 @@ type relay struct {
 
 func newRelay(dst io.Writer) *relay { return &relay{dst: dst} }
 
-func (r *relay) writesTo(w io.Writer) bool {
-	return reflect.ValueOf(w).Comparable() && w == r.dst
-}
+func sameWriter(a, b io.Writer) bool { return reflect.ValueOf(a).Comparable() && a == b }
 
 // write queues a copy of p. What fits in an empty backlog is never split, so
 // lines from two sources do not mix.
@@ -63,12 +63,9 @@ func (r *relay) awaitRoom(n int) bool {
 		}
 		taken := r.taken
 		r.mu.Unlock()
-		select {
-		case <-taken:
-		case <-time.After(relayPatience):
-		}
+		wait.AtMost(relayPatience, taken)
 		r.mu.Lock()
-		if !isClosed(taken) {
+		if !wait.Closed(taken) {
 			return false
 		}
 	}

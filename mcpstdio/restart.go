@@ -2,8 +2,6 @@ package mcpstdio
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -46,71 +44,12 @@ func (r Restart) delay(restarts int) time.Duration {
 	return d - rand.N(d/2+1)
 }
 
-// Supervise keeps a server running in the group. It starts the server and calls
-// use, which makes its handshake and works with the server until its context
-// ends. If the server fails, that context ends with [Conn.Err] as its cause.
-// Once use has returned and the old tree is over, Supervise waits as r says and
-// calls use again with a new Conn. Nothing is replayed.
-//
-// Supervise always closes the server before it returns. It returns
-//   - the error of a start that fails, which is not retried;
-//   - ctx.Err() when ctx ends, and [ErrGroupClosed] after Shutdown;
-//   - what use returned, if the server had not failed;
-//   - an error that wraps the last failure, when r.Limit is used up.
-func (g *Group) Supervise(ctx context.Context, name string, s Server, r Restart, use func(context.Context, *Conn) error) error {
-	r, err := r.withDefaults()
-	if err != nil {
-		return err
-	}
-	open := g.lifetime()
-	for restarts := 0; ; restarts++ {
-		conn, err := g.Start(ctx, name, s)
-		if err != nil {
-			return err
-		}
-		began := time.Now()
-		err = lend(ctx, conn, use)
-		if time.Since(began) >= r.ResetAfter {
-			restarts = 0
-		}
-		if closeErr := conn.Close(); closeErr != nil {
-			return errors.Join(err, closeErr) // a survivor may hold what the next server needs
-		}
+// Retry returns an error with which the function given to [Group.Supervise] asks
+// for a restart, as after a failed handshake or ping. It counts as a failure of
+// the server, and wraps reason.
+func Retry(reason error) error { return &retryError{cmp.Or(reason, errUnused)} }
 
-		failure := context.Cause(conn.open)
-		switch {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case open.Err() != nil:
-			return ErrGroupClosed
-		case errors.Is(failure, errClosed):
-			return err
-		case restarts >= r.Limit:
-			return fmt.Errorf("%w (gave up after %d restarts)", failure, restarts)
-		}
+type retryError struct{ reason error }
 
-		delay := r.delay(restarts)
-		if s.Logger != nil {
-			s.Logger.Warn("restarting a failed server", "name", name, "restart", restarts+1, "delay", delay)
-		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-open.Done():
-			return ErrGroupClosed
-		}
-	}
-}
-
-// lend calls use with a context that ends with ctx or the connection. The end of
-// ctx also closes the connection, in case use is blocked on it. Even if use
-// panics, the server is on its way out afterwards.
-func lend(ctx context.Context, conn *Conn, use func(context.Context, *Conn) error) error {
-	defer conn.abandon()
-	defer context.AfterFunc(ctx, conn.abandon)()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(conn.open, func() { cancel(context.Cause(conn.open)) })()
-	return use(ctx, conn)
-}
+func (e *retryError) Error() string { return e.reason.Error() }
+func (e *retryError) Unwrap() error { return e.reason }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/goproctree/go-proctree/container"
 	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -36,7 +37,9 @@ type Server struct {
 	// is never inherited. See also [ProxyNames] and [Server.Withheld].
 	Inherit []string
 
-	// Stderr gets the server's standard error. Nil is the host's.
+	// Stderr gets the server's standard error. Nil is the host's. In a [Group],
+	// each line begins with "[NAME] " if the writer is the host's or is also
+	// another server's.
 	//
 	// It is written from another goroutine, until Close returns. A writer that
 	// blocks stalls nothing: once it is a megabyte behind, output is dropped and
@@ -45,20 +48,26 @@ type Server struct {
 
 	// Stray gets the lines of standard output that are not JSON-RPC messages,
 	// on the same terms as Stderr. Nil sends them to Stderr. If the two are the
-	// same comparable writer, one goroutine writes to it.
+	// same comparable writer, one goroutine writes to it. Where a message
+	// follows other text on a line, only that text is stray.
 	Stray io.Writer
 
-	// Strict makes the first such line end the connection with a [StrayError].
+	// Strict makes the first stray text end the connection with a [StrayError].
 	Strict bool
 
 	// ExitWait is the time that the server has to exit after its stdin closes,
-	// before its tree is stopped. Zero is 2 s, and negative is none.
+	// before its tree is stopped. Zero is 2 s, and negative is none. Unless
+	// Linger is set, it has as long when the host dies, except on Windows.
 	ExitWait time.Duration
 
 	// MaxMessage caps a line of standard output, in bytes, without its line
 	// ending. A longer one ends the connection with a [TooLargeError]. Zero is
 	// 64 MiB.
 	MaxMessage int
+
+	// KeepContainer leaves alone the container of a Command that is "docker run"
+	// or "podman run". Otherwise it ends with the server, by [container.Tie].
+	KeepContainer bool
 
 	proctree.Options
 }
@@ -70,25 +79,33 @@ type Server struct {
 // It fails as [proctree.Cmd.Start] does. For example, the error for a missing
 // command matches [os/exec.ErrNotFound].
 func Start(ctx context.Context, s Server) (*Conn, error) {
-	c, err := start(ctx, s)
+	return startLabeled(ctx, s, nil)
+}
+
+// startLabeled is Start, with a label for the lines that go to Stderr.
+func startLabeled(ctx context.Context, s Server, l *label) (*Conn, error) {
+	c, err := start(ctx, s, l)
 	if err != nil {
 		return nil, fmt.Errorf("mcpstdio: %w", err)
 	}
 	return c, nil
 }
 
-func start(ctx context.Context, s Server) (*Conn, error) {
+func start(ctx context.Context, s Server, l *label) (*Conn, error) {
 	if err := cmp.Or(ctx.Err(), s.validate()); err != nil {
 		return nil, err
 	}
-	stdout, stdoutEnd, err := outpipe.New()
+	s.ExitWait = max(cmp.Or(s.ExitWait, defaultExitWait), 0)
+	s.Linger = cmp.Or(s.Linger, s.ExitWait)
+
+	stdout, stdoutEnd, err := stream.Pipe()
 	if err != nil {
 		return nil, fmt.Errorf("making a pipe for stdout: %w", err)
 	}
 	defer stdoutEnd.Close()
 
 	logs := newRelay(cmp.Or[io.Writer](s.Stderr, os.Stderr))
-	stderr, err := newStderrPipe(logs)
+	stderr, err := newStderrPipe(&labeler{label: l, dst: logs})
 	if err != nil {
 		_ = stdout.Close()
 		return nil, fmt.Errorf("making a pipe for stderr: %w", err)
@@ -102,24 +119,26 @@ func start(ctx context.Context, s Server) (*Conn, error) {
 	}
 
 	c := &Conn{
-		cmd:      cmd,
-		path:     cmd.Path,
-		exitWait: cmp.Or(s.ExitWait, defaultExitWait),
-		strict:   s.Strict,
-		stdin:    stdin,
-		stdout:   stdout,
-		stderr:   stderr,
-		logs:     logs,
-		strays:   logs,
-		lines:    lineReader{src: stdout, limit: cmp.Or(s.MaxMessage, defaultMaxMessage)},
-		ended:    make(chan struct{}),
-		released: make(chan struct{}),
+		cmd:        cmd,
+		path:       cmd.Path,
+		exitWait:   s.ExitWait,
+		strict:     s.Strict,
+		stdin:      withDeadlines(stdin),
+		stdout:     stdout,
+		stderr:     stderr,
+		logs:       logs,
+		strays:     logs,
+		strayLines: &labeler{label: l, dst: logs},
+		lines:      lineReader{src: stdout, limit: cmp.Or(s.MaxMessage, defaultMaxMessage)},
+		ended:      make(chan struct{}),
+		released:   make(chan struct{}),
 	}
 	if path, err := cmd.LookPath(); err == nil {
 		c.path = path
 	}
-	if s.Stray != nil && !logs.writesTo(s.Stray) {
+	if s.Stray != nil && !sameWriter(s.Stray, logs.dst) {
 		c.strays = newRelay(s.Stray)
+		c.strayLines = &labeler{dst: c.strays}
 	}
 	c.open, c.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	go c.watch()
@@ -150,6 +169,9 @@ func (s Server) launch(ctx context.Context, stdout, stderr *os.File) (*proctree.
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	cmd.SysProcAttr = sysProcAttr()
 	cmd.Options = s.Options
+	if !s.KeepContainer {
+		container.Tie(cmd)
+	}
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, nil, err

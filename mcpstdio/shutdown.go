@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/printable"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -14,10 +15,12 @@ import (
 // flushWait bounds Close's wait for Stderr and Stray to take what is left.
 const flushWait = 500 * time.Millisecond
 
-// Close ends the server, and returns when no process of its tree is alive. It
-// closes stdin and gives the server ExitWait to exit, reading its output all
-// the while and discarding the messages. Only then is the tree stopped, so a
-// server that exits in time gets no signal. Blocked Reads and Writes return.
+// Close ends the server, and returns when no process of its tree is alive. A
+// Write in progress may first finish, for 2 s at most and no longer than
+// ExitWait. Then Close closes stdin and gives the server ExitWait to exit,
+// reading its output all the while and discarding the messages. Only then is the
+// tree stopped, so a server that exits in time gets no signal. Blocked Reads and
+// Writes return.
 //
 // Close fails only if the tree could not be ended; [Conn.Err] says how the
 // server fared. It may be called any number of times.
@@ -58,14 +61,18 @@ func (c *Conn) abandon() {
 
 // stop asks the server to exit, and stops its tree if it has not after
 // ExitWait. If it has, the tree sees to any leftovers.
-func (c *Conn) stop() {
+func (c *Conn) stop() { c.stopBecause(errClosed) }
+
+// stopBecause is stop with the error for later writes.
+func (c *Conn) stopBecause(cause error) {
 	c.stopOnce.Do(func() {
 		if c.exited() {
 			<-c.open.Done() // it is too late to ask, and watch is about to say so
 		}
-		c.end(errClosed)
-		c.closeStdin()
+		c.end(cause)
 		go func() {
+			c.awaitWrite()
+			_ = c.stdin.Close()
 			ctx, cancel := context.WithTimeout(context.Background(), c.exitWait)
 			defer cancel()
 			if _, err := c.cmd.WaitRoot(ctx); err != nil {
@@ -80,13 +87,7 @@ func (c *Conn) exited() bool {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
 	_, err := c.cmd.WaitRoot(ctx)
-	return err == nil || isClosed(c.cmd.Done())
-}
-
-// closeStdin does not wait, because on Windows closing a pipe can block behind
-// a write that only the server's death will end.
-func (c *Conn) closeStdin() {
-	c.closeStdinOnce.Do(func() { go c.stdin.Close() })
+	return err == nil || wait.Closed(c.cmd.Done())
 }
 
 // drain takes the output over from Read and consumes it, so that the server
@@ -99,6 +100,11 @@ func (c *Conn) drain() {
 	}
 	c.unread = bytes.Clone(c.unread) // it points into c.lines
 	c.readMu.Unlock()
+
+	c.deadlineMu.Lock()
+	c.draining = true
+	_ = c.stdout.SetReadDeadline(time.Time{})
+	c.deadlineMu.Unlock()
 
 	for err == nil {
 		_, err = c.nextMessage()
@@ -126,7 +132,7 @@ func (c *Conn) watch() {
 		}
 		_ = c.fail(fmt.Errorf("it ended unexpectedly: %w%s", err, quoteStderr(stderr)))
 	}
-	c.closeStdin()
+	_ = c.stdin.Close()
 	c.stdout.Finish()
 	close(c.ended)
 

@@ -6,12 +6,12 @@ import (
 	"testing"
 )
 
-// The sizes put the fence before, across and after the end of the pump's buffer.
-func TestLastWordsAreCompleteAndTheFenceIsNeverSeen(t *testing.T) {
-	for size := stderrBuffer - 40; size <= stderrBuffer+1; size++ {
+// The sizes end before, at and after the end of the pump's buffer.
+func TestLastWordsAreComplete(t *testing.T) {
+	for size := stderrBuffer - 1; size <= stderrBuffer+1; size++ {
 		var out bytes.Buffer
 		logs := newRelay(&out)
-		p, err := newStderrPipe(logs)
+		p, err := newStderrPipe(&labeler{dst: logs})
 		if err != nil {
 			t.Fatal(err)
 		}

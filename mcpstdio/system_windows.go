@@ -1,6 +1,8 @@
 package mcpstdio
 
 import (
+	"io"
+	"net"
 	"syscall"
 
 	"golang.org/x/sys/windows"
@@ -17,4 +19,16 @@ var alwaysInherited = []string{
 // sysProcAttr keeps a console window from opening for each server.
 func sysProcAttr() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
+}
+
+// withDeadlines puts a pipe in memory in front of stdin. An anonymous pipe has
+// no deadlines, and closing one can block behind a write.
+func withDeadlines(stdin io.WriteCloser) deadlineWriter {
+	front, back := net.Pipe()
+	go func() {
+		_, _ = io.Copy(stdin, back) // after a failure, the next write to front fails
+		_ = back.Close()
+		_ = stdin.Close()
+	}()
+	return front
 }

@@ -1,0 +1,38 @@
+package mcpfile
+
+import (
+	"slices"
+	"strings"
+)
+
+// BaseName returns the last element of a path of any system.
+func BaseName(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:] }
+
+// IsProctree reports whether a path names the proctree command, perhaps with a
+// version or a system in its name.
+func IsProctree(path string) bool {
+	return strings.Contains(strings.ToLower(BaseName(path)), "proctree")
+}
+
+// Wrapped reports whether a command line runs a server behind "proctree mcp run",
+// and gives the index of the server's own command. That is 0 if flags with no "--"
+// after them hide where it begins.
+func Wrapped(words []string) (server int, wrapped bool) {
+	mcp := slices.Index(words, "mcp")
+	if mcp < 1 || mcp+2 >= len(words) || words[mcp+1] != "run" || !IsProctree(words[0]) || slices.Contains(words[:mcp], "run") {
+		return 0, false
+	}
+	isFlag := func(i int) bool { return strings.HasPrefix(words[i], "-") }
+	if !isFlag(mcp + 2) {
+		return mcp + 2, true
+	}
+	for i := mcp + 2; i+1 < len(words); i++ {
+		if words[i] == "--" {
+			return i + 1, true
+		}
+		if !isFlag(i) && (!isFlag(i-1) || strings.Contains(words[i-1], "=")) {
+			break // not a flag's value, so a later "--" is the server's
+		}
+	}
+	return 0, true
+}

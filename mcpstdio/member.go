@@ -1,0 +1,199 @@
+package mcpstdio
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/printable"
+)
+
+// A State is where a server of a [Group] is in its life.
+type State string
+
+// The states of a server.
+const (
+	Starting   State = "starting"
+	Running    State = "running"    // its handshake may be yet to come
+	Restarting State = "restarting" // it has ended, and will be started again
+	Stopped    State = "stopped"    // it was closed on purpose
+	Failed     State = "failed"     // it has ended or did not start, and is not tried again
+)
+
+// A Status says how a server of a [Group] is faring.
+type Status struct {
+	State    State
+	Restarts int    // in all, whatever their reason
+	Err      error  // the last failure, even if the server has since been restarted
+	Stderr   string // the last 4 KiB of its latest run, as the server wrote them
+}
+
+// A member is a name in a Group, and the runs of the server that holds it.
+type member struct {
+	name   string
+	server Server
+	policy *policy // nil if it is not supervised
+	label  label
+
+	wanted context.Context // ends when the group stops the server, and says why
+	unwant context.CancelCauseFunc
+
+	restartNow chan struct{} // holds a request of Group.Restart
+	done       chan struct{} // closed when no start is to come, and use has returned
+	starting   sync.Mutex    // held during a start
+
+	mu       sync.Mutex
+	conn     *Conn // of the latest run
+	restarts int
+	err      error // the last failure before that run, or the one that ended it all
+	gaveUp   bool
+}
+
+func newMember(name string, s Server, p *policy) *member {
+	// Apply must notice if the caller changes these in place.
+	s.Args, s.Env, s.Inherit = slices.Clone(s.Args), maps.Clone(s.Env), slices.Clone(s.Inherit)
+	m := &member{name: name, server: s, policy: p, restartNow: make(chan struct{}, 1), done: make(chan struct{})}
+	m.wanted, m.unwant = context.WithCancelCause(context.Background())
+	m.label.text = "[" + printable.Escape(name) + "] "
+	m.label.needed.Store(s.Stderr == nil || sameWriter(s.Stderr, os.Stderr))
+	return m
+}
+
+// start begins a run. If it fails, or nothing supervises m, m is done.
+func (m *member) start(ctx context.Context) (conn *Conn, err error) {
+	m.starting.Lock()
+	defer m.starting.Unlock()
+	select {
+	case <-m.restartNow: // this start answers it
+	default:
+	}
+	if m.wanted.Err() == nil {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(m.wanted, cancel)()
+		conn, err = startLabeled(ctx, m.server, &m.label)
+	}
+	if conn != nil {
+		m.mu.Lock()
+		if m.conn != nil {
+			m.restarts++
+		}
+		m.conn = conn
+		m.mu.Unlock()
+	}
+	if cause := context.Cause(m.wanted); cause != nil {
+		m.finish(nil)
+		return nil, cause // stop closes what may have started
+	}
+	if err != nil || m.policy == nil {
+		m.finish(err)
+	}
+	return conn, err
+}
+
+// finish marks m as done, having failed if failure is not nil.
+func (m *member) finish(failure error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !wait.Closed(m.done) {
+		m.err, m.gaveUp = cmp.Or(failure, m.err), failure != nil
+		close(m.done)
+	}
+}
+
+// stop closes the server for good, and kills it if ctx ends first.
+func (m *member) stop(ctx context.Context, cause error) error {
+	m.unwant(cause)
+	m.starting.Lock()
+	conn := m.latest()
+	m.starting.Unlock()
+	return closeBecause(ctx, conn, context.Cause(m.wanted))
+}
+
+// retire stops the server, and waits until its supervisor is done with it.
+func (m *member) retire(ctx context.Context) error {
+	if err := m.stop(ctx, ErrStopped); err != nil {
+		return err
+	}
+	return wait.For(ctx, m.done)
+}
+
+// interrupt closes the server, for its supervisor to start it again at once.
+func (m *member) interrupt(ctx context.Context) error {
+	m.starting.Lock()
+	conn := m.latest()
+	select {
+	case m.restartNow <- struct{}{}:
+	default:
+	}
+	m.starting.Unlock()
+	return closeBecause(ctx, conn, errRestarting)
+}
+
+func closeBecause(ctx context.Context, conn *Conn, cause error) error {
+	if conn == nil {
+		return nil
+	}
+	conn.stopBecause(fmt.Errorf("%w: %w", errClosed, cause))
+	return conn.shutdown(ctx)
+}
+
+func (m *member) latest() *Conn {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.conn
+}
+
+func (m *member) supervised() bool {
+	return m.policy != nil && m.wanted.Err() == nil && !wait.Closed(m.done)
+}
+
+// vacant reports whether m's name may be used again.
+func (m *member) vacant() bool {
+	if !m.starting.TryLock() {
+		return false
+	}
+	defer m.starting.Unlock()
+	conn := m.latest()
+	return (wait.Closed(m.done) || m.wanted.Err() != nil) && (conn == nil || wait.Closed(conn.cmd.Done()))
+}
+
+// forgettable reports whether m's own user closed it, and nothing went wrong.
+func (m *member) forgettable() bool {
+	return m.wanted.Err() == nil && m.vacant() && m.status().State == Stopped
+}
+
+func (m *member) status() Status {
+	m.mu.Lock()
+	s := Status{Restarts: m.restarts, Err: m.err}
+	conn, gaveUp, done := m.conn, m.gaveUp, wait.Closed(m.done)
+	m.mu.Unlock()
+
+	var failure error
+	if conn != nil {
+		failure, s.Stderr = conn.failure(), string(tailOf(&conn.stderr.tail))
+	}
+	if !gaveUp {
+		s.Err = cmp.Or(failure, s.Err)
+	}
+	switch {
+	case gaveUp, m.policy == nil && failure != nil:
+		s.State = Failed
+	case m.wanted.Err() != nil:
+		s.State = Stopped
+	case conn == nil:
+		s.State = Starting
+	case conn.open.Err() == nil:
+		s.State = Running
+	case done:
+		s.State = Stopped
+	default:
+		s.State = Restarting
+	}
+	return s
+}

@@ -1,0 +1,63 @@
+package mcpstdio
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/early/wait"
+)
+
+// maxWriteWait bounds Close's wait for a Write in progress.
+const maxWriteWait = 2 * time.Second
+
+// A deadlineWriter is a server's stdin. Closing it never blocks, may be
+// repeated, and ends a Write.
+type deadlineWriter interface {
+	io.WriteCloser
+	SetWriteDeadline(time.Time) error
+}
+
+// Write writes p, unchanged and whole, to the server's stdin. It blocks while
+// the server does not read, until the write deadline, the server's end or Close.
+// Once the server has failed it returns [Conn.Err], and after Close an error
+// that matches [os.ErrClosed].
+func (c *Conn) Write(p []byte) (int, error) {
+	n, err := c.writeInTurn(p)
+	switch {
+	case err == nil, errors.Is(err, os.ErrDeadlineExceeded):
+		return n, err
+	case wait.AtMost(exitLag, c.open.Done()):
+		return n, context.Cause(c.open)
+	}
+	defer c.stop()
+	return n, c.failRunning("stdin")
+}
+
+func (c *Conn) writeInTurn(p []byte) (int, error) {
+	c.writeMu.Lock()
+	defer c.writeMu.Unlock()
+	if c.open.Err() != nil {
+		return 0, errClosed
+	}
+	return c.stdin.Write(p)
+}
+
+// SetWriteDeadline makes a Write that would last beyond t fail with an error
+// that matches [os.ErrDeadlineExceeded]. The server runs on, and may have got a
+// part of the message: write the rest, or close the Conn. The zero time is no
+// deadline.
+func (c *Conn) SetWriteDeadline(t time.Time) error {
+	_ = c.stdin.SetWriteDeadline(t) // it fails only once closed, which Write explains
+	return nil
+}
+
+// awaitWrite gives a Write in progress time to finish.
+func (c *Conn) awaitWrite() {
+	wait.Run(min(c.exitWait, maxWriteWait), func() {
+		c.writeMu.Lock()
+		defer c.writeMu.Unlock()
+	})
+}
