@@ -9,20 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
-
-func TestSkipEchoesKeepsOtherSignals(t *testing.T) {
-	signals := make(chan os.Signal, 4)
-	for _, sig := range []os.Signal{syscall.SIGTERM, syscall.SIGCONT, syscall.SIGTERM, syscall.SIGINT} {
-		signals <- sig
-	}
-	got := skipEchoes(signals, syscall.SIGTERM)
-	if want := []os.Signal{syscall.SIGCONT, syscall.SIGINT}; !slices.Equal(got, want) || len(signals) > 0 {
-		t.Errorf("got %v with %d waiting, want %v and none", got, len(signals), want)
-	}
-}
 
 // GNU timeout signals its child, and then the process group that the child is in.
 func TestSignalSentTwiceAtOnceLeavesTheGrace(t *testing.T) {
@@ -33,17 +25,17 @@ func TestSignalSentTwiceAtOnceLeavesTheGrace(t *testing.T) {
 			// On a busy machine the two may come too far apart, so there are many trials.
 			witness.Eventually(t, "a tree to get its grace", func() bool {
 				board := fixture.NewBoard(t)
-				cmd := proctreeCommand(t, slices.Concat(command, []string{"--grace", "1h"}, fixture.Argv(
-					fixture.OnStop(fixture.Sleep(4*echoDelay), fixture.Exit(5)), board.Mark("ready"), fixture.Hang()))...)
+				cmd := cmdtest.Command(t, slices.Concat(command, []string{"--grace", "1h"}, fixture.Argv(
+					fixture.OnStop(fixture.Sleep(4*signals.EchoDelay), fixture.Exit(5)), board.Mark("ready"), fixture.Hang()))...)
 				if _, err := cmd.StdinPipe(); err != nil {
 					t.Fatal(err)
 				}
-				wait := startCommand(t, cmd)
+				wait := cmdtest.Start(t, cmd)
 				board.Await(t, "ready")
-				sendSignal(t, cmd, syscall.SIGTERM)
-				time.Sleep(echoDelay / 2) // or the kernel would merge the two
-				sendSignal(t, cmd, syscall.SIGTERM)
-				return wait().status == 5
+				cmdtest.Signal(t, cmd, syscall.SIGTERM)
+				time.Sleep(signals.EchoDelay / 2) // or the kernel would merge the two
+				cmdtest.Signal(t, cmd, syscall.SIGTERM)
+				return wait().Status == 5
 			})
 		})
 	}
@@ -53,23 +45,23 @@ func TestSignalEndsUsThoughOurOutputIsBlocked(t *testing.T) {
 	t.Parallel()
 	for name, args := range map[string]func(fixture.Board) []string{
 		"the list of leftovers": func(board fixture.Board) []string {
-			return runArgs("--settle 0", fixture.Spawn(fixture.Plain, board.Mark("last"), fixture.Hang()), board.After("last"))
+			return cmdtest.RunArgs("--settle 0", fixture.Spawn(fixture.Plain, board.Mark("last"), fixture.Hang()), board.After("last"))
 		},
-		"the report": func(board fixture.Board) []string { return runArgs("--report /dev/stdout", board.Mark("last")) },
+		"the report": func(board fixture.Board) []string { return cmdtest.RunArgs("--report /dev/stdout", board.Mark("last")) },
 		"the table of mcp check": func(board fixture.Board) []string {
-			return append([]string{"mcp", "check"}, fixture.Argv(board.Mark("last"), offering("x"))...)
+			return append([]string{"mcp", "check"}, fixture.Argv(board.Mark("last"))...)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			board := fixture.NewBoard(t)
-			cmd := proctreeCommand(t, args(board)...)
+			cmd := cmdtest.Command(t, args(board)...)
 			full := fullPipe(t)
 			cmd.Stdout, cmd.Stderr = full, full
-			wait := startCommand(t, cmd)
+			wait := cmdtest.Start(t, cmd)
 			witness.AwaitGone(t, board.Await(t, "last"))
-			sendSignal(t, cmd, syscall.SIGTERM)
-			wait().expect(t, exitFailure, ``)
+			cmdtest.Signal(t, cmd, syscall.SIGTERM)
+			wait().Expect(t, exit.Failure, ``)
 		})
 	}
 }

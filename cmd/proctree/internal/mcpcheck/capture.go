@@ -2,11 +2,11 @@ package mcpcheck
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/redact"
+	"github.com/goproctree/go-proctree/internal/stream"
 )
 
 const (
@@ -14,51 +14,56 @@ const (
 	strayShown  = 3   // lines
 	stderrShown = 12  // lines
 	lineShown   = 300 // characters
+	nameShown   = 60  // characters, in a table, where every row is padded to the longest
 )
 
-// stackFrame matches the lines that would crowd a crash's reason out of view.
-var stackFrame = regexp.MustCompile(`^ +at `)
+// isStackFrame tells the lines that would crowd a crash's reason out of view.
+func isStackFrame(line string) bool {
+	return strings.HasPrefix(line, " ") && strings.HasPrefix(strings.TrimLeft(line, " "), "at ")
+}
 
 // A capture is a writer that counts lines and keeps the end of its input.
 type capture struct {
-	mu    sync.Mutex
-	tail  []byte
-	cut   bool
-	lines int
+	tail  stream.Excerpt
+	lines atomic.Int64
 }
 
+func newCapture() *capture { return &capture{tail: stream.Excerpt{Tail: captureSize}} }
+
 func (c *capture) Write(p []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.lines += bytes.Count(p, []byte("\n"))
-	if c.tail = append(c.tail, p...); len(c.tail) > 2*captureSize {
-		c.tail, c.cut = bytes.Clone(c.tail[len(c.tail)-captureSize:]), true
-	}
-	return len(p), nil
+	c.lines.Add(int64(bytes.Count(p, []byte("\n"))))
+	return c.tail.Write(p)
+}
+
+// lowercase returns what is kept, for searching.
+func (c *capture) lowercase() string {
+	_, _, tail := c.tail.Parts()
+	return strings.ToLower(string(tail))
 }
 
 // last returns the last n lines that say something, and the count of all lines.
 func (c *capture) last(r *redact.Redactor, n int) (lines []string, count int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	_, omitted, tail := c.tail.Parts()
 	clean := r.Text
-	if c.cut {
+	if omitted > 0 {
 		clean = r.Tail
 	}
-	for line := range strings.Lines(clean(string(c.tail))) {
-		if line = strings.TrimRight(line, " \n"); line != "" && !stackFrame.MatchString(line) {
+	for line := range strings.Lines(clean(string(tail))) {
+		if line = strings.TrimRight(line, " \n"); line != "" && !isStackFrame(line) {
 			lines = append(lines, abridge(line))
 		}
 	}
-	return lines[max(0, len(lines)-n):], c.lines
+	return lines[max(0, len(lines)-n):], int(c.lines.Load())
 }
 
 // abridge cuts the middle out of a long line. Redact first: the cut may fall
 // inside a value.
-func abridge(line string) string {
+func abridge(line string) string { return abridgeTo(line, lineShown) }
+
+func abridgeTo(line string, width int) string {
 	runes := []rune(line)
-	if len(runes) <= lineShown {
+	if len(runes) <= width {
 		return line
 	}
-	return string(runes[:lineShown/2]) + " ... " + string(runes[len(runes)-lineShown/2:])
+	return string(runes[:width/2]) + " ... " + string(runes[len(runes)-width/2:])
 }

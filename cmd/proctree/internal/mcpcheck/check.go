@@ -4,18 +4,19 @@ package mcpcheck
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/mcpcheck/client"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/redact"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/mcpstdio"
 	"github.com/goproctree/go-proctree/proctree"
 )
+
+const useMCPRun = `put "proctree mcp run --" in front of its command`
 
 // A Checker holds what the checks of several servers share.
 type Checker struct {
@@ -36,84 +37,32 @@ type Report struct {
 	Stray, Stderr []string // the last lines of each
 	Ended         string   // empty if nothing ran
 	Leftovers     []proctree.Process
+	Containers    []string // the ids of those that outlasted their client
 	Note          string
 }
-
-// The stages of a session, as they read after "during".
-const (
-	stageHandshake = "the handshake"
-	stageTools     = "tools/list"
-)
-
-// A session is one run of a server.
-type session struct {
-	server mcpstdio.Server
-	stage  string // how far it came; empty if it did not start
-	err    error
-
-	startup  time.Duration
-	protocol string
-	tools    []string
-
-	stderr, stray capture
-	result        *proctree.Result
-	connErr       error
-}
-
-type handshake func(*mcpclient.Client, context.Context) (version string, err error)
 
 // Check starts server, shakes hands, lists its tools and closes it. When it
 // returns, the server's tree is over.
 func (c Checker) Check(ctx context.Context, server mcpstdio.Server) Report {
-	s := c.run(ctx, server, (*mcpclient.Client).Handshake)
-	var note string
-	if s.stage == stageHandshake && s.exitedEarly() && len(s.result.Survivors) == 0 && ctx.Err() == nil {
-		// The probe may be what ended it.
-		switch again := c.run(ctx, server, (*mcpclient.Client).Initialize); {
-		case again.protocol != "":
-			s, note = again, "it exited when sent server/discover, and answered when started again without that"
-		case !errors.Is(again.err, mcpclient.ErrEnded):
-			s = again
-		}
-	}
+	s, note := c.attempt(ctx, server)
 	report := s.report(c.redactor(server), c.Timeout)
-	report.Note = note
+	notes := []string{note}
+	if s.salvaged > 0 {
+		notes = append(notes, "it prints other text just before a message, on the same line, and other clients will fail or hang: log to stderr, or "+useMCPRun)
+	}
+	switch {
+	case len(report.Containers) > 0:
+		notes = append(notes, "it leaves its container running, which most hosts do not stop: "+useMCPRun)
+	case len(report.Leftovers) > 0:
+		notes = append(notes, "it leaves processes behind, which most hosts do not end: "+useMCPRun)
+	case s.result != nil && s.result.Stopped && s.err == nil:
+		notes = append(notes, "it runs on after its stdin closes, so it outlives a host that dies: "+useMCPRun)
+	}
+	if s.closeErr != nil {
+		notes = append(notes, c.redactor(server).Line(s.closeErr.Error()))
+	}
+	report.Note = strings.Join(slices.DeleteFunc(notes, func(n string) bool { return n == "" }), "; ")
 	return report
-}
-
-func (c Checker) run(ctx context.Context, server mcpstdio.Server, shake handshake) *session {
-	if c.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, c.Timeout)
-		defer cancel()
-	}
-	s := &session{server: server}
-	server.Stderr, server.Stray = &s.stderr, &s.stray
-	began := time.Now()
-	conn, err := mcpstdio.Start(ctx, server)
-	if err != nil {
-		s.err = err
-		return s
-	}
-
-	talking, stopTalking := context.WithCancel(ctx)
-	client := mcpclient.New(talking, conn, c.Version)
-	s.stage = stageHandshake
-	if s.protocol, s.err = shake(client, talking); s.err == nil {
-		s.startup, s.stage = time.Since(began), stageTools
-		s.tools, s.err = client.Tools(talking)
-	}
-	stopTalking()
-
-	_ = conn.Close() // its only failure is survivors, which the result lists
-	s.result, s.connErr = conn.Cmd().Result(), conn.Err()
-	return s
-}
-
-// exitedEarly reports whether the server exited while it owed an answer.
-func (s *session) exitedEarly() bool {
-	_, exited := errors.AsType[*proctree.ExitError](s.connErr)
-	return exited && errors.Is(s.err, mcpclient.ErrEnded)
 }
 
 // redactor hides every value that server was given.
@@ -144,7 +93,7 @@ func (s *session) report(r *redact.Redactor, timeout time.Duration) Report {
 	}
 	report.Stray, report.StrayLines = s.stray.last(r, strayShown)
 	report.Stderr, _ = s.stderr.last(r, stderrShown)
-	report.Ended = describeEnd(s.result)
+	report.Ended, report.Containers = describeEnd(s.result), s.result.Containers
 	for _, p := range slices.Concat(s.result.Leftovers, s.result.Survivors) {
 		if !slices.ContainsFunc(report.Leftovers, func(q proctree.Process) bool { return q.Pid == p.Pid }) {
 			report.Leftovers = append(report.Leftovers, redactProcess(r, p))

@@ -26,22 +26,19 @@ const (
 // stderrFixes pairs what dying servers say with what usually helps. The first
 // match counts.
 var stderrFixes = []struct {
-	said *regexp.Regexp
+	said string // a regular expression
 	fix  string
 }{
-	{regexp.MustCompile(`E404|not found in the package registry|pull access denied`), "check the spelling of the package's name"},
-	{regexp.MustCompile(`MODULE_NOT_FOUND|Cannot find module|No module named|can't open file`), "install the server and its dependencies, and give its script as an absolute path"},
-	{regexp.MustCompile(`(?i)docker daemon|docker API`), "start Docker"},
-	{regexp.MustCompile(`ENOTFOUND|EAI_AGAIN|ETIMEDOUT|(?i)certificate`), "check the network; behind a proxy, --inherit HTTPS_PROXY and the variable of your CA bundle"},
-	{regexp.MustCompile(`(?i)api[ _-]?key|\b(access|auth|missing|invalid) token|_token\b|credential|unauthorized|environment variable`), `give it the setting that it asks for, in "env" or with --env`},
-	{regexp.MustCompile(`(?i)not found|no such file|not recognized|ENOENT`), "something that it runs or reads is missing: check its paths and its PATH"},
+	{`E404|not found in the package registry|pull access denied`, "check the spelling of the package's name"},
+	{`MODULE_NOT_FOUND|Cannot find module|No module named|can't open file`, "install the server and its dependencies, and give its script as an absolute path"},
+	{`(?i)docker daemon|docker API`, "start Docker"},
+	{`ENOTFOUND|EAI_AGAIN|ETIMEDOUT|(?i)certificate`, "check the network; behind a proxy, --inherit HTTPS_PROXY and the variable of your CA bundle"},
+	{`(?i)api[ _-]?key|\b(access|auth|missing|invalid) token|_token\b|credential|unauthorized|environment variable`, `give it the setting that it asks for, in "env" or with --env`},
+	{`(?i)not found|no such file|not recognized|ENOENT`, "something that it runs or reads is missing: check its paths and its PATH"},
 }
 
-var (
-	variableName = regexp.MustCompile(`\b[A-Z][A-Z0-9_]{2,}\b`)
-	// source says where a well-known launcher comes from.
-	source = map[string]string{"npx": "Node.js", "node": "Node.js", "uvx": "uv", "uv": "uv", "bunx": "Bun", "docker": "Docker"}
-)
+// source says where a well-known launcher comes from.
+var source = map[string]string{"npx": "Node.js", "node": "Node.js", "uvx": "uv", "uv": "uv", "bunx": "Bun", "docker": "Docker"}
 
 // explainStart says why the server could not be started.
 func (s *session) explainStart(r *redact.Redactor) (cause, fix string) {
@@ -86,9 +83,14 @@ func (s *session) explain(r *redact.Redactor, report Report, timeout time.Durati
 		return "", ""
 	case errors.Is(s.err, context.Canceled):
 		return causeInterrupted, fixInterrupted
+	case s.stage == stageHandshake && s.wantsHeaders():
+		return "it frames messages with Content-Length headers, as language servers do",
+			"make it read and write one JSON message a line, or update it"
+	case errors.Is(s.err, client.ErrVersion):
+		return abridge(r.Line(s.err.Error())), "update proctree, or use a release of the server that speaks this version"
 	case errors.Is(s.err, context.DeadlineExceeded):
 		cause = fmt.Sprintf("timed out after %v during %s", timeout, s.stage)
-		if refusal, ok := errors.AsType[*mcpclient.RPCError](s.err); ok {
+		if refusal, ok := errors.AsType[*client.RPCError](s.err); ok {
 			return cause + "; its last answer had no id: " + abridge(r.Line(refusal.Error())), fixRefused
 		}
 		if report.StrayLines > 0 {
@@ -103,10 +105,26 @@ func (s *session) explain(r *redact.Redactor, report Report, timeout time.Durati
 			cause += ": " + strings.TrimSpace(tellingLine(report.Stderr))
 		}
 		return cause, s.fixForExit(strings.Join(report.Stderr, "\n"))
-	case errors.Is(s.err, mcpclient.ErrEnded):
+	case errors.Is(s.err, client.ErrEnded):
 		return "its stdin or stdout closed during " + s.stage, "keep it in the foreground, with its stdio transport"
 	}
 	return s.stage + " failed: " + abridge(r.Line(s.err.Error())), fixRefused
+}
+
+// wantsHeaders reports whether the server wrote a Content-Length header, or
+// complained of a missing one.
+func (s *session) wantsHeaders() bool {
+	const header = "content-length"
+	if strings.Contains(s.stray.lowercase(), header) {
+		return true
+	}
+	for line := range strings.Lines(s.stderr.lowercase()) {
+		// An HTTP client's log has such headers too, each with its number.
+		if strings.Contains(line, header) && !regexp.MustCompile(header+`\W+\d`).MatchString(line) {
+			return true
+		}
+	}
+	return false
 }
 
 // tellingLine picks the line most likely to be the reason: the last that speaks
@@ -122,14 +140,14 @@ func tellingLine(lines []string) string {
 }
 
 func (s *session) fixForExit(stderr string) string {
-	withheld := s.server.Withheld()
+	withheld, variableName := s.server.Withheld(), regexp.MustCompile(`\b[A-Z][A-Z0-9_]{2,}\b`)
 	for _, name := range variableName.FindAllString(stderr, -1) {
 		if slices.Contains(withheld, name) {
 			return fmt.Sprintf(`%s is set here but not passed on: add it to "env", or use --inherit %[1]s`, name)
 		}
 	}
 	for _, known := range stderrFixes {
-		if known.said.MatchString(stderr) {
+		if regexp.MustCompile(known.said).MatchString(stderr) {
 			return known.fix
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -21,8 +22,13 @@ const (
 	distinctInName = 8
 )
 
+// keptEnd is how much Line reads at each end of a huge text.
+const keptEnd = 32 << 10
+
 // escapeSequence matches a terminal's CSI and OSC sequences.
-var escapeSequence = regexp.MustCompile("\x1b(\\[[0-?]*[ -/]*[@-~]|\\][^\a\x1b\n]*(\a|\x1b\\\\))")
+var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("\x1b(\\[[0-?]*[ -/]*[@-~]|\\][^\a\x1b\n]*(\a|\x1b\\\\))")
+})
 
 // A Redactor hides the values that it was given. The zero value has none.
 type Redactor struct {
@@ -57,19 +63,28 @@ func (r *Redactor) Add(name, value string) {
 }
 
 // Text cleans text, and keeps its line breaks.
-func (r *Redactor) Text(text string) string { return r.hide(Strip(text), 0, inText) }
+func (r *Redactor) Text(text string) string { return r.hide(Strip(text), 0, 0, inText) }
 
 // Tail is Text for text whose beginning was cut off, perhaps inside a value. It
 // drops as much more as could be the rest of one.
-func (r *Redactor) Tail(text string) string { return r.hide(Strip(text), r.longest, inText) }
+func (r *Redactor) Tail(text string) string { return r.hide(Strip(text), r.longest, 0, inText) }
 
-// Line cleans text, and puts it on one line.
-func (r *Redactor) Line(text string) string { return oneLine(r.Text(text)) }
+// Line cleans text, and puts it on one line. Of a huge text it keeps the ends.
+func (r *Redactor) Line(text string) string {
+	if len(text) <= 2*keptEnd {
+		return oneLine(r.Text(text))
+	}
+	head := r.hide(Strip(text[:keptEnd]), 0, r.longest, inText)
+	return oneLine(head + " ... " + r.Tail(text[len(text)-keptEnd:]))
+}
 
 // Name is Line for an identifier, which a chance likeness should not spoil:
 // "search_docs" stays, though a variable be "search".
 func (r *Redactor) Name(name string) string {
-	return oneLine(r.hide(Strip(name), 0, func(text string, start, end int) bool {
+	if len(name) > 2*keptEnd {
+		return r.Line(name)
+	}
+	return oneLine(r.hide(Strip(name), 0, 0, func(text string, start, end int) bool {
 		return end-start >= distinctInName || end-start == len(text)
 	}))
 }
@@ -81,36 +96,43 @@ func inText(text string, start, end int) bool {
 	return end-start >= distinctInText || !inWord(before) && !inWord(after)
 }
 
-// hide returns text from an offset on, without the occurrences that count. It
-// finds them all first, since values may overlap.
-func (r *Redactor) hide(text string, from int, counts func(text string, start, end int) bool) string {
+// hide returns text without the occurrences that count, and without so many
+// bytes of its head and its tail. It finds them all first, since values may
+// overlap.
+func (r *Redactor) hide(text string, head, tail int, counts func(text string, start, end int) bool) string {
 	type span struct {
 		start, end int
 		name       string
 	}
 	var spans []span
 	for value, name := range r.names {
+		first := len(spans)
 		for start := 0; ; start++ {
 			i := strings.Index(text[start:], value)
 			if i < 0 {
 				break
 			}
-			if start += i; counts(text, start, start+len(value)) {
-				spans = append(spans, span{start, start + len(value), name})
+			start += i
+			switch end, last := start+len(value), len(spans)-1; {
+			case !counts(text, start, end):
+			case last >= first && start < spans[last].end: // it overlaps itself
+				spans[last].end = end
+			default:
+				spans = append(spans, span{start, end, name})
 			}
 		}
 	}
 	slices.SortFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
 
 	var out strings.Builder
-	done := min(from, len(text))
+	done, limit := min(head, len(text)), len(text)-tail
 	for _, s := range spans {
-		if s.end > done {
+		if s.end > done && s.start < limit {
 			out.WriteString(text[done:max(done, s.start)] + "${" + s.name + "}")
 			done = s.end
 		}
 	}
-	return strings.ToValidUTF8(out.String()+text[done:], "")
+	return strings.ToValidUTF8(out.String()+text[done:max(done, limit)], "")
 }
 
 // Strip removes escape sequences and every character that could steer a
@@ -124,7 +146,7 @@ func Strip(text string) string {
 			return -1
 		}
 		return r
-	}, escapeSequence.ReplaceAllString(text, ""))
+	}, escapeSequence().ReplaceAllString(text, ""))
 }
 
 func oneLine(text string) string { return strings.ReplaceAll(text, "\n", " ") }

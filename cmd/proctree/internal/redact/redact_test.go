@@ -66,3 +66,14 @@ func FuzzLine(f *testing.F) {
 		}
 	})
 }
+
+func TestLineKeepsTheEndsOfAHugeTextAndNoPartOfAValue(t *testing.T) {
+	var r Redactor
+	r.Add("K", "0123456789")
+	for shift := range 11 {
+		got := r.Line("start" + strings.Repeat("x", shift) + strings.Repeat("0123456789 ", 1<<17) + strings.Repeat("x", shift) + "end")
+		if len(got) > 2*keptEnd || strings.ContainsAny(got, "0123456789") || !strings.HasPrefix(got, "start") || !strings.HasSuffix(got, "end") {
+			t.Errorf("shift %d: got %d bytes, and a digit at %d", shift, len(got), strings.IndexAny(got, "0123456789"))
+		}
+	}
+}

@@ -1,18 +1,25 @@
-// Package mcpclient speaks just enough MCP to check a server: the handshake of
+// Package client speaks just enough MCP to check a server: the handshake of
 // either protocol era, and the list of tools.
-package mcpclient
+package client
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
+	"unicode/utf8"
 )
 
-const codeMethodNotFound = -32601
+const (
+	codeMethodNotFound     = -32601
+	codeUnsupportedVersion = -32022
+
+	maxIDSize = 1 << 10 // a request with a longer id is ignored, as answers are queued
+)
 
 // ErrEnded is matched by the error of a request whose server's output ended
 // before the answer.
@@ -24,7 +31,8 @@ type RPCError struct {
 	Message string `json:"message"`
 }
 
-func (e *RPCError) Error() string { return fmt.Sprintf("error %d: %s", e.Code, e.Message) }
+// Error does without fmt, which would copy a huge message twice.
+func (e *RPCError) Error() string { return "error " + strconv.Itoa(e.Code) + ": " + e.Message }
 
 // An incoming message is a request, a notification or a response.
 type incoming struct {
@@ -78,8 +86,11 @@ func (c *Client) read(ctx context.Context, r io.Reader) {
 	for c.readErr == nil {
 		var line []byte
 		line, c.readErr = lines.ReadBytes('\n')
+		if !utf8.Valid(line) {
+			line = bytes.ToValidUTF8(line, []byte("?")) // decoding would treble each such byte
+		}
 		var m incoming
-		if json.Unmarshal(line, &m) != nil || !present(m.ID) && (m.Method != "" || !present(m.Error)) {
+		if json.Unmarshal(line, &m) != nil || len(m.ID) > maxIDSize || !present(m.ID) && (m.Method != "" || !present(m.Error)) {
 			continue
 		}
 		select {
@@ -164,6 +175,9 @@ func decode[T any](m incoming) (result T, err error) {
 	if !present(m.Result) {
 		return result, errors.New("the answer has neither a result nor an error")
 	}
+	if err := checkResultType(m.Result); err != nil {
+		return result, err
+	}
 	if err := json.Unmarshal(m.Result, &result); err != nil {
 		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			err = fmt.Errorf("unexpected %s at result.%s", mismatch.Value, mismatch.Field)
@@ -171,6 +185,32 @@ func decode[T any](m incoming) (result T, err error) {
 		return result, fmt.Errorf("malformed answer: %w", err)
 	}
 	return result, nil
+}
+
+// An invalidError reports an answer that no fallback may pass over.
+type invalidError struct{ error }
+
+// checkResultType accepts "complete", which an older server need not say. The
+// other known type, "input_required", is not for any request that we make.
+func checkResultType(result json.RawMessage) error {
+	var r struct {
+		Type json.RawMessage `json:"resultType"`
+	}
+	_ = json.Unmarshal(result, &r) // the caller reports a result that is no object
+	var text string
+	if present(r.Type) && (json.Unmarshal(r.Type, &text) != nil || text != "complete") {
+		return invalidError{fmt.Errorf("invalid answer: its resultType is %s", quotable(string(r.Type)))}
+	}
+	return nil
+}
+
+// quotable returns a server's text for use in a longer error. A huge one is left
+// out whole, since a cut could fall inside a value that must be hidden.
+func quotable(text string) string {
+	if len(text) > 64<<10 {
+		return "(too long to show)"
+	}
+	return text
 }
 
 func present(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }

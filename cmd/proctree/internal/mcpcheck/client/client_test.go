@@ -1,4 +1,4 @@
-package mcpclient
+package client
 
 import (
 	"bytes"
@@ -140,11 +140,44 @@ func TestSessions(t *testing.T) {
 			p.oldHandshake()
 			p.list(`"result":{"tools":[{"name":"z"}],"nextCursor":"next"}`)
 			request := p.expect("tools/list")
-			if request.Params.Cursor != "next" {
-				p.t.Errorf("cursor = %q", request.Params.Cursor)
+			if cursor := request.Params.Cursor; cursor == nil || *cursor != "next" {
+				p.t.Errorf("cursor = %v", cursor)
 			}
 			p.answer(request, oneTool)
 		}, "2025-06-18 [z a]"},
+		"an empty cursor": {func(p peer) {
+			p.answer(p.expect("server/discover"), discovered)
+			p.list(`"result":{"tools":[{"name":"z"}],"nextCursor":""}`)
+			request := p.expect("tools/list")
+			if request.Params.Cursor == nil {
+				p.t.Error("the cursor was left out")
+			}
+			p.answer(request, oneTool)
+		}, "2026-07-28 [z a]"},
+		"an older server ends its list with an empty cursor": {func(p peer) {
+			p.oldHandshake()
+			p.list(`"result":{"tools":[{"name":"z"}],"nextCursor":""}`)
+			p.list(`"result":{"tools":[{"name":"z"}],"nextCursor":""}`)
+		}, "2025-06-18 [z]"},
+		"refuses our version": {func(p peer) {
+			p.answer(p.expect("server/discover"), `"error":{"code":-32022,"message":"no","data":{"supported":["2027-01-01"]}}`)
+		}, "no protocol version in common: it refuses 2026-07-28 and offers [2027-01-01] (error -32022: no)"},
+		"refuses our version, late": {func(p peer) {
+			probe, _ := p.expect("server/discover"), p.expect("initialize")
+			p.answer(probe, `"error":{"code":-32022,"message":"no"}`)
+		}, "no protocol version in common: it refuses 2026-07-28 and offers [] (error -32022: no)"},
+		"an unknown resultType": {func(p peer) {
+			p.answer(p.expect("server/discover"), `"result":{"resultType":"complete","supportedVersions":["2026-07-28"]}`)
+			p.list(`"result":{"resultType":"partial","tools":[]}`)
+		}, `invalid answer: its resultType is "partial"`},
+		"too many tools on the last page": {func(p peer) {
+			p.oldHandshake()
+			p.list(`"result":{"tools":[` + strings.Repeat(`{"name":"a"},`, maxTools) + `{"name":"a"}]}`)
+		}, errTooLong.Error()},
+		"too long a name on the last page": {func(p peer) {
+			p.oldHandshake()
+			p.list(`"result":{"tools":[{"name":"a` + strings.Repeat("a", maxListBytes) + `"}]}`)
+		}, errTooLong.Error()},
 		"looping pages": {func(p peer) {
 			p.oldHandshake()
 			p.listForEver(func(page int) string { return fmt.Sprint(page % 3) })
@@ -156,9 +189,9 @@ func TestSessions(t *testing.T) {
 		"endless large pages": {func(p peer) {
 			p.oldHandshake()
 			p.listForEver(func(page int) string { return fmt.Sprint(page, strings.Repeat("x", 1<<20)) })
-		}, "the pages do not end"},
+		}, errTooLong.Error()},
 		"malformed list": {func(p peer) { p.oldHandshake(); p.list(`"result":{"tools":7}`) },
-			"malformed answer: unexpected number at result.tools"},
+			"malformed answer: result.tools is not an array"},
 		"refuses the list": {func(p peer) { p.oldHandshake(); p.list(refused) }, "error -32601: no"},
 		"does not declare its tools, whose pages loop": {func(p peer) {
 			p.answer(p.expect("server/discover"), refused)

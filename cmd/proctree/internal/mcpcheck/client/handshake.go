@@ -1,4 +1,4 @@
-package mcpclient
+package client
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -17,6 +18,12 @@ var sessionVersions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-1
 
 // maxPatience bounds the wait for an answer that a server need not give.
 const maxPatience = 2 * time.Second
+
+// ErrVersion is matched by the error of a stateless server that refuses our
+// version. The specification forbids falling back to initialize then.
+var ErrVersion = errors.New("no protocol version in common")
+
+var errOlder = errors.New("the server needs initialize")
 
 type implementation struct {
 	Name    string `json:"name"`
@@ -35,13 +42,16 @@ type params struct {
 	ProtocolVersion string          `json:"protocolVersion,omitempty"`
 	ClientInfo      *implementation `json:"clientInfo,omitempty"`
 	Capabilities    *struct{}       `json:"capabilities,omitempty"`
-	Cursor          string          `json:"cursor,omitempty"`
+	Cursor          *string         `json:"cursor,omitempty"`
 }
+
+// A versionList is an array so that decoding drops the rest of a huge list.
+type versionList [64]string
 
 // A greeting is the result of server/discover or of initialize.
 type greeting struct {
-	SupportedVersions []string `json:"supportedVersions"`
-	ProtocolVersion   string   `json:"protocolVersion"`
+	SupportedVersions versionList `json:"supportedVersions"`
+	ProtocolVersion   string      `json:"protocolVersion"`
 	Capabilities      struct {
 		Tools json.RawMessage `json:"tools"`
 	} `json:"capabilities"`
@@ -53,16 +63,7 @@ type greeting struct {
 // Some older servers exit on the probe. After [ErrEnded], start the server
 // again and call [Client.Initialize].
 func (c *Client) Handshake(ctx context.Context) (version string, err error) {
-	m := &meta{ProtocolVersion: statelessVersion, ClientInfo: c.self}
-	probe := c.request(ctx, "server/discover", params{Meta: m})
-	accept := func(answer incoming) bool {
-		g, err := decode[greeting](answer)
-		if err != nil || !slices.Contains(g.SupportedVersions, statelessVersion) {
-			return false
-		}
-		c.meta, c.hasTools = m, present(g.Capabilities.Tools)
-		return true
-	}
+	probe := c.request(ctx, "server/discover", params{Meta: c.statelessMeta()})
 	awaitProbe := func() (incoming, error) {
 		ctx, cancel := withPatience(ctx)
 		defer cancel()
@@ -70,12 +71,13 @@ func (c *Client) Handshake(ctx context.Context) (version string, err error) {
 	}
 
 	answer, err := awaitProbe()
-	switch {
-	case errors.Is(err, ErrEnded):
+	if errors.Is(err, ErrEnded) {
 		return "", err
-	case err == nil && accept(answer):
-		return statelessVersion, nil
-	case err == nil:
+	}
+	if err == nil {
+		if version, err := c.finishProbe(answer); !errors.Is(err, errOlder) {
+			return version, err
+		}
 		return c.Initialize(ctx)
 	}
 
@@ -86,20 +88,48 @@ func (c *Client) Handshake(ctx context.Context) (version string, err error) {
 		switch id := string(answer.ID); {
 		case err != nil:
 			return "", err
-		case id == probe && accept(answer):
-			return statelessVersion, nil
 		case id == probe:
+			if version, err := c.finishProbe(answer); !errors.Is(err, errOlder) {
+				return version, err
+			}
 			probing = false
 		case id == initialize:
 			version, err := c.finishInitialize(ctx, answer)
 			if err != nil && probing {
-				if late, _ := awaitProbe(); accept(late) {
-					return statelessVersion, nil
+				late, _ := awaitProbe()
+				if version, err := c.finishProbe(late); !errors.Is(err, errOlder) {
+					return version, err
 				}
 			}
 			return version, err
 		}
 	}
+}
+
+func (c *Client) statelessMeta() *meta {
+	return &meta{ProtocolVersion: statelessVersion, ClientInfo: c.self}
+}
+
+// finishProbe returns the version agreed, or errOlder to fall back.
+func (c *Client) finishProbe(answer incoming) (version string, err error) {
+	g, err := decode[greeting](answer)
+	if _, invalid := errors.AsType[invalidError](err); invalid {
+		return "", err
+	}
+	if refusal, ok := errors.AsType[*RPCError](err); ok && refusal.Code == codeUnsupportedVersion {
+		var details struct {
+			Data struct{ Supported versionList }
+		}
+		_ = json.Unmarshal(answer.Error, &details) // the list only adds to the message
+		supported := slices.DeleteFunc(details.Data.Supported[:], func(v string) bool { return v == "" })
+		refusal.Message = quotable(refusal.Message)
+		return "", fmt.Errorf("%w: it refuses %s and offers [%s] (%w)", ErrVersion, statelessVersion, quotable(strings.Join(supported, " ")), err)
+	}
+	if err != nil || !slices.Contains(g.SupportedVersions[:], statelessVersion) {
+		return "", errOlder
+	}
+	c.meta, c.hasTools = c.statelessMeta(), present(g.Capabilities.Tools)
+	return statelessVersion, nil
 }
 
 // Initialize makes the older handshake alone, and returns the version agreed.
@@ -122,7 +152,7 @@ func (c *Client) finishInitialize(ctx context.Context, answer incoming) (version
 		return "", err
 	}
 	if !slices.Contains(sessionVersions, g.ProtocolVersion) && g.ProtocolVersion != statelessVersion {
-		return "", fmt.Errorf("unknown protocol version %q", g.ProtocolVersion)
+		return "", fmt.Errorf("unknown protocol version %q", quotable(g.ProtocolVersion))
 	}
 	c.hasTools = present(g.Capabilities.Tools)
 	c.send(ctx, outgoing{Method: "notifications/initialized"})

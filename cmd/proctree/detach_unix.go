@@ -1,8 +1,0 @@
-//go:build unix
-
-package main
-
-import "syscall"
-
-// detached starts a process the way a daemon does.
-func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

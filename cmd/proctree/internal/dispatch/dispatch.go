@@ -1,0 +1,61 @@
+// Package dispatch runs the command that the arguments name, and exits with its status.
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
+)
+
+// Main gives root the flags and the error handling that all commands share, runs
+// it, and exits.
+func Main(root *cli.Command) {
+	root.Flags = console.Flags()
+	root.Action = showSubcommands
+	root.EnableShellCompletion = true
+	root.ConfigureShellCompletionCommand = func(c *cli.Command) { c.Hidden = false }
+	root.OnUsageError = func(_ context.Context, c *cli.Command, err error, _ bool) error {
+		return flags.UsageError(c, err)
+	}
+	root.ExitErrHandler = func(context.Context, *cli.Command, error) {} // we exit below
+
+	if len(os.Args) > 1 {
+		if named := root.Command(os.Args[1]); named != nil {
+			root.Commands = []*cli.Command{named} // Run prepares every command that it is given
+		}
+	}
+
+	err := root.Run(context.Background(), flags.SplitJoined(root, os.Args))
+	if _, quiet := errors.AsType[exit.Status](err); err != nil && !quiet {
+		console.New(root).Fail(err)
+	}
+	os.Exit(exit.OfError(err))
+}
+
+// Group returns a command that only holds others.
+func Group(name, usage string, commands ...*cli.Command) *cli.Command {
+	return &cli.Command{Name: name, Usage: usage, Commands: commands, Action: showSubcommands}
+}
+
+// showSubcommands is the action of a command that only groups others.
+func showSubcommands(_ context.Context, c *cli.Command) error {
+	if c.Args().Present() {
+		return flags.UsageError(c, fmt.Errorf("unknown command %q", c.Args().First()))
+	}
+	c.Root().Writer = os.Stderr
+	show := cli.ShowSubcommandHelp
+	if c == c.Root() {
+		show = cli.ShowRootCommandHelp
+	}
+	if err := show(c); err != nil {
+		return err
+	}
+	return exit.Failure
+}

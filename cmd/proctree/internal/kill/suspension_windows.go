@@ -1,0 +1,3 @@
+package kill
+
+func ignoreSuspension() {}

@@ -1,0 +1,168 @@
+package mcpcheck
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-hclog"
+	"golang.org/x/term"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
+	"github.com/goproctree/go-proctree/internal/environ"
+	"github.com/goproctree/go-proctree/internal/printable"
+	"github.com/goproctree/go-proctree/mcpconfig"
+)
+
+// A loader reads configuration files, and remembers what their placeholders took.
+type loader struct {
+	given  []string          // by --env
+	hidden map[string]string // every value, since one may end up in an argument
+	inputs map[string]bool   // the keys of given that answered an input
+}
+
+func newLoader(given []string) *loader {
+	return &loader{given: given, hidden: map[string]string{}, inputs: map[string]bool{}}
+}
+
+func (l *loader) load(path string) ([]mcpconfig.Entry, error) {
+	env := append(os.Environ(), l.given...)
+	return mcpconfig.Load(path, mcpconfig.Options{
+		LookupEnv: func(name string) (string, bool) {
+			value, ok := environ.Get(env, name)
+			l.hidden[name] = value
+			return value, ok
+		},
+		Input: l.answer,
+	})
+}
+
+func (l *loader) answer(in mcpconfig.Input) (string, error) {
+	value, given := environ.Get(l.given, in.ID)
+	if !given && in.Default == "" {
+		return "", fmt.Errorf("give it with --env %s=VALUE", in.ID)
+	}
+	if !given {
+		value = in.Default
+	}
+	name := "input:" + in.ID
+	for l.hidden[name] != "" && l.hidden[name] != value { // another file's default
+		name += "'"
+	}
+	l.hidden[name], l.inputs[environ.Key(in.ID)] = value, true
+	return value, nil
+}
+
+// variables returns what --env sets for every server. The answer to an input is
+// one server's secret, and not for the others.
+func (l *loader) variables() []string {
+	return slices.DeleteFunc(slices.Clone(l.given), func(entry string) bool {
+		name, _, _ := environ.Split(entry)
+		return l.inputs[environ.Key(name)]
+	})
+}
+
+// fromFile returns the file's servers, or the named ones.
+func (l *loader) fromFile(path string, names []string) ([]checkedServer, error) {
+	entries, err := l.load(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(entries) == 0:
+		return nil, fmt.Errorf("%s has no servers", path)
+	case len(names) > 0:
+		entries, err = selectEntries(path, entries, names)
+	}
+	return serversOf(mcpconfig.File{Path: path}, entries), err
+}
+
+// fromAllFiles returns the servers of the user's files, of the named file if there
+// is one, and of the project's files that the user agrees to. A file that cannot
+// be read stands as one failed server.
+func (l *loader) fromAllFiles(named string, out console.Console) ([]checkedServer, error) {
+	files, err := mcpconfig.Files(mcpconfig.Options{})
+	if err != nil {
+		return nil, err
+	}
+	var servers []checkedServer
+	if named != "" {
+		if servers, err = l.fromFile(named, nil); err != nil {
+			return nil, err
+		}
+	}
+	for _, file := range files {
+		if sameFile(file.Path, named) {
+			continue
+		}
+		entries, err := l.load(file.Path)
+		if file.Project && (err != nil || len(entries) > 0) && !agreed(file, entries) {
+			out.Say(hclog.Warn, "left out the project's "+printable.Escape(file.Path)+"; to run its commands, name it with --config", nil)
+			continue
+		}
+		if err != nil {
+			entries = []mcpconfig.Entry{{Name: "(file)", Err: err}}
+		}
+		servers = append(servers, serversOf(file, entries)...)
+	}
+	if len(servers) == 0 {
+		out.Say(hclog.Warn, "found no server in your configuration files", nil)
+	}
+	return servers, nil
+}
+
+// agreed asks at the terminal whether to run a project's servers. Without one,
+// the answer is no.
+func agreed(file mcpconfig.File, entries []mcpconfig.Entry) bool {
+	if len(entries) == 0 || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
+		return false
+	}
+	fmt.Fprintf(os.Stderr, "The project's %s has these servers:\n", printable.Escape(file.Path))
+	for _, e := range entries {
+		// Not their command lines, which may hold your secrets by now.
+		fmt.Fprintf(os.Stderr, "  %s\n", abridge(printable.Escape(e.Name)))
+	}
+	fmt.Fprint(os.Stderr, "Checking them runs the commands in that file. Go ahead? [y/N] ")
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+func serversOf(file mcpconfig.File, entries []mcpconfig.Entry) []checkedServer {
+	servers := make([]checkedServer, len(entries))
+	for i, e := range entries {
+		servers[i] = checkedServer{Entry: e, file: file}
+	}
+	return servers
+}
+
+func selectEntries(path string, entries []mcpconfig.Entry, names []string) ([]mcpconfig.Entry, error) {
+	var known []string
+	var selected []mcpconfig.Entry
+	for _, e := range entries {
+		known = append(known, e.Name)
+		if slices.Contains(names, e.Name) {
+			if e.Skipped != "" { // it was asked for, so silence would pass for success
+				e.Err, e.Skipped = errors.New("cannot be checked: "+e.Skipped), ""
+			}
+			selected = append(selected, e)
+		}
+	}
+	for _, name := range names {
+		switch {
+		case slices.Contains(known, name):
+		case strings.HasPrefix(name, "-"):
+			return nil, errors.New("flags go before the names of servers")
+		default:
+			return nil, fmt.Errorf("%s has no server %q; it has %s", path, name, strings.Join(known, ", "))
+		}
+	}
+	return selected, nil
+}

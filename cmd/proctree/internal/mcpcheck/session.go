@@ -1,0 +1,180 @@
+package mcpcheck
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/mcpcheck/client"
+	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/mcpstdio"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+const (
+	defaultTimeout = 30 * time.Second
+
+	// overtime is the exit wait, and then the grace, of a server that has used
+	// up its timeout.
+	overtime = 500 * time.Millisecond
+)
+
+// The stages of a session, as they read after "during".
+const (
+	stageHandshake = "the handshake"
+	stageTools     = "tools/list"
+)
+
+// A session is one run of a server. Its fields are final once done is closed.
+type session struct {
+	greeted chan struct{} // closed when the handshake has succeeded
+	done    <-chan struct{}
+	cancel  context.CancelFunc
+
+	server mcpstdio.Server
+	stage  string // how far it came; empty if it did not start
+	err    error
+
+	startup  time.Duration
+	protocol string
+	tools    []string
+
+	stderr, stray *capture
+	salvaged      int
+	result        *proctree.Result
+	closeErr      error // why something may be left
+	connErr       error
+}
+
+type handshake func(ctx context.Context, c *client.Client, stdin io.Writer) (version string, err error)
+
+// attempt returns the session that tells most about server, which is over, and
+// a note if that took a second one. Some older servers exit or go deaf when they
+// are probed, so the second is sent initialize alone. Both share the timeout.
+func (c Checker) attempt(ctx context.Context, server mcpstdio.Server) (s *session, note string) {
+	if c.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, c.Timeout)
+		defer cancel()
+	}
+	first := c.begin(ctx, server, probe)
+	select {
+	case <-first.greeted:
+	case <-first.done:
+	case <-time.After(cmp.Or(c.Timeout, defaultTimeout) / 2):
+		return c.race(ctx, first)
+	}
+	<-first.done
+	if first.stage != stageHandshake || !errors.Is(first.err, client.ErrEnded) || len(first.result.Survivors) > 0 || ctx.Err() != nil {
+		return first, ""
+	}
+	second := c.begin(ctx, server, initialize)
+	<-second.done
+	switch {
+	case second.protocol != "":
+		return second, "it quit when sent server/discover, and answered when started again without that"
+	case second.stage == "", errors.Is(second.err, client.ErrEnded):
+		return first, ""
+	}
+	return second, ""
+}
+
+// race starts a second session beside one that is silent, and keeps the first to
+// shake hands. The silent one is not ended yet, since it may only be slow.
+func (c Checker) race(ctx context.Context, first *session) (s *session, note string) {
+	second := c.begin(ctx, first.server, initializeEitherWay)
+	select {
+	case <-first.greeted:
+	case <-second.greeted:
+	case <-first.done:
+	}
+	won := wait.Closed(first.greeted)
+	if won {
+		second.cancel()
+	} else if wait.Closed(second.greeted) {
+		first.cancel()
+	}
+	<-first.done
+	<-second.done
+	switch {
+	case won:
+	case second.protocol != "":
+		return second, "it did not answer after server/discover, and did when started again without that"
+	case second.wantsHeaders():
+		return second, ""
+	}
+	return first, ""
+}
+
+func probe(ctx context.Context, c *client.Client, _ io.Writer) (string, error) {
+	return c.Handshake(ctx)
+}
+
+func initialize(ctx context.Context, c *client.Client, _ io.Writer) (string, error) {
+	return c.Initialize(ctx)
+}
+
+// initializeEitherWay is initialize, and half-way to the deadline also sends a
+// request with a Content-Length header. A server that has been waiting for one
+// gives itself away by its answer.
+func initializeEitherWay(ctx context.Context, c *client.Client, stdin io.Writer) (string, error) {
+	const ping = `{"jsonrpc":"2.0","id":"framed","method":"ping"}` + "\n"
+	if deadline, ok := ctx.Deadline(); ok {
+		timer := time.AfterFunc(time.Until(deadline)/2, func() { fmt.Fprintf(stdin, "Content-Length: %d\r\n\r\n%s", len(ping), ping) })
+		defer timer.Stop()
+	}
+	return c.Initialize(ctx)
+}
+
+func (c Checker) begin(ctx context.Context, server mcpstdio.Server, shake handshake) *session {
+	s := &session{greeted: make(chan struct{}), server: server, stderr: newCapture(), stray: newCapture()}
+	ctx, s.cancel = context.WithCancel(ctx)
+	s.done = wait.Go(func() { s.run(ctx, shake, c.Version) })
+	return s
+}
+
+func (s *session) run(ctx context.Context, shake handshake, version string) {
+	defer s.cancel()
+	server := s.server
+	server.Stderr, server.Stray = s.stderr, s.stray
+	began := time.Now()
+	conn, err := mcpstdio.Start(ctx, server)
+	if err != nil {
+		s.err = err
+		return
+	}
+
+	client := client.New(ctx, conn, version)
+	s.stage = stageHandshake
+	if s.protocol, s.err = shake(ctx, client, conn); s.err == nil {
+		s.startup, s.stage = time.Since(began), stageTools
+		close(s.greeted)
+		s.tools, s.err = client.Tools(ctx)
+	}
+	s.cancel()
+
+	if errors.Is(s.err, context.DeadlineExceeded) {
+		hurry(conn)
+	}
+	s.closeErr = conn.Close()
+	s.result, s.connErr, s.salvaged = conn.Cmd().Result(), conn.Err(), conn.Salvaged()
+}
+
+// hurry ends a server that has used up its timeout.
+func hurry(conn *mcpstdio.Conn) {
+	_ = conn.CloseWrite()
+	if !wait.AtMost(overtime, conn.Cmd().Done()) {
+		ctx, cancel := context.WithTimeout(context.Background(), overtime)
+		defer cancel()
+		_ = conn.Cmd().Stop(ctx) // the result lists any survivor
+	}
+}
+
+// exitedEarly reports whether the server exited while it owed an answer.
+func (s *session) exitedEarly() bool {
+	_, exited := errors.AsType[*proctree.ExitError](s.connErr)
+	return exited && errors.Is(s.err, client.ErrEnded)
+}

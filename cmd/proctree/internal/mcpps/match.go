@@ -1,0 +1,181 @@
+package mcpps
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/goproctree/go-proctree/internal/mcpfile"
+)
+
+// wildcard stands in a server's words for text that only its host knows.
+const wildcard = "\uffff"
+
+// A likeness says how surely a process is a copy of a server.
+type likeness int
+
+const (
+	unlike  likeness = iota
+	similar          // it may as well be another program
+	likely           // it is what the server would have turned into, as far as that can be told
+	same
+)
+
+// A process is a row of the system's table.
+type process struct {
+	pid      int
+	words    []string // its command line, without launchers
+	dir      string   // "" where the system does not say
+	resident int64
+
+	// What outlasts a change of title. Both are zero on Windows, which has none.
+	program  string // the file that it runs, or its name
+	variable func(name string) string
+}
+
+// A line is a command line that a server has, or comes to have.
+type line struct {
+	words []string // without launchers; nil if there is none
+	dir   string
+}
+
+// likeness is p's to the best of the server's command lines.
+func (s *server) likeness(p process) likeness {
+	best := max(s.line.likeness(p), s.likenessOfTitle(s.line, p))
+	for _, next := range s.successors {
+		best = max(best, min(next.likeness(p), next.certainty(p)), min(s.likenessOfTitle(next.line, p), likely))
+	}
+	return best
+}
+
+// withoutLaunchers takes "proctree mcp run", "env NAME=VALUE" and "cmd /c" off a command line.
+func withoutLaunchers(words []string) (rest []string, protected bool) {
+	server, protected := mcpfile.Wrapped(words)
+	words = words[server:]
+	if len(words) > 0 && stem(words[0]) == "env" {
+		i := 1 + slices.IndexFunc(words[1:], func(w string) bool { return strings.HasPrefix(w, "-") || !strings.Contains(w, "=") })
+		if !strings.HasPrefix(words[i], "-") {
+			words = words[i:]
+		}
+	}
+	if len(words) > 0 && stem(words[0]) == "cmd" {
+		if i := slices.IndexFunc(words, func(w string) bool { return strings.EqualFold(w, "/c") }); i > 0 && i+1 < len(words) {
+			words = words[i+1:]
+		}
+	}
+	return words, protected
+}
+
+// stem is a program's name without its directory or Windows's extension.
+func stem(path string) string {
+	name := strings.ToLower(mcpfile.BaseName(path))
+	for _, ext := range []string{".exe", ".cmd", ".bat"} {
+		name = strings.TrimSuffix(name, ext)
+	}
+	return name
+}
+
+// family is a program's stem without its version.
+func family(path string) string { return strings.TrimRight(stem(path), "0123456789.") }
+
+func isShell(path string) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "zsh", "ksh", "ash"}, family(path))
+}
+
+func isInterpreter(path string) bool {
+	return isShell(path) || slices.Contains([]string{"node", "nodejs", "bun", "deno", "python", "pypy", "ruby", "perl", "php"}, family(path))
+}
+
+// asScript returns a command line from its script on, if it is an interpreter's.
+func asScript(words []string) []string {
+	if !isInterpreter(words[0]) {
+		return nil
+	}
+	for i, word := range words[1:] {
+		switch {
+		case word == "-c", word == "-m":
+			return nil
+		case !strings.HasPrefix(word, "-"):
+			return words[1+i:]
+		}
+	}
+	return nil
+}
+
+func (l line) likeness(p process) likeness {
+	if len(l.words) == 0 || len(p.words) == 0 {
+		return unlike
+	}
+	best := unlike
+	for _, words := range [][]string{p.words, asScript(p.words)} {
+		if len(words) > 0 {
+			best = max(best, l.likenessOfCommand(words), l.likenessOfPackage(words, p.dir))
+		}
+	}
+	if best != unlike && l.runsOtherFiles(p) {
+		return unlike
+	}
+	return best
+}
+
+func (l line) likenessOfCommand(words []string) likeness {
+	command, program := l.words[0], words[0]
+	switch {
+	case stem(command) != stem(program) || !matchAll(l.words[1:], words[1:]):
+		return unlike
+	case strings.Contains(command, wildcard):
+		return likeIf(match(command, program))
+	case filepath.IsAbs(command) && filepath.IsAbs(program):
+		return likeIf(mcpfile.SamePath(command, program) || sameFile(command, program))
+	}
+	// "node ${SCRIPT}" would be any program of node's.
+	vague := len(l.words) > 1 && !slices.ContainsFunc(l.words[1:], func(arg string) bool {
+		return arg != wildcard && !strings.HasPrefix(arg, "-")
+	})
+	return likeIf(!vague || !slices.Contains(l.words, wildcard))
+}
+
+// likeIf is for a process that is at least similar.
+func likeIf(certain bool) likeness {
+	if certain {
+		return same
+	}
+	return similar
+}
+
+// runsOtherFiles reports whether the server's relative paths lead elsewhere for p:
+// "node index.js" is another program in each directory.
+func (l line) runsOtherFiles(p process) bool {
+	if l.dir == "" || p.dir == "" {
+		return false
+	}
+	return slices.ContainsFunc(l.words, func(word string) bool {
+		ours := filepath.Join(l.dir, word)
+		info, err := os.Stat(ours)
+		return !filepath.IsAbs(word) && err == nil && info.Mode().IsRegular() && !sameFile(ours, filepath.Join(p.dir, word))
+	})
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+func matchAll(patterns, words []string) bool { return slices.EqualFunc(patterns, words, match) }
+
+// match reports whether word is pattern, with any text for each wildcard.
+func match(pattern, word string) bool {
+	parts := strings.Split(pattern, wildcard)
+	word, found := strings.CutPrefix(word, parts[0])
+	if !found || len(parts) == 1 {
+		return found && word == ""
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		if _, word, found = strings.Cut(word, part); !found {
+			return false
+		}
+	}
+	return strings.HasSuffix(word, parts[len(parts)-1])
+}

@@ -1,0 +1,101 @@
+package mcpps
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/show"
+	"github.com/goproctree/go-proctree/internal/printable"
+)
+
+// say prints a line that holds other people's text.
+func say(format string, args ...any) { fmt.Println(printable.Escape(fmt.Sprintf(format, args...))) }
+
+func printServers(servers []*server, copies []*running) {
+	if len(servers) == 0 {
+		say("No servers are configured. Name a file with --config.")
+	}
+	file := ""
+	for _, s := range servers {
+		if s.File != file {
+			file = s.File
+			say("%s (%s)", cmp.Or(s.Host, "Unknown host"), s.File)
+		}
+		say("  %s: %s", s.Name, s.describe())
+		for _, c := range s.Copies {
+			say("    %s", c.describe())
+			say("      %s", c.members())
+		}
+	}
+	if orphans := withState(copies, orphan); len(orphans) > 0 {
+		fmt.Printf("\n'proctree mcp clean' would end %s.\n", total(orphans))
+	}
+}
+
+func (s *server) describe() string {
+	var facts []string
+	switch {
+	case s.words == nil:
+		return cmp.Or(s.Error, s.Skipped)
+	case s.Protected:
+		facts = append(facts, "protected")
+	default:
+		facts = append(facts, "not protected")
+	}
+	if s.Skipped != "" {
+		facts = append(facts, s.Skipped)
+	}
+	if len(s.Copies) == 0 {
+		facts = append(facts, "not running")
+	}
+	return strings.Join(facts, ", ")
+}
+
+func printCopies(title string, copies []*running) {
+	if len(copies) > 0 {
+		say("%s", title)
+	}
+	for _, c := range copies {
+		s := c.servers[0]
+		say("  %s (%s): %s", s.Name, cmp.Or(s.Host, s.File), c.describe())
+		say("    %s", c.members())
+	}
+}
+
+func (c *running) describe() string {
+	verdict := map[state]string{inUse: "in use", orphan: "orphan: its host is gone", suspect: "suspect: " + c.Reason}[c.State]
+	age := "?"
+	if !c.Started.IsZero() {
+		age = max(time.Since(c.Started), 0).Round(time.Second).String()
+	}
+	return fmt.Sprintf("pid %d, age %s, %s, %s", c.Pid, age, show.Size(c.Memory), verdict)
+}
+
+func (c *running) members() string {
+	const most = 8
+	var names []string
+	for _, m := range c.Processes[:min(most, len(c.Processes))] {
+		names = append(names, fmt.Sprintf("%s %d", m.Name, m.Pid))
+	}
+	if len(c.Processes) > most {
+		names = append(names, "...")
+	}
+	return count(len(c.Processes), "process", "processes") + ": " + strings.Join(names, ", ")
+}
+
+func total(orphans []*running) string {
+	processes, memory := 0, int64(0)
+	for _, c := range orphans {
+		processes, memory = processes+len(c.Processes), memory+c.Memory
+	}
+	return fmt.Sprintf("%s (%s, %s)", count(len(orphans), "orphan", "orphans"), count(processes, "process", "processes"), show.Size(memory))
+}
+
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}

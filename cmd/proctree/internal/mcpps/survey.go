@@ -1,0 +1,191 @@
+package mcpps
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+// A link is the state of the far end of a process's stdin or stdout.
+type link int
+
+const (
+	unknown link = iota // the system does not say
+	noPipe              // a terminal, a file or nothing
+	held                // some process has the other end
+	hungUp              // no process has, and so none ever will
+)
+
+// A state says whether a copy has a host.
+type state string
+
+const (
+	inUse   state = "in-use"
+	orphan  state = "orphan"
+	suspect state = "suspect"
+)
+
+// A running is one copy of a server: a process and its descendants.
+type running struct {
+	Pid       int       `json:"pid"`
+	State     state     `json:"state"`
+	Reason    string    `json:"reason,omitempty"` // why it is only a suspect
+	Protected bool      `json:"protected"`
+	Started   time.Time `json:"started,omitzero"`
+	Memory    int64     `json:"memory_bytes"`
+	Processes []member  `json:"processes"`
+
+	like    likeness
+	servers []*server // every entry that it may be a copy of
+	tree    *proctree.Attached
+}
+
+type member struct {
+	Pid    int    `json:"pid"`
+	Name   string `json:"name"`
+	Memory int64  `json:"memory_bytes"`
+}
+
+// judge decides by the pipes, for a host is whoever holds their other ends. Parents
+// prove nothing: pid 1 may be a host, any process may adopt orphans, and a launcher
+// may exit while the host behind it lives.
+func judge(like likeness, stdin, stdout link) (_ state, reason string) {
+	switch {
+	case stdin == held, stdin == hungUp && stdout == held:
+		return inUse, ""
+	case stdin == noPipe, stdout == noPipe:
+		return suspect, "it has no pipes to a host; it may have been started by hand or as a service"
+	case stdin != hungUp, stdout != hungUp:
+		return suspect, "the system does not say who holds its pipes"
+	case like != same:
+		return suspect, "its host is gone, but it only resembles this server"
+	}
+	return orphan, ""
+}
+
+// findCopies fills in the servers' copies and returns each once. The caller closes
+// their trees.
+func findCopies(servers []*server) ([]*running, error) {
+	table, err := listProcesses()
+	if err != nil {
+		return nil, err
+	}
+	resident := map[int]int64{}
+	for _, p := range table {
+		resident[p.pid] = p.resident
+	}
+	var found []*running
+	for _, p := range table {
+		p.words, _ = withoutLaunchers(p.words)
+		if like, _ := bestMatches(servers, p); like == unlike || p.pid == os.Getpid() {
+			continue
+		}
+		switch c, err := hold(p, servers, resident); {
+		case err != nil && !errors.Is(err, os.ErrProcessDone) && !errors.Is(err, os.ErrPermission):
+			closeAll(found)
+			return nil, err
+		case c != nil:
+			found = append(found, c)
+		}
+	}
+	copies := outermost(found)
+	slices.SortFunc(copies, func(a, b *running) int { return a.Started.Compare(b.Started) })
+	for _, c := range copies {
+		if c.State == inUse && c.like != same {
+			c.State, c.Reason = suspect, "it is in use, but it only resembles this server"
+		}
+		for _, s := range c.servers {
+			s.Copies = append(s.Copies, c)
+		}
+	}
+	return copies, nil
+}
+
+func bestMatches(servers []*server, p process) (best likeness, matches []*server) {
+	for _, s := range servers {
+		switch like := s.likeness(p); {
+		case like > best:
+			best, matches = like, []*server{s}
+		case like == best && like != unlike:
+			matches = append(matches, s)
+		}
+	}
+	return best, matches
+}
+
+// hold attaches to p before it judges, so that what is judged is what a stop would
+// reach. It returns nil if p is no copy of this user's after all.
+func hold(p process, servers []*server, resident map[int]int64) (*running, error) {
+	tree, err := proctree.Attach(p.pid, proctree.Options{})
+	if err != nil {
+		return nil, err
+	}
+	c := &running{Pid: p.pid, Started: tree.Root().Started, tree: tree}
+	p.words, c.Protected = withoutLaunchers(tree.Root().Args)
+	c.like, c.servers = bestMatches(servers, p)
+	stdin, stdout := linksOf(p.pid)
+	c.State, c.Reason = judge(c.like, stdin, stdout)
+	members, err := tree.Members()
+	if err != nil || len(members) == 0 || !worthShowing(c.like, p, stdin) || isStrangers(p.pid) {
+		return nil, errors.Join(err, tree.Close())
+	}
+	for _, m := range members {
+		name, _, _ := strings.Cut(m.Name, " ") // a process may put its arguments in its name
+		c.Processes = append(c.Processes, member{m.Pid, name, resident[m.Pid]})
+		c.Memory += resident[m.Pid]
+	}
+	return c, nil
+}
+
+// worthShowing leaves out what is more probably another program.
+func worthShowing(like likeness, p process, stdin link) bool {
+	switch {
+	case like == same:
+		return true
+	case like == unlike, stdin == noPipe && p.title() != "":
+		return false
+	}
+	return like == likely || stdin == hungUp || stdin == noPipe
+}
+
+// outermost drops each copy that is part of another copy of its server, as node is
+// of npx. A copy in use inside an orphan protects that orphan, which may have opened
+// an editor. The server that "mcp run" itself relays for does not count.
+func outermost(found []*running) (copies []*running) {
+	contains := func(outer, inner *running) bool {
+		return outer != inner && slices.ContainsFunc(outer.Processes, func(m member) bool { return m.Pid == inner.Pid })
+	}
+	for _, inner := range found {
+		isPart := false
+		for _, outer := range found {
+			if !contains(outer, inner) {
+				continue
+			}
+			sameServer := slices.ContainsFunc(inner.servers, func(s *server) bool { return slices.Contains(outer.servers, s) })
+			switch {
+			case sameServer && inner.like == likely && outer.like >= likely: // a worker, with a title or a script like its server's
+				isPart = true
+			case outer.State == orphan && inner.State == inUse && (!sameServer || !outer.Protected):
+				outer.State, outer.Reason = suspect, "its host is gone, but a server that is in use runs inside it"
+			case sameServer && (outer.State != suspect || inner.State == suspect):
+				isPart = true
+			}
+		}
+		if isPart {
+			_ = inner.tree.Close() // it has signalled nothing
+		} else {
+			copies = append(copies, inner)
+		}
+	}
+	return copies
+}
+
+func closeAll(copies []*running) {
+	for _, c := range copies {
+		_ = c.tree.Close() // any stop has reported already
+	}
+}

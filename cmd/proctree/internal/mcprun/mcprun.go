@@ -1,0 +1,134 @@
+// Package mcprun is "proctree mcp run".
+package mcprun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/urfave/cli/v3"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/program"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/show"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/threads"
+	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/environ"
+	"github.com/goproctree/go-proctree/mcpstdio"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+const mcpRunDescription = `Put this in front of a server's command in any host's configuration. It relays
+the messages, moves other output from stdout to stderr, and passes its own
+environment on. When stdin closes, the host exits, a signal comes or proctree is
+killed, every process that the server started is ended. It exits with the
+server's status.
+
+Example:
+  "command": "proctree",
+  "args": ["mcp", "run", "--", "npx", "-y", "@modelcontextprotocol/server-everything"]`
+
+// lastWordsWait bounds the wait for a stderr that nobody reads.
+const lastWordsWait = time.Second
+
+// Command returns the command, for main to register.
+func Command() *cli.Command {
+	server := mcpstdio.Server{ExitWait: 2 * time.Second, Options: proctree.Options{Grace: proctree.DefaultGrace}}
+	return &cli.Command{
+		Name:            "run",
+		Usage:           "relay a server's stdio, and end its whole tree with the session",
+		ArgsUsage:       "[--] COMMAND [ARG...]",
+		Description:     mcpRunDescription,
+		StopOnNthArg:    new(1),
+		HideHelpCommand: true,
+		Flags: []cli.Flag{
+			flags.Wait("exit-wait", "give the server `DURATION` to exit after its stdin closes (default: 2s)", &server.ExitWait),
+			flags.Wait("grace", "wait `DURATION` between asking the tree to exit and killing it (default: 2s)", &server.Grace),
+			flags.Parsed("max-message", "end the session at a line of output longer than `SIZE` (default: 64M)", &server.MaxMessage, parseMessageSize),
+			flags.KeepContainer(&server.KeepContainer),
+			flags.Backend(&server.Drivers),
+		},
+		Action: func(ctx context.Context, c *cli.Command) error {
+			if c.Args().First() == "" {
+				return flags.UsageError(c, errors.New("no command given"))
+			}
+			server.Command, server.Args = program.Find(c.Args().First()), c.Args().Tail()
+			return relayServer(ctx, server, console.New(c))
+		},
+	}
+}
+
+func relayServer(ctx context.Context, server mcpstdio.Server, out console.Console) error {
+	// The host chose our environment for the server, so all of it goes on, even
+	// the values that are never inherited because they look like functions.
+	server.Inherit, server.Env = []string{"*"}, map[string]string{}
+	for _, entry := range environ.Dedup(os.Environ()) {
+		if name, value, _ := environ.Split(entry); strings.HasPrefix(value, "()") {
+			server.Env[name] = value
+		}
+	}
+	if out.Log.IsInfo() { // below that, the library would only repeat our words
+		server.Logger = out.Log
+	}
+
+	hostExited := hostExit()
+	caught := signals.CatchEnd()
+	signals.SurviveClosedOutput()
+	threads.Reserve()
+	conn, err := mcpstdio.Start(ctx, server)
+	if err != nil {
+		return err
+	}
+	r := &relay{conn: conn, exitWait: max(server.ExitWait, 0), grace: max(server.Grace, 0), caught: caught}
+	r.run(ctx, hostExited)
+	return r.conclude(out)
+}
+
+// conclude says what the server's own stderr could not, and returns its status.
+func (r *relay) conclude(out console.Console) exit.Status {
+	_ = r.conn.Close()
+	failure := r.conn.Cmd().Kill() // which repeats Close's error, without the names that the user knows
+	if tooLarge, ok := errors.AsType[*mcpstdio.TooLargeError](r.conn.Err()); ok {
+		failure = errors.Join(failure, fmt.Errorf("the server wrote a line longer than %d bytes; --max-message raises the cap", tooLarge.Limit))
+	} else if _, exited := errors.AsType[*proctree.ExitError](r.conn.Err()); !exited {
+		failure = errors.Join(failure, r.conn.Err())
+	}
+	if r.lost {
+		failure = errors.Join(failure, errors.New("the server's last messages were not read in time; --exit-wait gives more"))
+	}
+	result := r.conn.Cmd().Result()
+
+	wait.Run(lastWordsWait, func() {
+		if result.Stopped && !r.signaled && r.conn.Err() == nil {
+			out.Say(hclog.Warn, fmt.Sprintf("stopped the server, which was still running %v after the session ended; --exit-wait gives it longer", r.exitWait), nil)
+		}
+		if len(result.Leftovers) > 0 {
+			// Without their arguments: hosts keep this in log files.
+			out.Say(hclog.Warn, show.Leftovers(result), nil)
+		}
+		for _, id := range result.Containers {
+			out.Say(hclog.Warn, show.StoppedContainer(id), nil, "container", id)
+		}
+		if failure != nil {
+			out.Fail(failure)
+		}
+	})
+
+	if failure != nil && result.Exit.Success() {
+		return exit.Failure
+	}
+	return exit.OfRoot(result.Exit)
+}
+
+func parseMessageSize(text string) (int, error) {
+	size, err := flags.ParseSize(text)
+	return int(min(size, math.MaxInt/4)), err // leaving room for a buffer to double
+}

@@ -1,0 +1,178 @@
+// Package mcpwrap has the commands "mcp wrap" and "mcp unwrap", which edit hosts'
+// configuration files and change no byte that they need not.
+package mcpwrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/urfave/cli/v3"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
+	"github.com/goproctree/go-proctree/internal/mcpfile"
+	"github.com/goproctree/go-proctree/internal/printable"
+	"github.com/goproctree/go-proctree/mcpconfig"
+)
+
+const wrapDescription = `Puts "proctree mcp run --" in front of each stdio server, so that it ends with its
+host. Nothing else in the file changes, and the old file is kept beside it as
+FILE.proctree-backup. Close the host first, or restart it afterwards.
+
+Examples:
+  proctree mcp wrap --dry-run --all
+  proctree mcp wrap --config ~/.cursor/mcp.json github`
+
+const unwrapDescription = `Takes out what "proctree mcp wrap" put in. A file that has not changed since
+gets the same bytes back. A wrapper that you wrote, or gave flags, is left alone.
+
+Example:
+  proctree mcp unwrap --all`
+
+// WrapCommand returns "mcp wrap".
+func WrapCommand() *cli.Command {
+	return command("wrap", "protect the servers in hosts' configuration files", wrapDescription, lastingPath)
+}
+
+// UnwrapCommand returns "mcp unwrap".
+func UnwrapCommand() *cli.Command {
+	return command("unwrap", "undo mcp wrap", unwrapDescription, func() (string, error) { return "", nil })
+}
+
+// A request is one run of either command.
+type request struct {
+	edit
+	all, dryRun bool
+	configs     []string
+	out         console.Console
+}
+
+func command(name, usage, description string, proctreePath func() (string, error)) *cli.Command {
+	var r request
+	return &cli.Command{
+		Name:            name,
+		Usage:           usage,
+		ArgsUsage:       "(--all | --config FILE [NAME...])",
+		Description:     description,
+		HideHelpCommand: true,
+		Flags: []cli.Flag{
+			flags.Switch("all", "edit all of your own files, and no project's", &r.all),
+			flags.Repeated("config", "edit `FILE`: the servers that are named, or all", &r.configs),
+			flags.Switch("dry-run", "show the change, and write nothing", &r.dryRun),
+		},
+		Action: func(_ context.Context, c *cli.Command) (err error) {
+			r.names, r.out = c.Args().Slice(), console.New(c)
+			switch {
+			case r.all == (len(r.configs) > 0):
+				return flags.UsageError(c, errors.New("give either --all or --config FILE"))
+			case len(r.names) > 0 && len(r.configs) != 1:
+				return flags.UsageError(c, errors.New("names of servers need one --config FILE"))
+			}
+			if r.proctree, err = proctreePath(); err != nil {
+				return err
+			}
+			return r.run()
+		},
+	}
+}
+
+// run goes on past a file that fails, since the others are no worse for it.
+func (r *request) run() (status error) {
+	if r.all {
+		files, err := mcpconfig.Files(mcpconfig.Options{})
+		if err != nil {
+			return err
+		}
+		for _, f := range files {
+			if !f.Project {
+				r.configs = append(r.configs, f.Path)
+			}
+		}
+		if len(r.configs) == 0 {
+			fmt.Println("No configuration file of yours was found. Name one with --config.")
+		}
+	}
+	for _, path := range r.configs {
+		if err := r.editFile(path); err != nil {
+			r.out.Fail(err)
+			status = exit.Failure
+		}
+	}
+	return status
+}
+
+func (r *request) editFile(path string) error {
+	old, err := mcpfile.ReadRegular(path)
+	if err != nil {
+		return err
+	}
+	data, outcomes, err := r.apply(path, old)
+	if err != nil {
+		return fmt.Errorf("%w; nothing was changed", err)
+	}
+	summary := "nothing to change"
+	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.after != nil }) {
+		r.warnIfShared(path)
+		summary = "would change"
+		if !r.dryRun {
+			backup, err := replace(path, old, data)
+			if err != nil {
+				return fmt.Errorf("%s was left alone: %w", path, err)
+			}
+			summary = "changed; the old file is " + backup
+		}
+	}
+	fmt.Println(printable.Escape(path + ": " + summary))
+	for _, o := range outcomes {
+		fmt.Printf("  %s:%s\n", printable.Escape(o.name), o.describe())
+	}
+	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.refused }) {
+		return fmt.Errorf("%s: not every server could be changed", path)
+	}
+	return nil
+}
+
+func (r *request) warnIfShared(path string) {
+	absolute, _ := filepath.Abs(path) // the file has been read, so the directory exists
+	if _, project := mcpfile.Locate(absolute, os.Getenv); project != "" && r.proctree != "" {
+		r.out.Say(hclog.Warn, fmt.Sprintf("warning: %s is a project's shared file, and %s is a personal path that others may lack", path, r.proctree),
+			[]string{"Unwrap it before you commit it, and do not commit the backup."})
+	}
+}
+
+func (o outcome) describe() string {
+	if o.after == nil {
+		return " left alone: " + o.left
+	}
+	return "\n    - " + withoutSecrets(o.before) + "\n    + " + withoutSecrets(o.after)
+}
+
+// programOnly cuts a command that names no file where an argument or a variable's
+// value may begin.
+func programOnly(command string) string {
+	end := strings.IndexAny(command, blanksAndLines+"=")
+	if _, err := os.Stat(command); err == nil || end < 0 {
+		return command
+	}
+	return command[:end+1] + "..."
+}
+
+// withoutSecrets shows a command line up to the server's program. Any argument may
+// be a secret, so they are only counted.
+func withoutSecrets(words []string) string {
+	server, _ := mcpfile.Wrapped(words)
+	shown := slices.Clone(words[:server+1])
+	shown[server] = programOnly(shown[server])
+	line := printable.Command(shown)
+	if hidden := len(words) - len(shown); hidden > 0 {
+		line += fmt.Sprintf(" [%d hidden]", hidden)
+	}
+	return line
+}

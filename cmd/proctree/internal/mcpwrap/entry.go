@@ -1,0 +1,214 @@
+package mcpwrap
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/goproctree/go-proctree/internal/mcpfile"
+)
+
+// A splice replaces a range of a file's text.
+type splice struct {
+	start, end int
+	text       string
+}
+
+func insert(at int, text string) splice { return splice{at, at, text} }
+
+// An entry is a stdio server's command line, where the file has it.
+//
+// What wrap writes is a stored format, which docs/mcp-config.md describes. The
+// server's own words are moved, never spelled anew. The spaces inside the brackets
+// of an "args" that wrap makes tell unwrap what was there before.
+type entry struct {
+	doc   *mcpfile.Document
+	words []*mcpfile.Node // the program and its arguments
+
+	// The members that hold the words. They are one in opencode's dialect.
+	command, list *mcpfile.Node
+}
+
+const (
+	madeOpening    = "[ "
+	closingIfNone  = " ]"
+	closingIfNull  = "]"
+	blanks         = " \t"
+	blanksAndLines = " \t\r\n"
+)
+
+func entryOf(doc *mcpfile.Document, s mcpfile.Server) (entry, error) {
+	e := entry{doc: doc, command: s.Command(), list: s.Body().Get("args")}
+	if s.Dialect == mcpfile.Opencode && e.command.Kind == mcpfile.Array {
+		e.list, e.words = e.command, e.command.Children
+	} else {
+		e.words = append([]*mcpfile.Node{e.command}, e.list.Elements()...)
+	}
+	switch {
+	case s.Transport() != mcpfile.Stdio:
+		return e, errors.New(`its "type" is unknown`)
+	case len(e.words) == 0 || e.words[0].Kind != mcpfile.String || strings.TrimSpace(e.words[0].Text) == "":
+		return e, errors.New("it has no command")
+	case e.list.Kind != mcpfile.Array && e.list.Kind != mcpfile.Null,
+		slices.ContainsFunc(e.words, func(n *mcpfile.Node) bool { return !n.IsScalar() }):
+		return e, errors.New("its arguments are not an array of strings")
+	}
+	return e, nil
+}
+
+func (e entry) texts() []string {
+	texts := make([]string, len(e.words))
+	for i, w := range e.words {
+		texts[i] = w.Text
+	}
+	return texts
+}
+
+func (e entry) between(start, end int) string { return e.doc.AsWritten(start, end) }
+
+func (e entry) spelling(n *mcpfile.Node) string { return e.between(n.Start, n.End) }
+
+// isCommandLine reports whether command holds arguments too. Some hosts split
+// such a command, and none splits an argument.
+func isCommandLine(command string) bool {
+	words := strings.Fields(command)
+	if _, err := os.Stat(command); err == nil || len(words) < 2 {
+		return false
+	}
+	first := words[0]
+	isFlag := func(word string) bool { return word[0] == '-' && word != "-" } // "OneDrive - Work" is a folder
+	info, err := os.Stat(first)
+	return !strings.ContainsAny(first, `/\$`) || first[0] == '"' || strings.Contains(first, "=") ||
+		slices.ContainsFunc(words, isFlag) || err == nil && !info.IsDir()
+}
+
+// wrap returns the splices that put the proctree at path in front of the server.
+func (e entry) wrap(path string) []splice {
+	program := e.words[0]
+	added := addedWords()
+	if e.list == e.command {
+		return []splice{e.insertBefore(program, slices.Insert(added, 0, quote(path)))}
+	}
+	added = append(added, e.spelling(program))
+	joined := strings.Join(added, ", ")
+	replaced := splice{program.Start, program.End, quote(path)}
+	switch {
+	case len(e.words) > 1:
+		return []splice{replaced, e.insertBefore(e.words[1], added)}
+	case e.list.Kind == mcpfile.Array:
+		return []splice{replaced, insert(e.list.Start+len("["), joined)}
+	case e.list.Exists():
+		return []splice{replaced, {e.list.Start, e.list.End, madeOpening + joined + closingIfNull}}
+	}
+	return []splice{replaced, e.addArgs(madeOpening + joined + closingIfNone)}
+}
+
+// addedWords spells wrapperArgs.
+func addedWords() (words []string) {
+	for _, arg := range wrapperArgs {
+		words = append(words, quote(arg))
+	}
+	return words
+}
+
+// quote spells a string in the way that JSON and TOML share.
+func quote(s string) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(s) // a string always encodes
+	return strings.TrimSpace(quoted.String())
+}
+
+// insertBefore adds words to an array, each on its own line if element is.
+func (e entry) insertBefore(element *mcpfile.Node, words []string) splice {
+	separator := "," + e.gapBefore(element.Start)
+	return insert(element.Start, strings.Join(words, separator)+separator)
+}
+
+// gapBefore returns the line break and indentation before offset, or a space if
+// other text comes first on its line.
+func (e entry) gapBefore(offset int) string {
+	before, startsLine := bytes.CutSuffix(bytes.TrimRight(e.doc.Text[:offset], blanks), []byte("\n"))
+	if !startsLine {
+		return " "
+	}
+	return e.doc.AsWritten(len(bytes.TrimSuffix(before, []byte("\r"))), offset)
+}
+
+func (e entry) argsKey() string {
+	if e.doc.TOML {
+		return e.between(e.command.KeyStart, e.command.NameStart) + "args = "
+	}
+	return `"args": `
+}
+
+// addArgs adds the member "args" after the command, and parts no comment from it.
+func (e entry) addArgs(value string) splice {
+	c, key := e.command, e.argsKey()
+	gap := e.gapBefore(c.KeyStart)
+	if c.Statement {
+		line := bytes.TrimSuffix(e.doc.Text[:mcpfile.LineEnd(e.doc.Text, c.End)], []byte("\r"))
+		if gap == " " { // the file's first line
+			gap = "\n"
+			if bytes.HasPrefix(e.doc.Text[len(line):], []byte("\r")) {
+				gap = "\r\n"
+			}
+		}
+		return insert(len(line), gap+key+value)
+	}
+	if rest := bytes.TrimLeft(e.doc.Text[c.End:], blanks+","); rest[0] == '/' || rest[0] == '#' {
+		gap = " "
+	}
+	return insert(c.End, ","+gap+key+value)
+}
+
+// unwrap returns the splices that make the word at index server the program.
+func (e entry) unwrap(server int) []splice {
+	if e.list == e.command {
+		return e.remove(e.words[:server])
+	}
+	program := e.words[server]
+	restored := splice{e.command.Start, e.command.End, e.spelling(program)}
+	if server == len(e.words)-1 && e.between(e.list.Start, program.Start) == madeOpening+strings.Join(addedWords(), ", ")+", " {
+		switch e.between(program.End, e.list.End) {
+		case closingIfNull:
+			if !e.doc.TOML {
+				return []splice{restored, {e.list.Start, e.list.End, "null"}}
+			}
+		case closingIfNone:
+			if start, ok := e.startOfAddedArgs(); ok {
+				return []splice{restored, {start, e.list.End, ""}}
+			}
+		}
+	}
+	return append(e.remove(e.words[1:server+1]), restored)
+}
+
+// startOfAddedArgs returns where the text of addArgs begins, if it is still as
+// that left it.
+func (e entry) startOfAddedArgs() (start int, ok bool) {
+	if e.list.KeyStart < e.command.End || e.between(e.list.KeyStart, e.list.Start) != e.argsKey() {
+		return 0, false
+	}
+	if e.list.Statement {
+		return e.list.KeyStart - len(e.gapBefore(e.list.KeyStart)), true
+	}
+	return e.command.End, strings.Trim(e.between(e.command.End, e.list.KeyStart), blanksAndLines) == ","
+}
+
+// remove takes out an array's elements, each with its comma and the space after
+// that. Comments stay.
+func (e entry) remove(elements []*mcpfile.Node) (splices []splice) {
+	for _, n := range elements {
+		end := n.End
+		if rest, found := bytes.CutPrefix(bytes.TrimLeft(e.doc.Text[end:], blanksAndLines), []byte(",")); found {
+			end = len(e.doc.Text) - len(bytes.TrimLeft(rest, blanksAndLines))
+		}
+		splices = append(splices, splice{n.Start, end, ""})
+	}
+	return splices
+}

@@ -1,0 +1,39 @@
+//go:build unix
+
+package mcpwrap
+
+import (
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+)
+
+func TestLinkModeAndOwnerStay(t *testing.T) {
+	target := user{T: t, home: t.TempDir()}.write("f", "old")
+	link := filepath.Join(t.TempDir(), "link")
+	must(t, os.Symlink(target, link))
+	must(t, os.Chmod(target, 0o640))
+	owner := os.Geteuid()
+	if owner == 0 {
+		owner = 65534
+		must(t, os.Chown(target, owner, owner))
+	}
+	backup, err := replace(link, []byte("old"), []byte("new"))
+	must(t, err)
+	if to, _ := os.Readlink(link); to != target {
+		t.Errorf("the link leads to %q", to)
+	}
+	for path, want := range map[string]string{target: "new", backup: "old"} {
+		info, err := os.Stat(path)
+		must(t, err)
+		if uid := int(info.Sys().(*syscall.Stat_t).Uid); content(t, path) != want || info.Mode() != 0o640 || uid != owner {
+			t.Errorf("%s holds %q, with mode %v and owner %d", path, content(t, path), info.Mode(), uid)
+		}
+	}
+
+	must(t, os.Link(target, target+"2"))
+	if _, err := replace(link, []byte("new"), nil); err == nil || content(t, target) != "new" {
+		t.Errorf("with a hard link: %v", err)
+	}
+}

@@ -1,0 +1,107 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/show"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+// An ending is how a run turned out, seen in the light of its flags.
+type ending struct {
+	*request
+	report.Outcome
+}
+
+func (e ending) status() exit.Status {
+	switch {
+	case e.Result == nil && e.Signal != 0 && e.Err == nil:
+		return exit.OfSignal(e.Signal)
+	case e.Result == nil:
+		return exit.Status(exit.OfError(e.Err))
+	case e.Err != nil:
+		return exit.Failure
+	case e.TimedOut && !e.preserveStatus:
+		return exit.Timeout
+	case e.failOnLeak && e.leaked() && !e.cutShort():
+		return exit.Leak
+	}
+	return exit.OfRoot(e.Result.Exit)
+}
+
+func (e ending) leaked() bool {
+	return len(e.leaks()) > 0 || len(e.Result.Containers) > 0 && !e.Result.Stopped
+}
+
+// leaks returns the leftovers that --allow-leak does not name.
+func (e ending) leaks() []proctree.Process {
+	return slices.DeleteFunc(slices.Clone(e.Result.Leftovers), func(p proctree.Process) bool {
+		return slices.ContainsFunc(e.allowedLeaks, func(name string) bool { return isCalled(p, name) })
+	})
+}
+
+// cutShort reports whether an interrupt ended the root, which then had no chance
+// to clean up.
+func (e ending) cutShort() bool { return e.Interrupted && !e.Result.Exit.Success() }
+
+// tell says what the user could not know from the tree's own output.
+func (e ending) tell(out console.Console) {
+	if r := e.Result; r != nil {
+		if r.LimitHit != "" {
+			out.Say(hclog.Error, describeLimitHit(r, e.options.Limits), nil, "limit", r.LimitHit)
+		}
+		for _, id := range r.Containers {
+			out.Say(hclog.Warn, show.StoppedContainer(id), nil, "container", id)
+		}
+		if leaks := e.leaks(); len(leaks) > 0 {
+			told := *r
+			told.Leftovers = leaks
+			out.Say(hclog.Warn, show.Leftovers(&told), show.List(leaks), "leftovers", report.Processes(leaks))
+		}
+		if e.stats {
+			e.tellStats(out)
+		}
+		if r.Exit.Unknown && e.Err == nil {
+			out.Say(hclog.Error, "the command's exit status was lost", nil)
+		}
+	}
+	if e.Err != nil {
+		out.Fail(e.Err)
+	}
+}
+
+func describeLimitHit(r *proctree.Result, limits proctree.Limits) string {
+	memory := r.LimitHit == proctree.LimitMemory
+	switch {
+	case memory && r.SampledLimits:
+		return "the tree was killed at its sampled memory limit of " + show.Size(limits.Memory)
+	case memory:
+		return "the tree was killed at its memory limit of " + show.Size(limits.Memory)
+	case r.SampledLimits:
+		return fmt.Sprintf("the tree was killed at its sampled process limit of %d", limits.Processes)
+	}
+	return fmt.Sprintf("the tree was refused a new process at its limit of %d", limits.Processes)
+}
+
+// tellStats speaks at any level but off, since it was asked to.
+func (e ending) tellStats(out console.Console) {
+	r := e.Result
+	cpu, memory := "unknown", "unknown"
+	if r.Usage.CPUCoverage != proctree.CoverageUnknown {
+		cpu = fmt.Sprintf("%.3fs", r.Usage.CPUTime.Seconds())
+	}
+	if r.Usage.MemoryCoverage != proctree.CoverageUnknown {
+		memory = show.Size(r.Usage.PeakMemory)
+	} else if e.MemoryCeiling > 0 {
+		memory = "at most " + show.Size(e.MemoryCeiling)
+	}
+	level := min(max(hclog.Info, out.Log.GetLevel()), hclog.Error)
+	out.Say(level, fmt.Sprintf("time %.3fs, CPU %s, peak memory %s", r.Duration.Seconds(), cpu, memory), nil,
+		"duration_seconds", r.Duration.Seconds(), "usage", e.Usage())
+}

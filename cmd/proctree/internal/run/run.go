@@ -1,0 +1,120 @@
+// Package run is "proctree run".
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/service"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/supervise"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+const runDescription = `Runs COMMAND and, when it exits, times out or is interrupted, ends every process
+that it started. Flags end at the command's name.
+
+A duration is written 90s, 1m30s or 1.5; a size 512M or 1GiB; a signal TERM,
+SIGTERM or 15.
+
+Exit status: the command's own (128+n after signal n), or
+  123  a process leaked, under --fail-on-leak
+  124  the timeout or the idle timeout passed
+  125  proctree itself or a service failed
+  126  the command cannot be run
+  127  the command was not found
+
+Examples:
+  proctree run -- sh -c 'sleep 60 & echo started'
+  proctree run --timeout 5m --signal QUIT -- ./server.test
+  proctree run --memory 2G --cpus 1.5 --report build.json -- make -j8
+  proctree run --with 'npm start' --ready tcp:3000 -- npm test
+  go test -exec 'proctree run --fail-on-leak --' ./...`
+
+// A request is what the flags of "proctree run" ask for.
+type request struct {
+	options        proctree.Options
+	timeout        time.Duration // 0 is none
+	preserveStatus bool
+	keepContainer  bool
+	failOnLeak     bool
+	allowedLeaks   []string
+	forward        []os.Signal
+	services       []service.Spec
+	pty            bool
+	stats          bool
+	reportPath     string
+	cgroupParent   string
+}
+
+// Command returns the command, for main to register.
+func Command() *cli.Command {
+	r := new(request)
+	return &cli.Command{
+		Name:            "run",
+		Usage:           "run a command with a timeout, limits and a leak check",
+		UsageText:       "proctree run [FLAG...] [--] COMMAND [ARG...]",
+		Description:     runDescription,
+		StopOnNthArg:    new(1),
+		HideHelpCommand: true, // "help" may be the user's program
+		ShellComplete:   completeRun,
+		Flags:           slices.Concat(r.stopFlags(), r.leakFlags(), service.Flags(&r.services), r.outputFlags(), r.backendFlags()),
+		Action:          r.action,
+	}
+}
+
+// completeRun adds the backends' names to the completion of flags.
+func completeRun(ctx context.Context, c *cli.Command) {
+	if args := c.Args(); args.Len() == 1 && args.First() == "--backend" {
+		for _, name := range flags.BackendNames() {
+			fmt.Println(name)
+		}
+		return
+	}
+	cli.DefaultCompleteWithFlags(ctx, c)
+}
+
+func (r *request) action(ctx context.Context, c *cli.Command) error {
+	if !c.Args().Present() {
+		return flags.UsageError(c, errors.New("no command to run"))
+	}
+	destination, err := report.Open(r.reportPath)
+	if err != nil {
+		return err
+	}
+	s := newSession(r, console.New(c))
+	end := ending{request: r, Outcome: s.run(ctx, c.Args().Slice())}
+	end.Command = c.Args().Slice()
+	end.Directory, _ = os.Getwd() // the report can do without
+	write := func() error { return destination.Write(report.New(end.Outcome, end.status())) }
+
+	// A file comes first, because writing to stdout or stderr can block. A slow
+	// disk is waited for.
+	if !destination.IsStream() {
+		err = write()
+	}
+	lost := s.finishOutput(end.Outcome)
+	end.Err = errors.Join(end.Err, lost)
+	if destination.IsStream() || lost != nil {
+		err = write()
+	}
+	end.tell(s.out)
+	if err != nil {
+		return err
+	}
+	status := end.status()
+	if status == exit.OfSignal(syscall.SIGINT) {
+		supervise.ShareInterruption(s.terminal, end.Outcome)
+	}
+	return status
+}

@@ -1,0 +1,105 @@
+//go:build unix
+
+package run
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+)
+
+// selfLine is the shell's command line for the test binary with args.
+func selfLine(args ...string) string {
+	var words []string
+	for _, word := range append([]string{fixture.Path()}, args...) {
+		words = append(words, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
+	}
+	return strings.Join(words, " ")
+}
+
+// with is the flags for a service that runs steps and is ready when it says "up".
+func with(steps ...fixture.Step) []string {
+	return []string{"--with", "exec " + selfLine(fixture.Args(steps...)...), "--ready", "log:up"}
+}
+
+func TestServicesStartInOrderAndStopInReverse(t *testing.T) {
+	t.Parallel()
+	board := fixture.NewBoard(t)
+	service := func(name string) []string {
+		return with(fixture.OnStop(fixture.Print(name+" down\n"), fixture.Exit(0)), board.Mark(name), fixture.Print(name+" up\n"), fixture.Hang())
+	}
+	got := cmdtest.Run(t, slices.Concat([]string{"run", "--fail-on-leak", "--grace", "20"}, service("db"), service("web"),
+		fixture.Argv(fixture.PrintErr("test\n"), fixture.Exit(3)))...)
+	got.Expect(t, 3, "^db up\nweb up\ntest\nweb down\ndb down\n$")
+	board.Gone(t)
+}
+
+func TestServiceInTheBackgroundLasts(t *testing.T) {
+	t.Parallel()
+	board := fixture.NewBoard(t)
+	daemon := fixture.Spawn(fixture.NewSession, board.Mark("daemon"), fixture.Print("up\n"), board.After("ping"), board.Mark("pong"), fixture.Hang())
+	cmdtest.Run(t, slices.Concat([]string{"run"}, with(daemon), fixture.Argv(board.Mark("ping"), board.After("pong")))...).Expect(t, 0, "^up\n$")
+	board.Gone(t)
+}
+
+func TestFailedServiceFailsTheRun(t *testing.T) {
+	t.Parallel()
+	board := fixture.NewBoard(t)
+	run := func(flags ...string) cmdtest.Outcome {
+		return cmdtest.Run(t, slices.Concat([]string{"run"}, flags, fixture.Argv(board.Mark("command"), fixture.Hang()))...)
+	}
+	run("--ready", "tcp:1").Expect(t, exit.Failure, "must follow the --with")
+	run("--with", "true", "--ready", "soon").Expect(t, exit.Failure, "log:REGEXP")
+	run(with(fixture.Print("no database\n"), fixture.Exit(7))...).Expect(t, exit.Failure, `proctree: service .*status 7.*\nproctree: no database`)
+	run(append(with(fixture.Hang()), "--timeout", "0.2")...).Expect(t, exit.Failure, "not ready for log:up: .*waited 200ms")
+	if len(board.Marks("command")) > 0 {
+		t.Error("the command ran")
+	}
+	run(with(fixture.Print("up\n"), board.After("command"), fixture.Print("crash\n"), fixture.Exit(7))...).
+		Expect(t, exit.Failure, `(?s)proctree: service .*status 7.*proctree: crash`)
+	board.Gone(t)
+}
+
+// Not parallel: a fork while the script is being written would make it busy.
+func TestServiceContainerEndsWithTheRun(t *testing.T) {
+	docker := filepath.Join(t.TempDir(), "docker")
+	const script = `#!/bin/sh
+case $1 in
+run) echo "$@"; exec sleep 40 ;;
+ps) echo abcdef123456 running ;;
+stop) echo "$@" >"$0.stopped" ;;
+esac`
+	if err := os.WriteFile(docker, []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	run := func(keep, image string) cmdtest.Outcome {
+		return cmdtest.Run(t, "run", "--fail-on-leak", "--keep-container="+keep, "--with", docker+" run "+image, "--ready", "log:run", "true")
+	}
+	run("true", "image").Expect(t, 0, "^run image\n$")
+	run("false", "ima${none}ge").Expect(t, 0, "^run image\n$")
+	run("false", "image").Expect(t, 0, `^run --label \S+ image\n$`)
+	if got, err := os.ReadFile(docker + ".stopped"); !strings.HasSuffix(string(got), " abcdef123456\n") {
+		t.Errorf("the container was not stopped: %q, %v", got, err)
+	}
+}
+
+func TestInterruptLeavesNoService(t *testing.T) {
+	t.Parallel()
+	for output, last := range map[string]string{"starting\n": "service", "up\n": "command"} {
+		board := fixture.NewBoard(t)
+		cmd := cmdtest.Command(t, slices.Concat([]string{"run"}, with(board.Mark("service"), fixture.Print(output), fixture.Hang()),
+			fixture.Argv(board.Mark("command"), fixture.Hang()))...)
+		wait := cmdtest.Start(t, cmd)
+		board.Await(t, last)
+		cmdtest.Signal(t, cmd, syscall.SIGTERM)
+		wait().Expect(t, exit.OfSignal(syscall.SIGTERM), "")
+		board.Gone(t)
+	}
+}

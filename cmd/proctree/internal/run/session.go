@@ -1,0 +1,152 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/orphans"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/placement"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/screen"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/service"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/supervise"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/threads"
+	"github.com/goproctree/go-proctree/internal/early/cleanup"
+	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/terminal"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+// readyPatience is how long a service has to get ready, if there is no --timeout.
+const readyPatience = time.Minute
+
+// A session carries out a request.
+type session struct {
+	*request
+	out      console.Console
+	terminal *terminal.Terminal // nil if we have none
+	caught   <-chan os.Signal
+	reaper   orphans.Reaper
+	screen   *screen.Screen // nil without --pty
+}
+
+func newSession(r *request, out console.Console) *session {
+	s := &session{request: r, out: out, terminal: terminal.Open()}
+	s.caught = supervise.CatchSignals(s.terminal, r.forward)
+	s.reaper.Reap()
+	threads.Reserve()
+	return s
+}
+
+// run starts the services, sees the command to its end, and stops the services.
+func (s *session) run(ctx context.Context, argv []string) (end report.Outcome) {
+	options := s.options
+	if options.KeepLeftovers && options.Settle != 0 {
+		options.Settle = max(options.Settle, supervise.SameInterrupt) // time to see that none should be kept
+	}
+	if s.out.Log.IsInfo() { // below that, the library would only repeat our words
+		options.Logger = s.out.Log
+	}
+	undo, err := placement.InCgroup(&options, s.cgroupParent)
+	if err != nil {
+		return report.Outcome{Err: placement.Advise(err, &options)}
+	}
+	defer undo()
+
+	services := s.newServices(options)
+	end.Signal, end.Err = s.untilInterrupt(ctx, func(ctx context.Context) error { return services.Start(ctx, s.services) })
+	switch {
+	case end.Signal != 0:
+		end.Interrupted, end.Err = true, nil
+	case end.Err == nil:
+		end = s.runCommand(argv, options, services.Deaths())
+	}
+	_, err = s.untilInterrupt(ctx, services.Stop)
+	end.Err = errors.Join(end.Err, err)
+	return end
+}
+
+// newServices holds and stops services as it does the command, but puts no
+// limit on them.
+func (s *session) newServices(o proctree.Options) *service.Group {
+	return &service.Group{
+		Options: proctree.Options{
+			Drivers: o.Drivers, Require: o.Require, NoHelper: o.NoHelper, Logger: o.Logger,
+			Grace: o.Grace, RootFirst: o.RootFirst,
+		},
+		Patience: cmp.Or(s.timeout, readyPatience),
+		Launch:   func(cmd *proctree.Cmd) error { return s.reaper.Start(cmd, cmd.Start) },
+
+		KeepContainers: s.keepContainer,
+	}
+}
+
+// untilInterrupt runs a step for the services. A signal that asks us to end
+// cancels the step's context, and is returned.
+func (s *session) untilInterrupt(ctx context.Context, step func(context.Context) error) (interrupt syscall.Signal, err error) {
+	if len(s.services) == 0 {
+		return 0, nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	for done := wait.Go(func() { err = step(ctx) }); ; {
+		select {
+		case <-done:
+			return interrupt, err
+		case sig := <-s.caught:
+			if signals.AsksToEnd(sig) && !slices.Contains(s.forward, sig) {
+				signals.SkipEchoes(s.caught, sig)
+				if interrupt != 0 {
+					cleanup.GiveUp()
+				}
+				interrupt = sig.(syscall.Signal)
+				cancel()
+			}
+		}
+	}
+}
+
+func (s *session) runCommand(argv []string, options proctree.Options, deaths <-chan error) report.Outcome {
+	cmd, err := s.start(argv, options)
+	if err != nil {
+		return report.Outcome{Err: placement.Advise(err, &options)}
+	}
+	plan := supervise.Plan{
+		Timeout: s.timeout, Terminal: s.terminal, Signals: s.caught, Forward: s.forward, Abort: deaths, Console: s.out,
+	}
+	if s.screen != nil {
+		plan.Screen = s.screen
+		defer s.screen.Close()
+	}
+	end := plan.Supervise(cmd)
+	if end.Err == nil && len(deaths) > 0 && !end.Interrupted && !end.TimedOut {
+		end.Err = <-deaths // as the command ended, and perhaps the cause
+	}
+	if end.Result.Usage.MemoryCoverage == proctree.CoverageUnknown {
+		end.MemoryCeiling = memoryCeiling(end.Result.ProcessState)
+	}
+	return end
+}
+
+// finishOutput waits for the last of --pty's output, but not for ever after a
+// timeout, and returns why any was lost. From now on, an interrupt ends us even if
+// nobody reads.
+func (s *session) finishOutput(end report.Outcome) error {
+	signals.ExitIfStalled(s.caught, end.Interrupted)
+	switch {
+	case s.screen == nil:
+		return nil
+	case end.TimedOut:
+		wait.AtMost(signals.StallPatience, s.screen.Drained())
+	default:
+		<-s.screen.Drained()
+	}
+	return s.screen.Err()
+}

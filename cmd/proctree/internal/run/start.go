@@ -1,0 +1,67 @@
+package run
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/program"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/screen"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/supervise"
+	"github.com/goproctree/go-proctree/container"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+// start finds and starts the command as a shell would.
+func (s *session) start(argv []string, options proctree.Options) (*proctree.Cmd, error) {
+	path := program.Find(argv[0])
+	cmd, err := s.startProgram(path, argv, options)
+	if !errors.Is(err, syscall.ENOEXEC) {
+		return cmd, err
+	}
+	script, lookErr := proctree.Command(path).LookPath()
+	if lookErr != nil || !program.IsText(script) {
+		return nil, err
+	}
+	const shell = "/bin/sh" // a script with no #! line is for it
+	return s.startProgram(shell, slices.Concat([]string{shell, script}, argv[1:]), options)
+}
+
+func (s *session) startProgram(path string, argv []string, options proctree.Options) (cmd *proctree.Cmd, err error) {
+	start := func(prepare func(*proctree.Cmd)) error {
+		cmd = proctree.Command(path)
+		cmd.Args, cmd.Options = argv, options
+		prepare(cmd)
+		if !s.keepContainer {
+			container.Tie(cmd)
+		}
+		return s.reaper.Start(cmd, func() error { return s.connectAndStart(cmd) })
+	}
+	if s.terminal != nil && !s.pty {
+		err = supervise.StartInTerminal(start)
+	} else {
+		err = start(func(*proctree.Cmd) {})
+	}
+	return cmd, err
+}
+
+func (s *session) connectAndStart(cmd *proctree.Cmd) (err error) {
+	if s.pty {
+		s.screen, err = screen.Start(cmd, s.terminal)
+		return err
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if cmd.IdleTimeout > 0 && sameFile(os.Stdout, os.Stderr) {
+		cmd.Stderr = os.Stdout // the output will be piped, and one pipe keeps its order
+	}
+	return cmd.Start()
+}
+
+func sameFile(a, b *os.File) bool {
+	infoA, errA := a.Stat()
+	infoB, errB := b.Stat()
+	// Windows gives all pipes the same identity.
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB) && (runtime.GOOS != "windows" || infoA.Mode().IsRegular())
+}

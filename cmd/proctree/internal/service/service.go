@@ -1,0 +1,163 @@
+// Package service is --with and --ready: trees that run beside the command.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
+	"github.com/goproctree/go-proctree/container"
+	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/proctree"
+	"github.com/goproctree/go-proctree/ready"
+)
+
+// A Spec is one --with, and the --ready flags after it.
+type Spec struct {
+	Line  string
+	Ready []ready.Condition
+}
+
+// Flags returns --with and --ready, which add to *specs.
+func Flags(specs *[]Spec) []cli.Flag {
+	with := func(line string) ([]Spec, error) {
+		if line == "" {
+			return nil, errors.New("the command is empty")
+		}
+		return append(*specs, Spec{Line: line}), nil
+	}
+	awaiting := func(text string) ([]Spec, error) {
+		if len(*specs) == 0 {
+			return nil, errors.New("it must follow the --with that it is for")
+		}
+		condition, err := ready.Parse(text)
+		last := &(*specs)[len(*specs)-1]
+		last.Ready = append(last.Ready, condition)
+		return *specs, err
+	}
+	return []cli.Flag{
+		flags.Parsed("with", "run `SHELL-COMMAND` as a service, from before the command until after it; repeatable", specs, with),
+		flags.Parsed("ready", "wait until the last service meets `CONDITION`: tcp:PORT, a URL or log:REGEXP; repeatable", specs, awaiting),
+	}
+}
+
+// A Group is the services of one run.
+type Group struct {
+	Options  proctree.Options
+	Patience time.Duration             // for each service to get ready
+	Launch   func(*proctree.Cmd) error // starts a tree
+
+	KeepContainers bool
+
+	running []*service
+	deaths  chan error
+}
+
+type service struct {
+	line    string
+	cmd     *proctree.Cmd
+	watcher *ready.Watcher
+}
+
+// Start starts each service when the one before it is ready. Call Stop even if
+// it fails.
+func (g *Group) Start(ctx context.Context, specs []Spec) error {
+	g.deaths = make(chan error, len(specs))
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	for _, spec := range specs {
+		s := &service{line: spec.Line, cmd: g.command(spec.Line)}
+		s.cmd.HoldLeftovers = true // a service may put itself in the background
+		s.cmd.Stdout, s.cmd.Stderr = lenient{os.Stderr}, lenient{os.Stderr}
+		s.watcher = ready.Watch(s.cmd, spec.Ready...)
+		if err := g.Launch(s.cmd); err != nil {
+			return s.blame(err)
+		}
+		g.running = append(g.running, s)
+		if err := s.awaitReady(ctx, g.Patience); err != nil {
+			return s.blame(err)
+		}
+		go func() {
+			death := s.awaitDeath()
+			g.deaths <- death
+			cancel(death)
+		}()
+	}
+	return nil
+}
+
+// shellSyntax is what sh or cmd.exe may read as more than a part of a word.
+const shellSyntax = "\n\"'`\\$%^!&|;<>(){}[]*?#~"
+
+// command runs a plain "docker run" with no shell, which would hide it, so that
+// its container ends with the service.
+func (g *Group) command(line string) *proctree.Cmd {
+	if words := strings.Fields(line); len(words) > 0 && !g.KeepContainers && !strings.ContainsAny(line, shellSyntax) {
+		client := proctree.Command(words[0], words[1:]...)
+		client.Options = g.Options
+		if container.Tie(client) {
+			return client
+		}
+	}
+	shell := shellCommand(line)
+	shell.Options = g.Options
+	return shell
+}
+
+// Deaths receives an error for each service that ends.
+func (g *Group) Deaths() <-chan error { return g.deaths }
+
+// Stop stops the services, last first. The end of ctx cuts their graces short.
+func (g *Group) Stop(ctx context.Context) (err error) {
+	for _, s := range slices.Backward(g.running) {
+		if failure := s.cmd.Stop(ctx); failure != nil {
+			err = errors.Join(err, s.blame(failure))
+		}
+	}
+	return err
+}
+
+func (s *service) awaitReady(ctx context.Context, patience time.Duration) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("waited %v", patience))
+	defer cancel()
+	return s.watcher.Wait(ctx)
+}
+
+// awaitDeath returns when the root has failed or no member is left.
+func (s *service) awaitDeath() error {
+	exit, _ := s.cmd.WaitRoot(context.Background()) // which then is unknown
+	if exit.Success() {
+		<-s.cmd.Done()
+	}
+	wait.Run(outputPatience, func() { _ = s.cmd.Wait() })
+	text := "it ended with " + exit.String()
+	if output := s.watcher.Output(); output != "" {
+		text += "; its last output:\n" + output
+	}
+	return s.blame(errors.New(text))
+}
+
+// outputPatience is how long a dead service's last output may take to arrive.
+const outputPatience = 200 * time.Millisecond
+
+// blame does not wrap err: a service's failure is ours, whatever its cause.
+func (s *service) blame(err error) error {
+	return fmt.Errorf("service %q: %s", s.line, console.ErrorText(err))
+}
+
+// lenient keeps a closed stderr from breaking a service's own output.
+type lenient struct{ out io.Writer }
+
+func (w lenient) Write(p []byte) (int, error) {
+	_, _ = w.out.Write(p)
+	return len(p), nil
+}

@@ -1,0 +1,82 @@
+// Package signals names signals, and catches those that ask the command to end.
+package signals
+
+import (
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
+)
+
+// EchoDelay is how soon a second copy of a signal must come to be part of the
+// same request. GNU timeout, for one, signals its child and then its group.
+const EchoDelay = 40 * time.Millisecond
+
+// StallPatience is how long, once the end is decided, we wait for a reader that
+// takes nothing.
+const StallPatience = 2 * time.Second
+
+// SkipEchoes waits for more copies of sig, discards them, and returns the other
+// signals that came meanwhile. Call it before acting on sig, so that a copy sent
+// in answer to the action counts as a new request.
+func SkipEchoes(signals <-chan os.Signal, sig os.Signal) (others []os.Signal) {
+	time.Sleep(EchoDelay)
+	for range len(signals) {
+		if next := <-signals; next != sig {
+			others = append(others, next)
+		}
+	}
+	return others
+}
+
+// AsksToEnd reports whether sig would end a program that did not catch it.
+func AsksToEnd(sig os.Signal) bool { return slices.Contains(endSignals(), sig) }
+
+// NotifyEnd relays each signal that asks us to end, of which Go would otherwise
+// discard some and answer others with a dump. It leaves alone those that we were
+// started to ignore, as under nohup.
+func NotifyEnd(caught chan<- os.Signal) {
+	NotifyUnlessIgnored(caught, endSignals()...)
+}
+
+// NotifyUnlessIgnored is [Notify] for those of list that this process does not ignore.
+func NotifyUnlessIgnored(caught chan<- os.Signal, list ...os.Signal) {
+	ignored := func(sig os.Signal) bool { return Ignored(sig.(syscall.Signal)) }
+	Notify(caught, slices.DeleteFunc(slices.Clone(list), ignored)...)
+}
+
+// SurviveClosedOutput makes a write to a closed stdout or stderr an error, and
+// not our death.
+func SurviveClosedOutput() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
+
+// CatchEnd delivers each request to end once.
+func CatchEnd() <-chan os.Signal {
+	caught, requests := make(chan os.Signal, 8), make(chan os.Signal)
+	NotifyEnd(caught)
+	go func() {
+		for sig := range caught {
+			others := SkipEchoes(caught, sig)
+			requests <- sig
+			for _, other := range others {
+				requests <- other
+			}
+		}
+	}()
+	return requests
+}
+
+// ExitIfStalled is for when the trees are over and only our last words remain,
+// which a reader can block for ever. It ends this process StallPatience after a
+// request to end, whether that has come already or is yet to come.
+func ExitIfStalled(signals <-chan os.Signal, requested bool) {
+	go func() {
+		for !requested {
+			requested = AsksToEnd(<-signals)
+		}
+		time.Sleep(StallPatience)
+		os.Exit(int(exit.Failure))
+	}()
+}

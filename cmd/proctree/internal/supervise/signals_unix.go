@@ -1,0 +1,95 @@
+//go:build unix
+
+package supervise
+
+import (
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
+	"github.com/goproctree/go-proctree/internal/terminal"
+)
+
+// CatchSignals takes the signals that a supervisor handles, except those that we
+// were started with ignored: left alone, they stay ignored in the tree.
+func CatchSignals(t *terminal.Terminal, forward []os.Signal) <-chan os.Signal {
+	caught := make(chan os.Signal, 64)
+	signals.NotifyEnd(caught)
+	wanted := []os.Signal{syscall.SIGWINCH, syscall.SIGTSTP, syscall.SIGCONT}
+	if t != nil {
+		wanted = append(wanted, syscall.SIGTTIN)
+		// If our own writes can raise SIGTTOU, catching it would retry them for ever.
+		if !t.StopsWriters() {
+			wanted = append(wanted, syscall.SIGTTOU)
+		}
+	}
+	signals.NotifyUnlessIgnored(caught, wanted...)
+	signals.Notify(caught, forward...)
+	signals.SurviveClosedOutput()
+	return caught
+}
+
+func (s *supervisor) onSignal(sig syscall.Signal) {
+	typed := s.cmd.Foreground && sentByTerminal(s.Terminal, sig)
+	if typed && !s.shareWithJob(sig) {
+		return
+	}
+	switch {
+	case slices.Contains(s.Forward, os.Signal(sig)):
+		s.onRequest(sig)
+	case sig == syscall.SIGWINCH && s.Screen != nil:
+		s.Screen.Resize()
+	case sig == syscall.SIGUSR1, sig == syscall.SIGUSR2, sig == syscall.SIGWINCH:
+		if !typed {
+			_ = s.cmd.Signal(sig) // the tree may have just ended
+		}
+	case sig == syscall.SIGCONT:
+		s.continueJob()
+	case stopsJob(sig):
+		s.suspend(sig, typed)
+	case signals.AsksToEnd(sig):
+		s.onRequest(sig)
+	}
+}
+
+// sentByTerminal reports whether the latest sig came from t, and so went to our
+// whole process group, rather than from kill. Where the kernel does not say, it
+// assumes t whenever t could have been the sender.
+func sentByTerminal(t *terminal.Terminal, sig syscall.Signal) bool {
+	if t == nil || sig != syscall.SIGINT && sig != syscall.SIGQUIT && sig != syscall.SIGWINCH && !stopsJob(sig) {
+		return false
+	}
+	if kernel, known := signals.SentByKernel(sig); known {
+		return kernel
+	}
+	return t.CouldSend(sig)
+}
+
+// ShareInterruption ends this process with SIGINT if a Ctrl-C ended the root.
+// A shell shows 130 either way, but only this makes it leave a loop or script.
+func ShareInterruption(t *terminal.Terminal, end report.Outcome) {
+	if end.Result != nil && end.Result.Exit.Signal != syscall.SIGINT || session() == os.Getpid() {
+		return
+	}
+	target := os.Getpid()
+	switch {
+	case end.TreeTookInterrupt:
+		target = 0 // our job, which the key would have reached had we not given the terminal away
+	case !end.Interrupted || !sentByTerminal(t, syscall.SIGINT):
+		return
+	}
+	signals.Reset(syscall.SIGINT)
+	if syscall.Kill(target, syscall.SIGINT) == nil {
+		time.Sleep(time.Second) // for another thread to take the signal
+	}
+}
+
+func session() int {
+	id, _ := unix.Getsid(0) // cannot fail for oneself
+	return id
+}

@@ -1,0 +1,268 @@
+// Package supervise applies a timeout, our own signals and the terminal's keys to a tree.
+package supervise
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/show"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
+	"github.com/goproctree/go-proctree/internal/early/cleanup"
+	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/terminal"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+const (
+	// promptCheck is how often, after a Ctrl-C, we look for a REPL's prompt.
+	promptCheck = 20 * time.Millisecond
+	// printPatience is how long a blocked stderr can delay a timeout's stop.
+	printPatience = time.Second
+	// SameInterrupt is how long after an interrupt has reached the root, or a
+	// wrapper around us, we may still be learning of it.
+	SameInterrupt = 100 * time.Millisecond
+)
+
+// A Plan says how a tree is supervised.
+type Plan struct {
+	Timeout  time.Duration      // 0 is none
+	Terminal *terminal.Terminal // ours, or nil
+	Signals  <-chan os.Signal   // from [CatchSignals]
+	Forward  []os.Signal        // go to the root, and begin no grace
+	Abort    <-chan error       // a failure elsewhere, which stops the tree
+	Screen   Screen             // nil unless the tree has a terminal of its own
+	Console  console.Console
+}
+
+// A Screen joins a tree's own terminal to ours.
+type Screen interface {
+	// Resize copies our terminal's size.
+	Resize()
+	// Pause puts our terminal's modes back, until resume is called.
+	Pause() (resume func())
+}
+
+// A supervisor carries out a Plan. All its methods run on one goroutine.
+type supervisor struct {
+	Plan
+	cmd *proctree.Cmd
+	job job
+
+	timeout countdown
+	callOff func()           // ends the grace that an interrupt began; nil if there is none
+	prompt  <-chan time.Time // ticks during a grace that a key began, which a REPL can call off
+	lastKey time.Time        // of the latest interrupt from the terminal
+
+	stopping bool      // Cmd.Stop or Cmd.Kill was called, and may not have begun yet
+	rootExit time.Time // zero while the root runs
+	end      report.Outcome
+}
+
+// Supervise returns when the started tree is over.
+func (p Plan) Supervise(cmd *proctree.Cmd) report.Outcome {
+	s := &supervisor{Plan: p, cmd: cmd, job: newJob(cmd)}
+	exited := make(chan proctree.Exit, 1)
+	go func() {
+		exit, _ := cmd.WaitRoot(context.Background()) // Wait repeats the error
+		exited <- exit
+	}()
+	if s.Timeout > 0 {
+		s.timeout.start(s.Timeout)
+	}
+	for {
+		select {
+		case <-cmd.Done():
+			if s.rootExit.IsZero() {
+				s.onRootExit(<-exited)
+			}
+			s.awaitKey()
+			return s.conclude()
+		case exit := <-exited:
+			s.onRootExit(exit)
+		case <-s.timeout.expired():
+			s.onTimeout()
+		case <-s.prompt:
+			s.checkPrompt()
+		case <-s.job.checks:
+			s.checkJob()
+		case err := <-s.Abort:
+			s.onAbort(err)
+		case sig := <-s.Signals:
+			s.onSignal(sig.(syscall.Signal))
+		}
+	}
+}
+
+// awaitKey allows for a Ctrl-C that has ended the whole tree before we hear of it.
+func (s *supervisor) awaitKey() {
+	if !s.cmd.Foreground || s.cmd.Result().Exit.Signal != syscall.SIGINT {
+		return
+	}
+	for late := time.After(SameInterrupt); !s.end.Interrupted; {
+		select {
+		case sig := <-s.Signals:
+			s.end.Interrupted = signals.AsksToEnd(sig)
+		case <-late:
+			return
+		}
+	}
+}
+
+func (s *supervisor) conclude() report.Outcome {
+	err := s.cmd.Wait()
+	s.end.Result = s.cmd.Result()
+	if idle, ok := errors.AsType[*proctree.IdleError](err); ok {
+		s.timedOut(fmt.Sprintf("no output for %v; stopped the tree", idle.Timeout), idle.Members)
+	}
+	// Kill only repeats why the tree was not ended, which Wait mixes with the root's exit.
+	if failure := s.cmd.Kill(); failure != nil {
+		s.end.Err = errors.Join(s.end.Err, failure)
+		return s.end
+	}
+	switch err.(type) { //nolint:errorlint // a wrapped one comes with another failure
+	case nil, *proctree.ExitError, *proctree.IdleError:
+	default:
+		// A reader of our output that has gone is the root's affair.
+		if !errors.Is(err, syscall.EPIPE) {
+			s.end.Err = errors.Join(s.end.Err, err)
+		}
+	}
+	return s.end
+}
+
+func (s *supervisor) onRootExit(exit proctree.Exit) {
+	s.rootExit, s.prompt = time.Now(), nil
+	s.timeout.cancel()
+	s.endJob(exit)
+}
+
+func (s *supervisor) onAbort(err error) {
+	if !s.ending() && s.rootExit.IsZero() {
+		s.end.Err = err
+		s.stop()
+	}
+}
+
+func (s *supervisor) onTimeout() {
+	s.timeout.cancel()
+	if s.ending() {
+		return
+	}
+	members, _ := s.cmd.Members() // the timeout stands even if they cannot be listed
+	s.timedOut(fmt.Sprintf("timed out after %v; stopping the tree", s.Timeout), members)
+	s.stop()
+}
+
+// timedOut records a timeout, and shows who was alive at it.
+func (s *supervisor) timedOut(message string, members []proctree.Process) {
+	s.end.TimedOut, s.end.AtTimeout = true, members
+	wait.Run(printPatience, func() {
+		s.Console.Say(hclog.Error, message, show.Tree(members, time.Now()), "members", report.Processes(members))
+	})
+}
+
+// onRequest handles a signal that would end us if it were not caught.
+func (s *supervisor) onRequest(sig syscall.Signal) {
+	typed := s.cmd.Foreground && sentByTerminal(s.Terminal, sig) // so the tree has it already
+	var others []os.Signal
+	switch {
+	case slices.Contains(s.Forward, os.Signal(sig)):
+		if !typed {
+			_ = s.cmd.SignalRoot(sig) // it may have just exited
+		}
+		return
+	case typed:
+		s.lastKey = time.Now()
+	case (sig == syscall.SIGINT || sig == syscall.SIGQUIT) && time.Since(s.lastKey) < SameInterrupt:
+		return // a wrapper such as npm passes on the key that it too got
+	default:
+		others = signals.SkipEchoes(s.Signals, sig)
+	}
+	s.interrupt(sig, typed)
+	for _, other := range others {
+		s.onSignal(other.(syscall.Signal))
+	}
+}
+
+// interrupt begins the grace, or cuts it short.
+func (s *supervisor) interrupt(sig syscall.Signal, typed bool) {
+	if s.prompt != nil {
+		s.checkPrompt()
+	}
+	switch {
+	case s.inGrace() && sig == syscall.SIGHUP:
+		// One hangup can arrive twice: from the shell and from the kernel.
+	case s.inGrace() && typed && !s.stopping && !s.end.Interrupted && s.rootJustExited():
+		// This very key ended the root, and so began the leftovers' grace.
+	case s.inGrace():
+		if s.end.Interrupted {
+			cleanup.GiveUp() // before the kill, whose own clean-up is still waited for
+		}
+		s.kill()
+	case typed && s.Terminal.Interactive():
+		return
+	case typed:
+		s.callOff = s.cmd.BeginGrace()
+		if s.rootExit.IsZero() {
+			s.prompt = time.Tick(promptCheck)
+		}
+	case sig == cmp.Or[os.Signal](s.cmd.StopSignal, syscall.SIGTERM):
+		s.stop()
+	default:
+		s.askWith(sig)
+	}
+	s.end.Interrupted = true
+}
+
+// askWith passes sig on as the request to exit.
+func (s *supervisor) askWith(sig syscall.Signal) {
+	send := s.cmd.Signal
+	if s.cmd.RootFirst {
+		send = s.cmd.SignalRoot
+	}
+	s.callOff = s.cmd.BeginGrace()
+	if err := send(sig); errors.Is(err, errors.ErrUnsupported) || errors.Is(err, os.ErrProcessDone) {
+		s.stop()
+	}
+}
+
+// checkPrompt calls off a grace if the key only interrupted a REPL's statement,
+// during which the terminal is in its ordinary mode.
+func (s *supervisor) checkPrompt() {
+	if s.Terminal.Interactive() {
+		s.callOff()
+		s.callOff, s.prompt, s.end.Interrupted = nil, nil, false
+	}
+}
+
+// rootJustExited also allows for an exit that we have yet to hear of.
+func (s *supervisor) rootJustExited() bool {
+	return s.rootExit.IsZero() || time.Since(s.rootExit) < SameInterrupt
+}
+
+func (s *supervisor) inGrace() bool { return s.stopping || s.cmd.InGrace() }
+
+// ending reports whether the tree is in a grace that nothing will call off.
+func (s *supervisor) ending() bool { return s.inGrace() && s.prompt == nil }
+
+// Wait reports whatever goes wrong in stop and kill.
+
+func (s *supervisor) stop() {
+	s.stopping, s.prompt = true, nil
+	go func() { _ = s.cmd.Stop(context.Background()) }()
+}
+
+func (s *supervisor) kill() {
+	s.stopping, s.prompt = true, nil
+	go func() { _ = s.cmd.Kill() }()
+}

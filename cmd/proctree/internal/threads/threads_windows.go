@@ -1,0 +1,4 @@
+package threads
+
+// Reserve does nothing: Windows has no such limit.
+func Reserve() {}

@@ -1,5 +1,0 @@
-package tty
-
-import "golang.org/x/sys/unix"
-
-const getTermios = unix.TCGETS

@@ -1,3 +1,0 @@
-// Package tty answers a supervisor's questions about the terminal that it
-// shares with its children.
-package tty
