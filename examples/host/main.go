@@ -1,5 +1,5 @@
-// Host is a small MCP host. It runs the servers of a configuration file, prints
-// each one's tools, restarts those that fail, and ends them all on Ctrl-C.
+// Host is a small MCP host. It keeps the servers of a configuration file running
+// and logs each one's tools. SIGHUP reloads the file, and Ctrl-C ends them all.
 //
 //	go run ./host host/servers.json
 package main
@@ -7,101 +7,71 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
+	"log"
 	"os"
 	"os/signal"
-	"sync"
 	"syscall"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/goproctree/go-proctree/mcpconfig"
 	"github.com/goproctree/go-proctree/mcpstdio"
 )
 
-const (
-	handshakeTimeout = time.Minute // npx may have to download the server first
-	shutdownTimeout  = 5 * time.Second
-)
-
 func main() {
 	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage: host CONFIGURATION-FILE")
-		os.Exit(2)
+		log.Fatal("usage: host CONFIGURATION-FILE")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	if err := run(ctx, os.Args[1], hclog.Default()); err != nil {
-		hclog.Default().Error("failed", "error", err)
-		os.Exit(1)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGHUP, syscall.SIGTERM, os.Interrupt)
+
+	var group mcpstdio.Group
+	for reload := true; reload; reload = <-signals == syscall.SIGHUP {
+		if err := load(&group, os.Args[1]); err != nil {
+			log.Print(err)
+		}
+		for name, s := range group.Status() {
+			log.Printf("%s: %s, %d restarts, last error: %v", name, s.State, s.Restarts, s.Err)
+		}
+	}
+	if err := group.Shutdown(context.Background()); err != nil {
+		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, path string, log hclog.Logger) error {
+// load makes the group match the file. An unreadable file changes nothing.
+func load(group *mcpstdio.Group, path string) error {
 	entries, err := mcpconfig.Load(path, mcpconfig.Options{})
 	if err != nil {
 		return err
 	}
-
-	var group mcpstdio.Group
-	var supervisors sync.WaitGroup
+	servers := map[string]mcpstdio.Server{}
 	for _, entry := range entries {
-		log := log.With("server", entry.Name)
-		switch {
-		case entry.Err != nil:
-			log.Error("bad entry", "error", entry.Err)
-		case entry.Skipped != "":
-			log.Info("skipped", "reason", entry.Skipped)
-		default:
-			entry.Server.Logger = log
-			supervisors.Go(func() { supervise(ctx, &group, entry, log) })
+		if err = errors.Join(err, entry.Err); entry.Err == nil && entry.Skipped == "" {
+			servers[entry.Name] = entry.Server
 		}
 	}
-
-	<-ctx.Done()
-	defer supervisors.Wait()
-	deadline, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
-	defer cancel()
-	return group.Shutdown(deadline)
+	return errors.Join(err, group.Apply(context.Background(), servers, mcpstdio.Restart{}, use))
 }
 
-func supervise(ctx context.Context, group *mcpstdio.Group, entry mcpconfig.Entry, log hclog.Logger) {
-	err := group.Supervise(ctx, entry.Name, entry.Server, mcpstdio.Restart{}, func(ctx context.Context, conn *mcpstdio.Conn) error {
-		tools, err := connect(ctx, conn)
-		if err == nil {
-			log.Info("ready", "pid", conn.Cmd().Pid(), "tools", tools)
-			<-ctx.Done() // a real host would offer the tools to its model until now
-		}
-		if conn.Err() != nil {
-			log.Warn("lost", "error", conn.Err())
-		}
-		return err
-	})
-	if errors.Is(err, context.Canceled) {
-		log.Info("closed")
-	} else {
-		log.Error("gave up", "error", err)
-	}
-}
-
-// connect makes the handshake and returns the names of the server's tools. The
-// session ends with conn.
-func connect(ctx context.Context, conn *mcpstdio.Conn) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+// use works with one run of a server. When it returns, the server is restarted.
+func use(ctx context.Context, name string, conn *mcpstdio.Conn) (err error) {
+	defer func() { log.Printf("%s: ended: %v", name, err) }()
+	starting, cancel := context.WithTimeout(ctx, time.Minute) // npx may have to download it
 	defer cancel()
 	client := mcp.NewClient(&mcp.Implementation{Name: "host", Version: "1.0.0"}, nil)
-	session, err := client.Connect(ctx, &mcp.IOTransport{Reader: conn, Writer: conn}, nil)
+	session, err := client.Connect(starting, &mcp.IOTransport{Reader: conn, Writer: conn}, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var names []string
-	for tool, err := range session.Tools(ctx, nil) {
+	var tools []string
+	for tool, err := range session.Tools(starting, nil) {
 		if err != nil {
-			return nil, err
+			return err
 		}
-		names = append(names, tool.Name)
+		tools = append(tools, tool.Name)
 	}
-	return names, nil
+	log.Printf("%s: ready: pid=%d tools=%q", name, conn.Cmd().Pid(), tools)
+	return session.Wait() // a real host offers the tools to its model until then
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/goproctree/go-proctree/examples/internal/mcptest"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
@@ -16,6 +17,10 @@ import (
 var bin string
 
 func TestMain(m *testing.M) {
+	if bin = os.Getenv(mcptest.BuiltVariable); bin != "" {
+		m.Run()
+		return
+	}
 	var err error
 	if bin, err = os.MkdirTemp("", "mcpcommands"); err != nil {
 		panic(err)

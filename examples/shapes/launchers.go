@@ -10,7 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/goproctree/go-proctree/internal/available"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -50,7 +50,7 @@ func usableLaunchers() []launcher {
 		if l.driver == nil {
 			return false
 		}
-		_, err := available.Probe(l.driver, driver.Config{})
+		_, err := testenv.Probe(l.driver, driver.Config{})
 		return errors.Is(err, driver.ErrUnavailable)
 	})
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -8,11 +9,15 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/goproctree/go-proctree/examples/internal/mcptest"
 )
 
 func TestEachVerdict(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "sample.exe")
-	if out, err := exec.Command("go", "test", "-c", "-o", binary, "./testdata/sample").CombinedOutput(); err != nil {
+	if dir := os.Getenv(mcptest.BuiltVariable); dir != "" {
+		binary = filepath.Join(dir, "sample.exe")
+	} else if out, err := exec.Command("go", "test", "-c", "-o", binary, "./testdata/sample").CombinedOutput(); err != nil {
 		t.Fatalf("building the sample: %v\n%s", err, out)
 	}
 

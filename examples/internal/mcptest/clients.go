@@ -24,13 +24,21 @@ import (
 // closes the server just before it returns.
 type Client func(ctx context.Context, server mcpstdio.Server, out io.Writer) error
 
+// BuiltVariable names a directory of programs that are already compiled. Under
+// Wine there is no go command.
+const BuiltVariable = "PROCTREE_TEST_PROGRAMS"
+
 // Build compiles the example of that name and returns the program's path.
 func Build(t testing.TB, name string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
+	file := filepath.Base(name)
 	if runtime.GOOS == "windows" {
-		path += ".exe"
+		file += ".exe"
 	}
+	if dir := os.Getenv(BuiltVariable); dir != "" {
+		return filepath.Join(dir, file)
+	}
+	path := filepath.Join(t.TempDir(), file)
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", path, "github.com/goproctree/go-proctree/examples/"+name)
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building %s: %v\n%s", name, err, out)
@@ -92,11 +100,6 @@ func converse(t *testing.T, client Client, server mcpstdio.Server, want ...strin
 	out := observer{t: t}
 	err := client(ctx, server, &out)
 	witness.Gone(t, out.chain...)
-	for _, p := range out.chain {
-		if err := p.Kill(); err != nil {
-			t.Error(err)
-		}
-	}
 	if err != nil || len(out.chain) == 0 {
 		t.Fatalf("got %v, with the processes %v", err, out.chain)
 	}
@@ -117,23 +120,41 @@ type observer struct {
 }
 
 func (o *observer) Write(p []byte) (int, error) {
-	table, err := process.Processes()
-	if err != nil {
-		o.t.Error(err)
-	}
-	children := make(map[int32][]*process.Process)
-	for _, proc := range table {
-		if parent, err := proc.Ppid(); err == nil {
-			children[parent] = append(children[parent], proc)
-		}
-	}
-	for queue := children[int32(os.Getpid())]; len(queue) > 0; queue = queue[1:] {
-		queue = append(queue, children[queue[0].Pid]...)
-		member := witness.Watch(int(queue[0].Pid))
-		member.Name, _ = queue[0].Cmdline() // empty if it has just gone
-		if !strings.HasPrefix(member.Name, "proctree-") && !slices.Contains(o.chain, member) {
+	for _, proc := range descendants(o.t) {
+		member := witness.Watch(int(proc.Pid))
+		member.Name, _ = proc.Cmdline() // empty if it has just gone
+		ours := !strings.HasPrefix(member.Name, "proctree-") && !strings.Contains(member.Name, "conhost.exe")
+		if ours && !slices.Contains(o.chain, member) {
 			o.chain = append(o.chain, member)
 		}
 	}
 	return o.Builder.Write(p)
+}
+
+// descendants lists the test's. Windows never updates a parent id, so a process
+// that is older than its "parent" is the child of an earlier owner of that id.
+func descendants(t *testing.T) (found []*process.Process) {
+	table, err := process.Processes()
+	if err != nil {
+		t.Error(err)
+	}
+	children := make(map[int32][]*process.Process)
+	born := make(map[int32]int64)
+	for _, proc := range table {
+		parent, parentErr := proc.Ppid()
+		created, createdErr := proc.CreateTime()
+		if parentErr == nil && createdErr == nil {
+			children[parent], born[proc.Pid] = append(children[parent], proc), created
+		}
+	}
+	for queue := []int32{int32(os.Getpid())}; len(queue) > 0; queue = queue[1:] {
+		parent := queue[0]
+		for _, child := range children[parent] {
+			if runtime.GOOS != "windows" || born[child.Pid] >= born[parent] {
+				found, queue = append(found, child), append(queue, child.Pid)
+			}
+		}
+		delete(children, parent) // ids can form a loop
+	}
+	return found
 }
