@@ -3,6 +3,7 @@ version: "2"
 run:
   build-tags:
     - environments
+    - guest
     - layouts
     - hosts
     - peers
@@ -72,6 +73,9 @@ linters:
       # Fields of package syscall differ in width from system to system.
       - linters: [unconvert]
         path: _(unix|bsd|linux)(_test)?\.go$
+      # Linux compiles these to test them, and uses them only to imitate macOS.
+      - linters: [unused]
+        path: proctable/(sysctl|xnu)\.go$
       # System calls return bare Errno values.
       - linters: [errorlint]
         source: (==|!=|case) (syscall|unix|windows)\.E

@@ -33,9 +33,21 @@ jobs:
         with:
           go-version: "1.26"
           cache-dependency-path: "**/go.sum"
+      - run: go run ./cmd/proctree doctor
       - run: go test -race ./...
+        if: ${{ !cancelled() }}
       - run: go test ./...
         working-directory: examples
+      # Hosted Macs run without System Integrity Protection, so they show the markers
+      # that a user's Mac hides. With this tag, none is read.
+      - name: Run the doctor and the conformance suite with markers hidden
+        if: ${{ !cancelled() && runner.os == 'macOS' }}
+        env:
+          GOFLAGS: -tags=hidemarkers
+        run: |
+          go run ./cmd/proctree doctor || status=1
+          go test ./backends/pgroup ./backends/polling || status=1
+          exit "${status:-0}"
 
   freebsd:
     name: test (FreeBSD)
@@ -51,7 +63,11 @@ jobs:
           usesh: true
           copyback: false
           prepare: pkg install -y go
-          run: GOTOOLCHAIN=auto go test -buildvcs=false ./...
+          run: |
+            set -e
+            export GOTOOLCHAIN=auto GOFLAGS=-buildvcs=false
+            go run ./cmd/proctree doctor
+            go test ./...
 
   # Root can create cgroups, so the test lane covers cgroupv2.
   lanes:
@@ -59,9 +75,11 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # the api lane reads the last release
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"
           cache-dependency-path: "**/go.sum"
-      - run: sudo env "PATH=$PATH" .ci/run test
+      - run: sudo env "PATH=$PATH" .ci/run test macos
       - run: .ci/run lint cross api install

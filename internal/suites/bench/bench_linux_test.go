@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/backends/reaper"
-	"github.com/goproctree/go-proctree/internal/available"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -49,7 +49,7 @@ func median(samples []time.Duration) (milliseconds float64) {
 func eachDriver(b *testing.B, run func(*testing.B, proctree.Driver)) {
 	for _, d := range proctree.DefaultDrivers() {
 		b.Run(d.Name(), func(b *testing.B) {
-			available.OrSkip(b, d)
+			testenv.NeedDriver(b, d)
 			run(b, d)
 		})
 	}

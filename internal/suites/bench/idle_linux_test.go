@@ -20,7 +20,7 @@ import (
 	"github.com/goproctree/go-proctree/backends/cgroupv2"
 	"github.com/goproctree/go-proctree/backends/polling"
 	"github.com/goproctree/go-proctree/backends/reaper"
-	"github.com/goproctree/go-proctree/internal/available"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -50,7 +50,7 @@ func wakeUps(b *testing.B, pid int) (total float64) {
 func idle() { _ = unix.Nanosleep(&unix.Timespec{Sec: int64(idleTime.Seconds())}, nil) }
 
 func startIdle(b *testing.B, d proctree.Driver, n int) (stop func()) {
-	available.OrSkip(b, d)
+	testenv.NeedDriver(b, d)
 	var cmds []*proctree.Cmd
 	for range n {
 		cmd := command(d, "/bin/sleep", "55")

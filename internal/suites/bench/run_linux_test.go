@@ -1,17 +1,31 @@
 package bench
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"sync"
 	"testing"
 	"time"
 
+	dropin "github.com/goproctree/go-proctree/exec"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
 func runTree(b *testing.B, d proctree.Driver) trial {
 	return func() time.Duration { return timed(b, func() error { return command(d, "/bin/true").Run() }) }
+}
+
+func runDropIn(b *testing.B, d proctree.Driver) trial {
+	return func() time.Duration {
+		return timed(b, func() error {
+			cmd := dropin.Command("/bin/true")
+			cmd.Options.Drivers = []proctree.Driver{d}
+			return cmd.Run()
+		})
+	}
 }
 
 func runPlain(b *testing.B, name string, args ...string) trial {
@@ -20,42 +34,61 @@ func runPlain(b *testing.B, name string, args ...string) trial {
 	return func() time.Duration { return timed(b, func() error { return exec.Command(path, args...).Run() }) }
 }
 
-// The peer is os/exec, and for the reaper, which is a process too, GNU timeout.
-func BenchmarkRun(b *testing.B) {
+func compareRuns(b *testing.B, wrap func(trial) trial) {
 	eachDriver(b, func(b *testing.B, d proctree.Driver) {
-		peer := runPlain(b, "/bin/true")
-		if d.Name() == "reaper" {
-			peer = runPlain(b, "timeout", "10", "/bin/true")
-		}
-		compare(b, runTree(b, d), peer)
+		b.Run("proctree", func(b *testing.B) { compare(b, wrap(runTree(b, d)), wrap(runPlain(b, "/bin/true"))) })
+		b.Run("exec", func(b *testing.B) { compare(b, wrap(runDropIn(b, d)), wrap(runPlain(b, "/bin/true"))) })
 	})
 }
 
-// The peer is the same without the 2,000 other processes.
-func BenchmarkCrowdedRun(b *testing.B) {
-	eachDriver(b, func(b *testing.B, d proctree.Driver) {
-		sample := func(samples []time.Duration) []time.Duration {
-			time.Sleep(500 * time.Millisecond) // for the kernel to finish with the crowd
-			for range 300 {
-				samples = append(samples, runTree(b, d)())
-			}
-			return samples
+func once(t trial) trial { return t }
+
+// eightAtOnce gives the time for each run when eight goroutines make 25 runs each.
+func eightAtOnce(t trial) trial {
+	const goroutines, runs = 8, 25
+	return func() time.Duration {
+		began := time.Now()
+		var all sync.WaitGroup
+		for range goroutines {
+			all.Go(func() {
+				for range runs {
+					t()
+				}
+			})
 		}
-		var crowded, alone []time.Duration
-		for b.Loop() {
-			alone = sample(alone)
-			dismiss := crowd(b, 2000)
-			crowded = sample(crowded)
-			dismiss()
-		}
-		report(b, crowded, alone)
-	})
+		all.Wait()
+		return time.Since(began) / (goroutines * runs)
+	}
+}
+
+// The peer of these is os/exec.
+func BenchmarkRun(b *testing.B)         { compareRuns(b, once) }
+func BenchmarkParallelRun(b *testing.B) { compareRuns(b, eightAtOnce) }
+
+func BenchmarkRunAmongProcesses(b *testing.B) {
+	defer crowd(b, 2000)()
+	compareRuns(b, once)
+}
+
+func BenchmarkRunWithDescriptors(b *testing.B) {
+	for range 2000 {
+		file, err := os.Open(os.DevNull)
+		must(b, err)
+		defer file.Close()
+	}
+	compareRuns(b, once)
+}
+
+func BenchmarkRunWithHeap(b *testing.B) {
+	heap := bytes.Repeat([]byte{1}, 2<<30-1)
+	defer runtime.KeepAlive(heap)
+	compareRuns(b, once)
 }
 
 // The peer is GNU timeout.
 func BenchmarkCommand(b *testing.B) {
 	program := filepath.Join(b.TempDir(), "proctree")
-	build := exec.Command("go", "build", "-o", program, "../../cmd/proctree")
+	build := exec.Command("go", "build", "-o", program, "../../../cmd/proctree")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	must(b, build.Run())
 	for _, flag := range []string{"--backend=cgroupv2", "--backend=reaper", "--no-helper"} {

@@ -3,5 +3,5 @@
 // namespaces and a cgroup of its own, so it needs root on Linux and a static
 // test binary:
 //
-//	CGO_ENABLED=0 go test -tags environments ./internal/environments
+//	CGO_ENABLED=0 go test -tags environments ./internal/suites/environments
 package environments

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/goproctree/go-proctree/internal/testcgroup"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 )
 
 // An environment is a pid namespace, a mount namespace and a cgroup, altered to
@@ -87,7 +87,7 @@ func TestEnvironments(t *testing.T) {
 	for _, e := range environments {
 		t.Run(e.name, func(t *testing.T) {
 			t.Parallel()
-			cgroup, err := testcgroup.Make()
+			cgroup, err := testenv.MakeCgroup()
 			must(t, err)
 			t.Cleanup(func() { must(t, cgroup.Remove()) })
 			// Not t.TempDir, which other users cannot enter.

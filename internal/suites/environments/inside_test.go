@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/conformance"
-	"github.com/goproctree/go-proctree/internal/available"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -45,7 +45,7 @@ func TestInside(t *testing.T) {
 	for _, d := range proctree.DefaultDrivers() {
 		t.Run(d.Name(), func(t *testing.T) {
 			works := slices.Contains(e.backends(), d.Name())
-			if _, err := available.Probe(d, driver.Config{}); works && err != nil || !works && !errors.Is(err, driver.ErrUnavailable) {
+			if _, err := testenv.Probe(d, driver.Config{}); works && err != nil || !works && !errors.Is(err, driver.ErrUnavailable) {
 				t.Fatalf("got %v; the driver should work: %v", err, works)
 			}
 			if d.Name() == e.backends()[0] || works && slices.Contains(affectsEveryBackend, e.name) {

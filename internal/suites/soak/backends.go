@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goproctree/go-proctree/internal/available"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -46,11 +46,11 @@ func chooseBackends(names string) (backends []backend, err error) {
 		}
 	}
 	for _, d := range drivers {
-		declared, err := available.Probe(d, driver.Config{})
+		declared, err := testenv.Probe(d, driver.Config{})
 		switch {
 		case err == nil:
 			backends = append(backends, backend{d, declared})
-		case names == "" && errors.Is(err, driver.ErrUnavailable) && !available.Required(d.Name()):
+		case names == "" && errors.Is(err, driver.ErrUnavailable) && !testenv.Required(d.Name()):
 			fmt.Printf("leaving out %s: %v\n", d.Name(), err)
 		default:
 			return nil, fmt.Errorf("%s: %w", d.Name(), err)

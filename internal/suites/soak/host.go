@@ -6,17 +6,21 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/testcgroup"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
-const hostGrace = 100 * time.Millisecond
+const (
+	hostGrace    = 100 * time.Millisecond
+	longestSleep = 15 * time.Second
+)
 
 // longestLife lets some hosts live until their trees are complete.
 func longestLife() time.Duration {
@@ -28,7 +32,7 @@ func longestLife() time.Duration {
 
 // killHosts kills o.rounds hosts on each backend that claims to outlast that.
 func killHosts(ctx context.Context, o options, backends []backend) error {
-	probe, noCgroup := testcgroup.Make()
+	probe, noCgroup := testenv.MakeCgroup()
 	if noCgroup != nil {
 		fmt.Printf("without a cgroup for each host, helpers are not watched and each round takes %v: %v\n", hostGrace+o.slack, noCgroup)
 	} else if err := probe.Remove(); err != nil {
@@ -70,15 +74,16 @@ type killer struct {
 func (k *killer) round(number int, b fixture.Board) (err error) {
 	r := k.random(number)
 	s := script{backend: k.backend.Name(), board: b, lifetime: between(r, 100*time.Microsecond, longestLife())}
+	s.fault, s.seasoned = pick(r, faults()), r.IntN(2) == 0 && runtime.GOOS != "windows"
 	for range 1 + r.IntN(3) {
 		s.shapes = append(s.shapes, pick(r, k.backend.shapes()))
 	}
 	host := exec.Command(fixture.Path(), s.args()...)
 	host.Stderr = os.Stderr
 
-	var cgroup *testcgroup.Cgroup
+	var cgroup *testenv.Cgroup
 	if k.useCgroup {
-		if cgroup, err = testcgroup.Make(); err != nil {
+		if cgroup, err = testenv.MakeCgroup(); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, cgroup.Remove()) }()
@@ -89,9 +94,14 @@ func (k *killer) round(number int, b fixture.Board) (err error) {
 	if err != nil {
 		return err
 	}
-	_ = host.Wait() // the mark tells a kill from a failure
+	_ = host.Wait() // its status is read below
+	if s.fault.sleeps && cgroup != nil {
+		if err := sleep(cgroup, between(r, time.Millisecond, hostGrace), between(r, time.Millisecond, longestSleep)); err != nil {
+			return err
+		}
+	}
 	died := time.Now()
-	if len(b.Marks(markFailed)) > 0 || len(b.Marks(markStarting)) == 0 {
+	if code := host.ProcessState.ExitCode(); code > 1 || len(b.Marks(markStarting)) == 0 {
 		return fmt.Errorf("host %s failed: %v", strings.Join(s.args(), " "), host.ProcessState)
 	}
 	if err := awaitNothingLeft(b, cgroup, died.Add(hostGrace+k.slack)); err != nil {
@@ -108,9 +118,20 @@ func (k *killer) round(number int, b fixture.Board) (err error) {
 	return nil
 }
 
+// sleep freezes a round's processes after a delay, as closing a laptop's lid does.
+func sleep(cgroup *testenv.Cgroup, delay, length time.Duration) error {
+	freeze := filepath.Join(cgroup.Dir, "cgroup.freeze")
+	time.Sleep(delay)
+	if err := os.WriteFile(freeze, []byte("1"), 0); err != nil {
+		return err
+	}
+	time.Sleep(length)
+	return os.WriteFile(freeze, []byte("0"), 0)
+}
+
 // awaitNothingLeft can return early only with a cgroup. Without one, finding no
 // member may mean that a helper has yet to start it.
-func awaitNothingLeft(b fixture.Board, cgroup *testcgroup.Cgroup, deadline time.Time) error {
+func awaitNothingLeft(b fixture.Board, cgroup *testenv.Cgroup, deadline time.Time) error {
 	if cgroup == nil {
 		time.Sleep(time.Until(deadline))
 		return survivors(b)

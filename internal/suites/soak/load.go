@@ -4,16 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
+	"runtime"
 	"runtime/pprof"
 	"slices"
 	"time"
 
-	"github.com/goproctree/go-proctree/backends/cgroupv2"
-	"github.com/goproctree/go-proctree/internal/testcgroup"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -21,20 +21,35 @@ import (
 // load runs trees on each backend in turn, and checks between batches that
 // nothing accumulates in this process.
 func load(ctx context.Context, o options, backends []backend) (err error) {
-	var cgroup *testcgroup.Cgroup
-	if i := slices.IndexFunc(backends, func(b backend) bool { return b.Name() == "cgroupv2" }); i >= 0 {
-		if cgroup, err = testcgroup.Make(); err != nil {
+	// The trees' cgroups are made in one of our own, where they can be counted.
+	var cgroup *testenv.Cgroup
+	if slices.ContainsFunc(backends, func(b backend) bool { return b.Name() == "cgroupv2" }) {
+		if cgroup, err = testenv.MakeCgroup(); err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, cgroup.Remove()) }()
-		backends[i].Driver = cgroupv2.Driver{Parent: cgroup.Dir}
+		home := witness.Cgroup(os.Getpid())
+		defer func() { err = errors.Join(err, enter(home), cgroup.Remove()) }()
+		if err := enter(cgroup.Dir); err != nil {
+			return err
+		}
+	}
+	var sleep string
+	if o.brief > 0 {
+		dir, err := os.MkdirTemp("", "soak")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		if sleep, err = hiddenSleep(dir); err != nil {
+			return err
+		}
 	}
 	run := func(number int, b fixture.Board) error {
-		p := newPlan(o.random(number), backends[number%len(backends)])
-		if err := p.run(b); err != nil {
-			return fmt.Errorf("%v: %w", p, err)
+		r, backend := o.random(number), backends[number%len(backends)]
+		if r.Float64() < o.brief {
+			return see(newBriefPlan(r, backend, sleep), b)
 		}
-		return nil
+		return see(newPlan(r, backend), b)
 	}
 
 	began := time.Now()
@@ -55,6 +70,10 @@ func load(ctx context.Context, o options, backends []backend) (err error) {
 	}
 	fmt.Println("ok: no survivor, hang, harmed bystander or leak")
 	return nil
+}
+
+func enter(cgroup string) error {
+	return os.WriteFile(filepath.Join(cgroup, "cgroup.procs"), []byte("0"), 0)
 }
 
 // An action ends a tree.
@@ -86,11 +105,14 @@ type plan struct {
 	action  action
 	grace   time.Duration
 	early   time.Duration // if not 0, the action comes this long after Start, and not once the shape is complete
-	piped   bool
+	feature feature
 }
 
 func newPlan(r *rand.Rand, b backend) plan {
-	p := plan{backend: b, shape: pick(r, b.shapes()), action: pick(r, actions), piped: r.IntN(2) == 0}
+	p := plan{backend: b, shape: pick(r, b.shapes()), action: pick(r, actions), feature: pick(r, features)}
+	if runtime.GOOS == "windows" {
+		p.feature = pick(r, features[:2])
+	}
 	p.grace = between(r, time.Millisecond, 100*time.Millisecond)
 	if r.IntN(2) == 0 {
 		p.early = between(r, 100*time.Microsecond, 300*time.Millisecond)
@@ -103,20 +125,30 @@ func (p plan) String() string {
 	if p.early > 0 {
 		when = "after " + p.early.String()
 	}
-	return fmt.Sprintf("%s, shape %d, %s %s, grace %v", p.backend.Name(), p.shape.Number, p.action.name, when, p.grace)
+	return fmt.Sprintf("%s, shape %d, %s, %s %s, grace %v", p.backend.Name(), p.shape.Number, p.feature.name, p.action.name, when, p.grace)
 }
 
-func (p plan) run(b fixture.Board) error {
+// A life is a plan of either kind.
+type life interface {
+	fmt.Stringer
+	live(patience context.Context, b fixture.Board) error
+}
+
+// see runs p to its end, or until it is taken to hang.
+func see(p life, b fixture.Board) error {
 	patience, cancel := context.WithTimeout(context.Background(), witness.Patience)
 	defer cancel()
 	result := make(chan error, 1)
 	go func() { result <- p.live(patience, b) }()
 	select {
 	case err := <-result:
-		return err
+		if err != nil {
+			return fmt.Errorf("%v: %w", p, err)
+		}
+		return nil
 	case <-patience.Done():
 		_ = pprof.Lookup("goroutine").WriteTo(os.Stderr, 1)
-		return fmt.Errorf("hung for %v, with %v alive", witness.Patience, witness.Living(b.Processes()...))
+		return fmt.Errorf("%v: hung for %v, with %v alive", p, witness.Patience, witness.Living(b.Processes()...))
 	}
 }
 
@@ -125,10 +157,7 @@ func (p plan) live(patience context.Context, b fixture.Board) error {
 	defer cancel()
 	cmd := proctree.CommandContext(ctx, fixture.Path(), fixture.Args(p.shape.Steps(b)...)...)
 	cmd.Drivers, cmd.Settle, cmd.Grace = []proctree.Driver{p.backend.Driver}, p.grace, p.grace
-	if p.piped {
-		cmd.Stdout = io.Discard
-	}
-	if err := cmd.Start(); err != nil {
+	if err := p.feature.start(cmd); err != nil {
 		return err
 	}
 	if p.early > 0 {
@@ -143,6 +172,12 @@ func (p plan) live(patience context.Context, b fixture.Board) error {
 	if err := survivors(b); err != nil {
 		return err
 	}
+	return checkEnd(cmd)
+}
+
+// checkEnd waits for a tree that is ending, which may only have failed or been cancelled.
+func checkEnd(cmd *proctree.Cmd) error {
+	<-cmd.Done()
 	err := cmd.Wait()
 	if _, failed := errors.AsType[*proctree.ExitError](err); err != nil && !failed && !errors.Is(err, context.Canceled) {
 		return fmt.Errorf("from Wait: %w", err)

@@ -1,7 +1,7 @@
 // Soak looks for rare faults by running many trees, each chosen by a seed.
 //
-//	go run ./internal/soak load [flags]   end trees of mixed shapes in random ways
-//	go run ./internal/soak host [flags]   kill their host at a random moment
+//	go run ./internal/suites/soak load [flags]   end trees of mixed shapes in random ways
+//	go run ./internal/suites/soak host [flags]   kill their host at a random moment, under a random fault
 //
 // It exits with 1 at the first survivor, hang, harmed bystander or leak. A seed
 // fixes what each round does, though not how the system schedules it.
@@ -26,12 +26,13 @@ type options struct {
 	seed     uint64
 	backends string
 	slack    time.Duration // host only
+	brief    float64       // load only
 }
 
 // random returns the source of one round's choices.
 func (o options) random(round int) *rand.Rand { return rand.New(rand.NewPCG(o.seed, uint64(round))) }
 
-var errUsage = errors.New("usage: soak load|host [-n ROUNDS] [-parallel N] [-seed N] [-backends NAME,...] [-slack D]")
+var errUsage = errors.New("usage: soak load|host [-n ROUNDS] [-parallel N] [-seed N] [-backends NAME,...] [-slack D] [-brief SHARE]")
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -54,8 +55,8 @@ func run(ctx context.Context, args []string) error {
 		mode, o = load, options{rounds: 1000, parallel: 64}
 	case "host":
 		mode, o = killHosts, options{rounds: 100, parallel: 4}
-	case victimArgument:
-		return victim(args[1:])
+	case scriptArgument:
+		return playScript(args[1:])
 	default:
 		return errUsage
 	}
@@ -64,6 +65,7 @@ func run(ctx context.Context, args []string) error {
 	flags.IntVar(&o.parallel, "parallel", o.parallel, "rounds at a time")
 	flags.Uint64Var(&o.seed, "seed", 1, "seed of every random choice")
 	flags.DurationVar(&o.slack, "slack", time.Second, "how long after the grace nothing of a killed host may be left")
+	flags.Float64Var(&o.brief, "brief", 0, "the share of trees that are brief lines for sh, and not shapes (load)")
 	flags.StringVar(&o.backends, "backends", "", "backends that must work, with commas (default: all that work here)")
 	if err := flags.Parse(args[1:]); err != nil {
 		return err

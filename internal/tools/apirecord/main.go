@@ -1,7 +1,7 @@
 // Apirecord prints the exported API of the module's public packages, one
 // feature a line. CI compares the output with api.txt. From the module's root:
 //
-//	go run ./internal/apirecord >api.txt
+//	go run ./internal/tools/apirecord >api.txt
 package main
 
 import (

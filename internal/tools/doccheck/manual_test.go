@@ -13,7 +13,7 @@ import (
 )
 
 func TestManual(t *testing.T) {
-	repository := os.DirFS("../..")
+	repository := os.DirFS("../../..")
 	if _, err := fs.Stat(repository, "examples/go.mod"); err != nil {
 		t.Skip("a downloaded module lacks the examples module, which the manual quotes")
 	}

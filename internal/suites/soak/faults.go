@@ -1,0 +1,26 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+// A fault is a condition that a host and its trees have to get through.
+type fault struct {
+	name string
+
+	before func() error                      // in the host, before its first tree
+	after  func(trees []*proctree.Cmd) error // in the host, once all have started
+	nested bool                              // each root is a host in its turn
+	sleeps bool                              // all is frozen for a while after the host's death
+}
+
+// faults returns those that can be injected here. The first is none.
+func faults() []fault { return append([]fault{{name: "none"}}, systemFaults()...) }
+
+func faultNamed(name string) (fault, bool) {
+	all := faults()
+	i := slices.IndexFunc(all, func(f fault) bool { return f.name == name })
+	return all[max(i, 0)], i >= 0
+}

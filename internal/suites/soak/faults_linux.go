@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+func systemFaults() []fault {
+	all := []fault{
+		{name: "nested", nested: true},
+		{name: "sleep", sleeps: true},
+		{name: "one-core", before: useOneCore},
+		{name: "umask", before: func() error { syscall.Umask(0o177); return nil }, after: stopFirst},
+		{name: "SIGCHLD-ignored", before: func() error { signal.Ignore(syscall.SIGCHLD); return nil }},
+		{name: "no-descriptors", after: thenStop(useUpDescriptors)},
+	}
+	if os.Geteuid() == 0 {
+		const nobody = 65534
+		return append(all, fault{name: "privilege-dropped", after: thenStop(func() error { return syscall.Setuid(nobody) })})
+	}
+	return append(all, fault{name: "no-threads", before: limitProcesses, after: denyHelpersThreads}) // root has no such limit
+}
+
+func stopFirst(trees []*proctree.Cmd) error { return trees[0].Stop(context.Background()) }
+
+func thenStop(harm func() error) func([]*proctree.Cmd) error {
+	return func(trees []*proctree.Cmd) error {
+		if err := harm(); err != nil {
+			return err
+		}
+		return stopFirst(trees)
+	}
+}
+
+// useOneCore confines the calling thread, and so all that it starts.
+func useOneCore() error {
+	runtime.LockOSThread()
+	var allowed, one unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		return err
+	}
+	for cpu := 0; one.Count() == 0; cpu++ {
+		if allowed.IsSet(cpu) {
+			one.Set(cpu)
+		}
+	}
+	return unix.SchedSetaffinity(0, &one)
+}
+
+func useUpDescriptors() error {
+	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 64, Max: 64}); err != nil {
+		return err
+	}
+	for {
+		if _, err := syscall.Open(os.DevNull, syscall.O_RDONLY|syscall.O_CLOEXEC, 0); err != nil {
+			return nil
+		}
+	}
+}
+
+// limitProcesses sets a limit that a tree could use up.
+func limitProcesses() error {
+	limit := uint64(proctable.Threads() + 1500)
+	return unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: limit, Max: limit})
+}
+
+// denyHelpersThreads does to the host's helpers what a tree does that uses up
+// the user's limit on processes.
+func denyHelpersThreads([]*proctree.Cmd) error {
+	lists, err := filepath.Glob("/proc/self/task/*/children")
+	for _, list := range lists {
+		children, _ := os.ReadFile(list) // a thread may have ended
+		for child := range strings.FieldsSeq(string(children)) {
+			pid, _ := strconv.Atoi(child)
+			if name, _ := os.ReadFile("/proc/" + child + "/comm"); strings.HasPrefix(string(name), "proctree-") {
+				_ = unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: 1, Max: 1}, nil) // and so may a helper
+			}
+		}
+	}
+	return err
+}
