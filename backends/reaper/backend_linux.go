@@ -44,6 +44,7 @@ type tree struct {
 func (b *tree) follow(process *helperctl.Process, root proctable.ID, standIn *stub.Stub) {
 	b.helper = newLink(process, root)
 	b.Tree.Table, b.Tree.Root, b.Tree.Reaper = proctable.Below(process.ID), root, process.ID
+	b.Tree.NoteLook(time.Now())
 	b.deputy = helperctl.NewDeputy(b.helper)
 	b.MarkStarted(b.helper)
 	if standIn == nil {
@@ -68,8 +69,8 @@ func (b *tree) listen(state helperState) {
 	if state == rootRunning {
 		state = b.helper.receive()
 	}
-	if state == helperLost {
-		_, _ = b.Members() // while parents and the group still tell who belongs
+	if state == helperLost && b.Live() {
+		_, _ = b.Tree.AdoptGroup() // while parents and the group still tell who belongs
 	}
 	b.Tree.RootReaped()
 	close(b.helper.rootGone)

@@ -43,8 +43,9 @@ type descent struct {
 	examined  map[proctable.ID]bool // hosts' children whose marks have been read
 
 	unread    proctable.ID // where the next look for newcomers begins; zero for the whole table
-	scanned   time.Time
-	completed time.Time // of the latest scan of the whole table
+	reading   time.Time    // when the latest read began
+	scanned   time.Time    // the same, for the latest that has been observed
+	completed time.Time    // of the latest scan of the whole table
 }
 
 func newDescent(table proctable.Table, root proctable.Entry, exempt map[int]bool) *descent {
@@ -140,9 +141,11 @@ func (d *descent) advance(newest proctable.ID) {
 }
 
 func (d *descent) read(since proctable.ID) (proctable.Snapshot, error) {
-	began, query := time.Now(), proctable.Query{Since: since, NeedMarker: d.needsMarker}
+	query := proctable.Query{Since: since, NeedMarker: d.needsMarker}
+	d.reading = time.Now()
 	snapshot, err := d.table.Scan(query)
-	if time.Since(began) > claimLife { // those read first may have left their numbers to strangers
+	if time.Since(d.reading) > claimLife { // those read first may have left their numbers to strangers
+		d.reading = time.Now()
 		snapshot, err = d.table.Scan(query)
 	}
 	if err == nil {
@@ -153,7 +156,6 @@ func (d *descent) read(since proctable.ID) (proctable.Snapshot, error) {
 
 // observe takes in entries, which are the whole table if complete.
 func (d *descent) observe(entries []proctable.Entry, complete bool) {
-	began := time.Now()
 	d.dropLapsedClaims(entries)
 	undecided := make([]proctable.Entry, 0, len(entries))
 	for _, e := range entries {
@@ -192,21 +194,28 @@ func (d *descent) observe(entries []proctable.Entry, complete bool) {
 			d.forget(e.Pid)
 		}
 	}
-	d.scanned = began
+	d.scanned = d.reading
 }
 
 func (d *descent) proves(e proctable.Entry, complete bool) bool {
-	if parent, ok := d.members[e.Parent]; ok && e.Start >= parent.Start && (complete && !e.Late || !d.replaced(parent.ID)) {
-		return true
-	}
-	return d.lineage.forked(e) || d.sessions[e.Session] || d.groups[e.Group] && d.isOrphan(e) ||
+	return d.isChild(e, complete) || d.lineage.forked(e) || d.sessions[e.Session] || d.groups[e.Group] && d.isOrphan(e) ||
 		d.stamp.isOn(e) || d.isMarked(e)
 }
 
-// replaced reports whether another process now has id's pid.
-func (d *descent) replaced(id proctable.ID) bool {
-	e, err := d.table.Lookup(id.Pid)
-	return err == nil && !e.Is(id)
+// isChild reports whether e's parent is a member, and not a later owner of one's pid.
+func (d *descent) isChild(e proctable.Entry, complete bool) bool {
+	parent, ok := d.members[e.Parent]
+	if !ok || e.Start < parent.Start {
+		return false
+	}
+	if complete && !e.Late {
+		return true
+	}
+	now, err := d.table.Lookup(parent.Pid)
+	if err != nil {
+		return !e.Late
+	}
+	return now.Is(parent.ID)
 }
 
 // isOrphan reports whether e's parent cannot have put it in its group.

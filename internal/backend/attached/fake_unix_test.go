@@ -198,15 +198,19 @@ func TestAScanThatIsHeldUpAdoptsNoStranger(t *testing.T) {
 }
 
 func TestALateChildOfAReusedPidIsNoMember(t *testing.T) {
-	table := newTable()
-	first := table[root]
-	d := newDescent(table, first, nil)
-	table.add(root, 1, root, root, 200)
-	table.add(40, root, 40, 40, 201)
-	child := table[40]
-	child.Late = true
-	if d.observe([]proctable.Entry{first, child}, true); d.has(child) {
-		t.Error("a stranger's child was adopted")
+	for _, parentLives := range []bool{true, false} {
+		table := newTable()
+		first := table[root]
+		d := newDescent(table, first, nil)
+		if table.add(root, 1, root, root, 200); !parentLives {
+			delete(table, root)
+		}
+		table.add(40, root, 40, 40, 201)
+		child := table[40]
+		child.Late = true
+		if d.observe([]proctable.Entry{first, child}, true); d.has(child) {
+			t.Errorf("a stranger's child was adopted; its parent lives: %v", parentLives)
+		}
 	}
 }
 
@@ -224,6 +228,7 @@ func TestAHoldUpAfterAScanRenewsNoClaim(t *testing.T) {
 		table.add(root, shell, root, root, 100)
 		table.add(35, root, root, root, 101)
 		d := newDescent(slowTable{table}, table[root], nil)
+		d.reading = time.Now()
 		d.observe([]proctable.Entry{table[root], table[35]}, false) // looks the parent up
 		table.add(40, 1, 40, root, 200)
 		if d.observe([]proctable.Entry{table[40]}, false); d.has(table[40]) {

@@ -28,8 +28,17 @@ type status struct {
 	exit        driver.Exit
 	cpu         time.Duration // with that of the children it waited for; 0 if unknown
 	maxResident int64         // bytes; 0 if unknown
-	groupGone   bool          // see OnLost
+	group       groupFate     // of a child that something else has reaped
 }
+
+// A groupFate is what became of the group that a child founded.
+type groupFate int
+
+const (
+	groupUnknown groupFate = iota // but its number was ours a moment ago
+	groupRemains
+	groupInDoubt // it is gone, or has had time to go and leave its number to a stranger
+)
 
 // reaped is what reaping a child tells.
 type reaped struct {
@@ -37,14 +46,14 @@ type reaped struct {
 	usage  syscall.Rusage
 }
 
-// A Process is a child of the host. Call one of Watch, WatchNow and Poll, and in the end Reap.
+// A Process is a child of the host. Call one of Watch, WatchClosely and Poll, and in the end Reap.
 type Process struct {
 	Pid int
 
 	// OnLost, if set before Watch or Poll, is called on finding that something
-	// else has reaped the process, and before Wait returns. groupGone is true if
-	// the kernel could tell that no group of its founding is left.
-	OnLost func(groupGone bool)
+	// else has reaped the process, and before Wait returns. inDoubt says that
+	// a group with its number may be a stranger's.
+	OnLost func(inDoubt bool)
 
 	watch  func() // set by Watch
 	exited chan struct{}
@@ -112,18 +121,42 @@ func (p *Process) Watch() {
 		if s, exited := exitSoon(p.Pid); exited {
 			p.setExited(s)
 		} else {
-			p.WatchNow()
+			go func() { p.setExited(awaitExit(p.Pid)) }()
 		}
 	})
 }
 
-// WatchNow is Watch for an exit that must be seen even if nobody waits.
-func (p *Process) WatchNow() {
-	go func() { p.setExited(awaitExit(p.Pid)) }()
+// WatchClosely is Watch for a child that the kernel reaps, even while the host is
+// stopped. It begins at once, and keeps looking, to know how old the exit can be.
+func (p *Process) WatchClosely() {
+	seen, exit := time.Now(), make(chan status, 1)
+	go func() { exit <- awaitExit(p.Pid) }()
+	go func() {
+		for {
+			select {
+			case now := <-nextMultiple(maxPollInterval):
+				if _, exited := pollExit(p.Pid); !exited {
+					seen = now
+				}
+			case s := <-exit:
+				if s.group == groupUnknown && time.Since(seen) > proctable.MaxAbsence {
+					s.group = groupInDoubt
+				}
+				p.setExited(s)
+				return
+			}
+		}
+	}()
 }
 
-// Poll looks for the exit at growing intervals. All children's polls fall on the
-// same instants, so that the host wakes once for all of them.
+// nextMultiple makes all children's polls fall on the same instants, so that the
+// host wakes once for all of them.
+func nextMultiple(interval time.Duration) <-chan time.Time {
+	now := time.Now()
+	return time.After(interval - now.Sub(now.Truncate(interval)))
+}
+
+// Poll looks for the exit at growing intervals.
 func (p *Process) Poll() {
 	go func() {
 		for interval := time.Millisecond; ; interval = min(interval+interval/4, maxPollInterval) {
@@ -131,9 +164,8 @@ func (p *Process) Poll() {
 				p.setExited(s)
 				return
 			}
-			now := time.Now()
 			select {
-			case <-time.After(interval - now.Sub(now.Truncate(interval))):
+			case <-nextMultiple(interval):
 			case <-p.hurry:
 			}
 		}
@@ -153,7 +185,7 @@ func (p *Process) setExited(s status) {
 		roots.remove(p.Pid)
 	}
 	if s.exit.Unknown && p.OnLost != nil {
-		p.OnLost(s.groupGone)
+		p.OnLost(s.group == groupInDoubt)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

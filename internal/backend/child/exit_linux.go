@@ -45,8 +45,9 @@ func exitSoon(pid int) (s status, exited bool) {
 }
 
 func pollPidfd(pid, pidfd int) (s status, exited bool) {
-	s, exited = pollExit(pid)
-	s.groupGone = s.exit.Unknown && groupGone(pidfd)
+	if s, exited = pollExit(pid); s.exit.Unknown {
+		s.group = askGroup(pidfd)
+	}
 	return s, exited
 }
 
@@ -65,11 +66,16 @@ func AwaitPidfd(ctx context.Context, pid int, exited func(pidfd int) bool) bool 
 	return err == nil && conn.Read(func(fd uintptr) bool { return exited(int(fd)) }) == nil
 }
 
-// groupGone asks of the very group that the process founded, and not of its number.
-// Before Linux 6.9 it says no.
-func groupGone(pidfd int) bool {
+// askGroup asks of the very group that the process founded, and not of its number.
+func askGroup(pidfd int) groupFate {
 	const signalProcessGroup = 4
-	return proctable.Gone(unix.PidfdSendSignal(pidfd, 0, nil, signalProcessGroup))
+	switch err := unix.PidfdSendSignal(pidfd, 0, nil, signalProcessGroup); {
+	case err == nil:
+		return groupRemains
+	case proctable.Gone(err):
+		return groupInDoubt
+	}
+	return groupUnknown // as before Linux 6.9
 }
 
 func pollExit(pid int) (s status, exited bool) { return waitid(pid, unix.WNOHANG) }

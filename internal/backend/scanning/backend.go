@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/backend/child"
@@ -114,13 +115,14 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 func (b *tree) adopt(root *child.Process, before proctable.Moment) error {
 	entry, err := proctable.Newborn(root.Pid, before)
 	b.root, b.Tree.Root = root, proctable.ID{Pid: root.Pid, Start: entry.Start}
+	b.Tree.NoteLook(time.Now())
 	b.MarkStarted(root)
 	b.unfollow = followLineage(&b.Tree, entry, func() { b.inform(nil) })
 	root.OnLost = b.loseRoot
 	switch {
 	case signal.Ignored(syscall.SIGCHLD): // the root's number is free the moment it exits
 		b.Tree.RootReaped()
-		root.WatchNow()
+		root.WatchClosely()
 	case b.opts.Poll:
 		root.Poll()
 	default:
@@ -146,13 +148,13 @@ func (b *tree) inform(living []proctable.ID) {
 }
 
 // loseRoot is for a root that the host has reaped behind our back.
-func (b *tree) loseRoot(groupGone bool) {
+func (b *tree) loseRoot(groupInDoubt bool) {
 	b.Tree.RootReaped()
 	if !b.Live() {
 		return
 	}
 	scan := b.Tree.AdoptGroup // the last moment at which the group can be taken for ours
-	if groupGone {
+	if groupInDoubt {
 		scan = b.Tree.Members
 	}
 	living, _ := scan()

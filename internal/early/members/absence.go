@@ -25,10 +25,11 @@ func (t *Tree) allowForAbsence(began time.Time) {
 	}
 }
 
-func (t *Tree) noteLook(began time.Time) {
+// NoteLook records when the root was looked for, or started.
+func (t *Tree) NoteLook(at time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.looked = began
+	t.looked = at
 }
 
 // keptNumbers returns a test of whether a group's or session's number stayed reserved

@@ -100,6 +100,45 @@ func membersOfOne(tree *Tree) ([]proctable.Entry, error) {
 	return slices.Concat(found...), err
 }
 
+func TestStrangerComesLongAfterTheLastLook(t *testing.T) {
+	for name, look := range map[string]func(*Tree){
+		"the start":     func(tree *Tree) { tree.NoteLook(time.Now()) },
+		"a scan":        func(tree *Tree) { mustScan(t, tree) },
+		"a shared scan": func(tree *Tree) { _, _ = membersOfOne(tree) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				tree, table := newTree(root)
+				look(tree)
+				time.Sleep(2 * proctable.MaxAbsence)
+				delete(table.procs, root.pid)
+				table.add(proc{pid: 20, parent: 1, group: 10, start: 201})
+				if found, err := tree.Members(); err != nil || len(found) > 0 {
+					t.Errorf("found %+v, %v", found, err)
+				}
+			})
+		})
+	}
+}
+
+// The poller may rest for longer than MaxAbsence, and then scan beside AdoptGroup.
+func TestAdoptGroupOutlastsAnotherScan(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tree, table := newTree(root)
+		if _, err := membersOfOne(tree); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(2 * proctable.MaxAbsence)
+		delete(table.procs, root.pid)
+		table.add(proc{pid: 20, parent: 1, group: 10, start: 201})
+		tree.RootReaped()
+		tree.Table = eventfulTable{table, func() { _, _, _ = MembersOfAll(table, []*Tree{tree}) }}
+		if found, err := tree.AdoptGroup(); err != nil || len(found) != 1 {
+			t.Errorf("found %+v, %v; want the orphan", found, err)
+		}
+	})
+}
+
 func TestChaseAfterAnAbsence(t *testing.T) {
 	for name, leader := range map[string][]proc{"no leader": nil, "a leader": {{pid: 10, parent: 1, group: 10, start: 200}}} {
 		t.Run(name, func(t *testing.T) {

@@ -18,6 +18,34 @@ const (
 	groupLost
 )
 
+// RootReaped tells the tree that the root no longer reserves its number.
+func (t *Tree) RootReaped() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.group = max(t.group, membersHoldGroup)
+}
+
+// RootHoldsGroup reports whether the root is still taken to reserve its number.
+func (t *Tree) RootHoldsGroup() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.group == rootHoldsGroup
+}
+
+// AdoptGroup is Members, but takes all who are now in the root's group for members,
+// even if the root has gone. The caller vouches that the number is not reused.
+func (t *Tree) AdoptGroup() ([]proctable.Entry, error) {
+	snapshot, err := t.Table.Scan(t.query())
+	if err != nil {
+		return nil, err
+	}
+	entries := t.candidates(snapshot)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.judgeGroup(entries, true)
+	return t.admit(entries, true, t.group != groupLost), nil
+}
+
 // judgeGroup reports whether being in the root's group proves membership now,
 // and updates the claim.
 func (t *Tree) judgeGroup(entries []proctable.Entry, complete bool) bool {

@@ -32,7 +32,7 @@ type Tree struct {
 	group groupClaim
 	usage Usage
 
-	looked time.Time // when the last MembersOfAll began
+	looked time.Time // when the root was last looked for; zero if unknown
 
 	// ancestors gives the scans that each has left. It is nil unless the lineage
 	// is trusted.
@@ -52,15 +52,26 @@ func (t *Tree) Members() ([]proctable.Entry, error) {
 }
 
 func (t *Tree) scan() (members []proctable.Entry, newest proctable.ID, err error) {
-	held := t.RootHoldsGroup()
-	snapshot, err := t.Table.Scan(proctable.Query{Since: t.Root, Roots: []proctable.ID{t.Root}, NeedMarker: t.needsMarker})
+	began, held := time.Now(), t.RootHoldsGroup()
+	snapshot, err := t.Table.Scan(t.query())
 	if err != nil {
 		return nil, newest, err
 	}
-	if members = t.observe(t.candidates(snapshot), true); t.inconclusive(held) {
+	if members = t.review(snapshot, began); t.inconclusive(held) {
 		return t.scan()
 	}
 	return members, snapshot.Newest, nil
+}
+
+func (t *Tree) query() proctable.Query {
+	return proctable.Query{Since: t.Root, Roots: []proctable.ID{t.Root}, NeedMarker: t.needsMarker}
+}
+
+// review returns the living members in a whole scan that began at the given time.
+func (t *Tree) review(snapshot proctable.Snapshot, began time.Time) []proctable.Entry {
+	t.allowForAbsence(began)
+	t.NoteLook(began)
+	return t.observe(t.candidates(snapshot), true)
 }
 
 // MembersOfAll returns the living members of each tree, from one scan, and that
@@ -82,9 +93,7 @@ func MembersOfAll(table proctable.Table, trees []*Tree) (members [][]proctable.E
 	}
 	members, again := make([][]proctable.Entry, len(trees)), false
 	for i, t := range trees {
-		t.allowForAbsence(began)
-		t.noteLook(began)
-		members[i] = t.observe(t.candidates(snapshot), true)
+		members[i] = t.review(snapshot, began)
 		again = again || t.inconclusive(held[i])
 	}
 	if again {
@@ -114,32 +123,6 @@ func (t *Tree) Remember(ids []proctable.ID) {
 	for _, id := range ids {
 		t.remember(id)
 	}
-}
-
-// RootReaped tells the tree that the root no longer reserves its number.
-func (t *Tree) RootReaped() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.group = max(t.group, membersHoldGroup)
-}
-
-// AdoptGroup takes those who are now in a reaped root's group for members, and
-// returns all living members. The caller vouches that the number is not reused.
-func (t *Tree) AdoptGroup() ([]proctable.Entry, error) {
-	t.mu.Lock()
-	if t.group == membersHoldGroup {
-		t.group = rootHoldsGroup
-	}
-	t.mu.Unlock()
-	defer t.RootReaped()
-	return t.Members()
-}
-
-// RootHoldsGroup reports whether the root is still taken to reserve its number.
-func (t *Tree) RootHoldsGroup() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.group == rootHoldsGroup
 }
 
 // Usage returns the most that any scan has seen.
@@ -182,7 +165,11 @@ func (t *Tree) inGroup(e proctable.Entry) bool {
 func (t *Tree) observe(entries []proctable.Entry, complete bool) []proctable.Entry {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	groupIsOurs := t.judgeGroup(entries, complete)
+	return t.admit(entries, complete, t.judgeGroup(entries, complete))
+}
+
+// admit is observe, once the group has been judged.
+func (t *Tree) admit(entries []proctable.Entry, complete, groupIsOurs bool) []proctable.Entry {
 	found := t.classify(entries, groupIsOurs)
 	for t.noteAncestors(found) {
 		found = t.classify(entries, groupIsOurs)

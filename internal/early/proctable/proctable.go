@@ -63,8 +63,7 @@ type Entry struct {
 
 	// Late says that the process was born during a scan that took over MaxAbsence. The
 	// same scan may show an earlier owner of its parent's pid or its group's number.
-	// Linux alone needs it, as the others list all processes in one call. It is never
-	// set on a hidden process, whose age is unknown.
+	// It is never set on a hidden process, whose age is unknown.
 	Late bool
 }
 

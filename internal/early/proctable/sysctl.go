@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/marker"
 )
@@ -42,10 +43,10 @@ func (t *sysctlTable) scan(q Query) (Snapshot, error) {
 		all  []Entry
 		seen = map[int]int64{} // the start that each pid was listed with
 	)
-	oldest := oldestStart(q.Roots)
+	began, oldest := time.Now(), oldestStart(q.Roots)
 	buf := stringBuffers.Get().(*[]byte)
 	defer stringBuffers.Put(buf)
-	for range sysctlAttempts {
+	for round := range sysctlAttempts {
 		listed, err := t.list(q.Roots)
 		if err != nil {
 			return Snapshot{}, err
@@ -63,6 +64,7 @@ func (t *sysctlTable) scan(q Query) (Snapshot, error) {
 					continue
 				}
 			}
+			e.Late = round > 0 && time.Since(began) > MaxAbsence
 			if !e.Dead && q.NeedMarker != nil && q.NeedMarker(e) {
 				var block []byte
 				if !markersHidden {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
+	"time"
 	"unsafe"
 
 	"github.com/goproctree/go-proctree/internal/early/marker"
@@ -247,6 +249,26 @@ func TestSysctlFindsADaemonBornDuringTheScan(t *testing.T) {
 		}
 		if got := mustScanKernel(t, k, Query{NeedMarker: func(Entry) bool { return true }}); got[1].Marker != "tree" {
 			t.Errorf("got %+v", got)
+		}
+	})
+}
+
+func TestSysctlMarksThoseBornDuringAHoldUp(t *testing.T) {
+	forEachKernel(t, func(t *testing.T, k *fakeKernel) {
+		for holdUp, want := range map[time.Duration]bool{MaxAbsence / 2: false, 2 * MaxAbsence: true} {
+			synctest.Test(t, func(t *testing.T) {
+				k.processes = []fakeKinfo{{pid: 10, started: 1e6}}
+				k.before = func(name []int32, _ []byte) {
+					if slices.Equal(name, k.dialect.environment.name(10)) && k.processes[0].pid == 10 {
+						time.Sleep(holdUp)
+						k.processes = []fakeKinfo{{pid: 11, started: 2e6}}
+					}
+				}
+				s, err := k.table().scan(Query{NeedMarker: func(Entry) bool { return true }})
+				if got := s.Entries; len(got) != 2 || got[0].Late || got[1].Late != want {
+					t.Errorf("held up for %v, got %+v, %v", holdUp, got, err)
+				}
+			})
 		}
 	})
 }

@@ -36,6 +36,7 @@ type host struct {
 	Pdeathsig             syscall.Signal
 	OnTerm                string // "stop" or "ignore"; otherwise it dies
 	IgnoreChildren        bool
+	NoPidfds              bool
 	Release               bool
 	Argv                  []string
 	Cleanup               []proctree.Cleanup
@@ -54,6 +55,11 @@ func TestMain(m *testing.M) {
 }
 
 func (h *host) run() error {
+	if h.NoPidfds {
+		if err := testenv.RefuseNewCalls(syscall.ENOSYS); err != nil {
+			return err
+		}
+	}
 	d := driverNamed(h.Backend)
 	if h.Parent != "" {
 		d = cgroupv2.Driver{Parent: h.Parent}
