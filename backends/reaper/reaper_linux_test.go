@@ -108,6 +108,9 @@ func startFamily(t *testing.T, settle time.Duration) (cmd *proctree.Cmd, board f
 			helper = witness.Watch(m.Parent)
 		}
 	}
+	if helper.Pid <= 1 {
+		t.Fatalf("no helper above %v", members)
+	}
 	return cmd, board, helper
 }
 

@@ -159,6 +159,9 @@ func TestStubReportsFailuresAndStatuses(t *testing.T) {
 	all.Wait()
 }
 
+// unlessOrphaned keeps a script's signals to $PPID away from init.
+const unlessOrphaned = `[ $PPID -gt 1 ] || exit 99; `
+
 // The root often runs before its parent has come back from starting it.
 func TestRootStrikesItsStub(t *testing.T) {
 	t.Parallel()
@@ -170,13 +173,13 @@ func TestRootStrikesItsStub(t *testing.T) {
 	for range 4 {
 		all.Go(func() {
 			for range 3 {
-				if err := command("sh", "-c", "kill -STOP $PPID").Run(); err != nil {
+				if err := command("sh", "-c", unlessOrphaned+"kill -STOP $PPID").Run(); err != nil {
 					t.Errorf("a root that stops its parent: %v", err)
 				}
 			}
 			for range 10 {
 				_ = command("true").Run() // brings stubs back
-				if out, _ := command("sh", "-c", "echo ran; kill -KILL $PPID").Output(); bytes.Count(out, []byte("ran")) > 1 {
+				if out, _ := command("sh", "-c", unlessOrphaned+"echo ran; kill -KILL $PPID").Output(); bytes.Count(out, []byte("ran")) > 1 {
 					t.Error("a root that kills its parent ran twice")
 				}
 			}
@@ -191,7 +194,7 @@ func TestSignalsDuringTheHandover(t *testing.T) {
 		return
 	}
 	useStubs(t)
-	const script = `kill -CONT $PPID; i=0; while [ $i -lt 10000 ] && kill -HUP $PPID && kill -INT $PPID; do i=$((i+1)); done`
+	const script = unlessOrphaned + `kill -CONT $PPID; i=0; while [ $i -lt 10000 ] && kill -HUP $PPID && kill -INT $PPID; do i=$((i+1)); done`
 	must(t, command("sh", "-c", script).Run())
 }
 

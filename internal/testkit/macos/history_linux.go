@@ -82,8 +82,8 @@ func subscribe() (int, error) {
 	return socket, err
 }
 
-// catchUp applies the queued events. An event's time serves as the version that it
-// hands out, because every listener sees the same.
+// catchUp applies the queued events. An event's time and pid make up the version that it
+// hands out, because every listener sees the same. Two events can share a time.
 func (r *recorder) catchUp() {
 	const fork, exec, exit = 1, 2, 1 << 31
 	for message := make([]byte, 128); ; {
@@ -95,11 +95,12 @@ func (r *recorder) catchUp() {
 		}
 		event := message[36:]
 		id := func(n int) int { return int(get[uint32](event, 16+4*n)) }
-		switch what, version := get[uint32](event, 0), uint32(get[int64](event, 8))|1; {
+		version := func(pid int) uint32 { return (uint32(get[int64](event, 8)) ^ uint32(pid)*0x9e3779b1) | 1 }
+		switch what := get[uint32](event, 0); {
 		case what == fork && id(2) == id(3): // not a thread
-			r.forked(id(1), id(3), version)
+			r.forked(id(1), id(3), version(id(3)))
 		case what == exec:
-			r.executed(id(1), version)
+			r.executed(id(1), version(id(1)))
 		case what == exit && id(0) == id(1) && r.lineages[id(1)] != nil:
 			r.lineages[id(1)].exited = true
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 	"testing"
 )
@@ -16,7 +17,14 @@ func InOwnMounts(t *testing.T) bool {
 	probe := exec.Command("/proc/self/exe", "-test.run=^$")
 	unshare(probe)
 	Need(t, Namespaces, probe.Run())
-	return InOwnProcess(t, unshare)
+	if !InOwnProcess(t, unshare) {
+		return false
+	}
+	own, _ := os.Readlink("/proc/self/ns/mnt")
+	if parents, err := os.Readlink("/proc/" + strconv.Itoa(os.Getppid()) + "/ns/mnt"); err != nil || parents == own {
+		t.Fatal("not in a mount namespace of the test's own:", own, err)
+	}
+	return true
 }
 
 // InOwnPids is [InOwnProcess] as the first process of a pid namespace, with its
@@ -30,7 +38,11 @@ func InOwnPids(t *testing.T, prepare ...func(*exec.Cmd)) bool {
 	probe := exec.Command("/proc/self/exe", "-test.run=^$")
 	unshare(probe)
 	Need(t, Namespaces, probe.Run())
-	return InOwnProcess(t, append(prepare, unshare)...)
+	inside := InOwnProcess(t, append(prepare, unshare)...)
+	if inside && os.Getpid() != 1 {
+		t.Fatal("not in a pid namespace of the test's own")
+	}
+	return inside
 }
 
 const ownProcVariable = "PROCTREE_TEST_OWN_PROC"

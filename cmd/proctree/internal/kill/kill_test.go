@@ -66,7 +66,9 @@ func TestPort(t *testing.T) {
 	got := cmdtest.Run(t, "kill", "--dry-run", "--port", port)
 	got.Expect(t, 0, "^$")
 	wantListed(t, got.Stdout, "would end 3 processes:", board.Processes()...)
-	witness.Alive(t, board.Processes()...)
+	if witness.Alive(t, board.Processes()...); t.Failed() {
+		return // a stranger may have the same port on another address
+	}
 
 	cmdtest.Run(t, "kill", "--port", port).Expect(t, 0, "^$")
 	board.Gone(t)
