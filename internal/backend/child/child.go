@@ -20,9 +20,6 @@ import (
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
-// maxPollInterval is how late Poll can be in seeing an exit.
-const maxPollInterval = 100 * time.Millisecond
-
 // status is how a child ended.
 type status struct {
 	exit        driver.Exit
@@ -30,15 +27,6 @@ type status struct {
 	maxResident int64         // bytes; 0 if unknown
 	group       groupFate     // of a child that something else has reaped
 }
-
-// A groupFate is what became of the group that a child founded.
-type groupFate int
-
-const (
-	groupUnknown groupFate = iota // but its number was ours a moment ago
-	groupRemains
-	groupInDoubt // it is gone, or has had time to go and leave its number to a stranger
-)
 
 // reaped is what reaping a child tells.
 type reaped struct {
@@ -48,7 +36,8 @@ type reaped struct {
 
 // A Process is a child of the host. Call one of Watch, WatchClosely and Poll, and in the end Reap.
 type Process struct {
-	Pid int
+	Pid    int
+	Forked time.Time // no later than the fork
 
 	// OnLost, if set before Watch or Poll, is called on finding that something
 	// else has reaped the process, and before Wait returns. inDoubt says that
@@ -101,99 +90,16 @@ func ExecError(path string, cause error) error {
 
 // Start starts spec with attr in place of its own attributes.
 func Start(spec *driver.Spec, attr *syscall.SysProcAttr) (*Process, error) {
+	var forked time.Time
 	pid, err := roots.add(func() (int, error) {
+		forked = time.Now()
 		return syscall.ForkExec(spec.Path, spec.Args, &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Files: Descriptors(spec.Files), Sys: attr})
 	})
 	runtime.KeepAlive(spec)
 	if err != nil {
 		return nil, ExecError(spec.Path, err)
 	}
-	return &Process{Pid: pid, exited: make(chan struct{}), hurry: make(chan struct{}, 1)}, nil
-}
-
-// Exited reports whether the exit has been seen.
-func (p *Process) Exited() bool { return wait.Closed(p.exited) }
-
-// Watch has the kernel report the exit, from the first call of Wait on. That call
-// waits for a short run by itself, which saves waking a goroutine.
-func (p *Process) Watch() {
-	p.watch = sync.OnceFunc(func() {
-		if s, exited := exitSoon(p.Pid); exited {
-			p.setExited(s)
-		} else {
-			go func() { p.setExited(awaitExit(p.Pid)) }()
-		}
-	})
-}
-
-// WatchClosely is Watch for a child that the kernel reaps, even while the host is
-// stopped. It begins at once, and keeps looking, to know how old the exit can be.
-func (p *Process) WatchClosely() {
-	seen, exit := time.Now(), make(chan status, 1)
-	go func() { exit <- awaitExit(p.Pid) }()
-	go func() {
-		for {
-			select {
-			case now := <-nextMultiple(maxPollInterval):
-				if _, exited := pollExit(p.Pid); !exited {
-					seen = now
-				}
-			case s := <-exit:
-				if s.group == groupUnknown && time.Since(seen) > proctable.MaxAbsence {
-					s.group = groupInDoubt
-				}
-				p.setExited(s)
-				return
-			}
-		}
-	}()
-}
-
-// nextMultiple makes all children's polls fall on the same instants, so that the
-// host wakes once for all of them.
-func nextMultiple(interval time.Duration) <-chan time.Time {
-	now := time.Now()
-	return time.After(interval - now.Sub(now.Truncate(interval)))
-}
-
-// Poll looks for the exit at growing intervals.
-func (p *Process) Poll() {
-	go func() {
-		for interval := time.Millisecond; ; interval = min(interval+interval/4, maxPollInterval) {
-			if s, exited := pollExit(p.Pid); exited {
-				p.setExited(s)
-				return
-			}
-			select {
-			case <-nextMultiple(interval):
-			case <-p.hurry:
-			}
-		}
-	}()
-}
-
-// Hurry makes Poll look now.
-func (p *Process) Hurry() {
-	select {
-	case p.hurry <- struct{}{}:
-	default:
-	}
-}
-
-func (p *Process) setExited(s status) {
-	if s.exit.Unknown {
-		roots.remove(p.Pid)
-	}
-	if s.exit.Unknown && p.OnLost != nil {
-		p.OnLost(s.group == groupInDoubt)
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.status, p.released = s, s.exit.Unknown
-	if p.mayReap {
-		p.reapLocked()
-	}
-	close(p.exited)
+	return &Process{Pid: pid, Forked: forked, exited: make(chan struct{}), hurry: make(chan struct{}, 1)}, nil
 }
 
 // Reap reaps the process now if it has exited, and otherwise when it does.

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/backend/child"
@@ -115,7 +114,7 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 func (b *tree) adopt(root *child.Process, before proctable.Moment) error {
 	entry, err := proctable.Newborn(root.Pid, before)
 	b.root, b.Tree.Root = root, proctable.ID{Pid: root.Pid, Start: entry.Start}
-	b.Tree.NoteLook(time.Now())
+	b.Tree.NoteLook(root.Forked)
 	b.MarkStarted(root)
 	b.unfollow = followLineage(&b.Tree, entry, func() { b.inform(nil) })
 	root.OnLost = b.loseRoot
@@ -163,11 +162,18 @@ func (b *tree) loseRoot(groupInDoubt bool) {
 
 // empty runs a step that returns nil once no member is alive. An empty tree
 // stays empty, so nothing needs to scan for it again.
-func (b *tree) empty(step func() error) error {
+func (b *tree) empty(ctx context.Context, step func() error) error {
 	if !b.Live() {
 		return nil
 	}
+	exitSeen := b.root.Exited()
 	err := step()
+	if err == nil && !exitSeen && !b.Tree.RootHoldsGroup() { // loseRoot may yet find members
+		b.root.Hurry()
+		if _, err = b.root.Wait(ctx); err == nil {
+			err = step()
+		}
+	}
 	if err == nil {
 		b.root.KillGroup() // for a member that forks and exits faster than any scan
 		b.root.Hurry()
@@ -180,18 +186,18 @@ func (b *tree) WaitEmpty(ctx context.Context) error {
 	if b.Live() && b.root.Exited() && proctable.NoneSince(b.Tree.Root, child.IsRoot) {
 		b.MarkEmpty()
 	}
-	return b.empty(func() error { return b.deputy.Do(ctx, helper.Await, b.Tree.WaitEmpty) })
+	return b.empty(ctx, func() error { return b.deputy.Do(ctx, helper.Await, b.Tree.WaitEmpty) })
 }
 
 func (b *tree) Terminate(ctx context.Context) error {
-	return b.empty(func() error {
+	return b.empty(ctx, func() error {
 		request := &members.Request{Policy: b.policy, Tree: &b.Tree}
 		return b.deputy.Terminate(ctx, request, b.Ask, b.Tree.WaitEmpty)
 	})
 }
 
 func (b *tree) Kill(ctx context.Context) error {
-	return b.empty(func() error {
+	return b.empty(ctx, func() error {
 		b.MarkKilling()
 		// The group is within reach even if the table cannot be read. It comes last,
 		// as killing it blindly could orphan a member that nobody has seen.
