@@ -4,7 +4,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -42,13 +41,7 @@ func TestHostReapsEveryChild(t *testing.T) {
 		if !testenv.InOwnProcess(t) {
 			return
 		}
-		go func() {
-			for {
-				if _, err := syscall.Wait4(-1, nil, 0, nil); err != nil {
-					time.Sleep(time.Millisecond)
-				}
-			}
-		}()
+		go reapForever()
 		b := fixture.NewBoard(t)
 		cmd := s.command(t, fixture.Do(fixture.ShapeNumber(3).Steps(b)...), fixture.Exit(3))
 		err := guarded(t, "Run", cmd.Run)

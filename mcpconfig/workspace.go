@@ -43,7 +43,7 @@ func impliedWorkspace(file string, opts Options) (dir string, isProject bool) {
 	switch {
 	case project != "":
 		return project, true
-	case host == "Claude Desktop": // it has no project, and no current directory to speak of
+	case host == mcpfile.ClaudeDesktop: // it has no project, and no current directory to speak of
 		return dir, false
 	case host != "", name == ".claude.json",
 		folder == "User" && (name == "mcp.json" || name == "settings.json"), // VS Code's profile

@@ -28,11 +28,11 @@ type Conn struct {
 	exitWait time.Duration
 	strict   bool
 
-	stdin        deadlineWriter
-	stdout       *stream.Reader
-	stderr       *stderrPipe
-	logs, strays *relay   // may be one and the same
-	strayLines   *labeler // in front of strays
+	stdin      deadlineWriter
+	stdout     *stream.Reader
+	stderr     *stderrPipe
+	logs       *relay
+	strayLines *labeler // in front of logs, or of a relay of its own
 
 	// open ends when the server fails, with that as its cause, or when it is
 	// asked to exit, with a cause that matches errClosed.

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/stream"
 )
 
 // A Group is a set of named servers that are shut down together. The zero value
@@ -154,7 +155,7 @@ func (g *Group) add(m *member) error {
 	delete(g.members, m.name)
 	maps.DeleteFunc(g.members, func(_ string, other *member) bool { return other.forgettable() })
 	for _, other := range g.members {
-		if sameWriter(m.server.Stderr, other.server.Stderr) {
+		if stream.SameWriter(m.server.Stderr, other.server.Stderr) {
 			m.label.needed.Store(true)
 			other.label.needed.Store(true)
 		}

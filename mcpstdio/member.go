@@ -11,6 +11,7 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/printable"
+	"github.com/goproctree/go-proctree/internal/stream"
 )
 
 // A State is where a server of a [Group] is in its life.
@@ -60,7 +61,7 @@ func newMember(name string, s Server, p *policy) *member {
 	m := &member{name: name, server: s, policy: p, restartNow: make(chan struct{}, 1), done: make(chan struct{})}
 	m.wanted, m.unwant = context.WithCancelCause(context.Background())
 	m.label.text = "[" + printable.Escape(name) + "] "
-	m.label.needed.Store(s.Stderr == nil || sameWriter(s.Stderr, os.Stderr))
+	m.label.needed.Store(s.Stderr == nil || stream.SameWriter(s.Stderr, os.Stderr))
 	return m
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"reflect"
 	"sync"
 	"time"
 
@@ -32,8 +31,6 @@ type relay struct {
 }
 
 func newRelay(dst io.Writer) *relay { return &relay{dst: dst} }
-
-func sameWriter(a, b io.Writer) bool { return reflect.ValueOf(a).Comparable() && a == b }
 
 // write queues a copy of p. What fits in an empty backlog is never split, so
 // lines from two sources do not mix.
@@ -106,9 +103,6 @@ func (r *relay) flush(ctx context.Context) {
 	idle := r.idle
 	r.mu.Unlock()
 	if idle != nil {
-		select {
-		case <-idle:
-		case <-ctx.Done():
-		}
+		_ = wait.For(ctx, idle)
 	}
 }

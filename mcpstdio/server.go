@@ -127,7 +127,6 @@ func start(ctx context.Context, s Server, l *label) (*Conn, error) {
 		stdout:     stdout,
 		stderr:     stderr,
 		logs:       logs,
-		strays:     logs,
 		strayLines: &labeler{label: l, dst: logs},
 		lines:      lineReader{src: stdout, limit: cmp.Or(s.MaxMessage, defaultMaxMessage)},
 		ended:      make(chan struct{}),
@@ -136,9 +135,8 @@ func start(ctx context.Context, s Server, l *label) (*Conn, error) {
 	if path, err := cmd.LookPath(); err == nil {
 		c.path = path
 	}
-	if s.Stray != nil && !sameWriter(s.Stray, logs.dst) {
-		c.strays = newRelay(s.Stray)
-		c.strayLines = &labeler{dst: c.strays}
+	if s.Stray != nil && !stream.SameWriter(s.Stray, logs.dst) {
+		c.strayLines = &labeler{dst: newRelay(s.Stray)}
 	}
 	c.open, c.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	go c.watch()

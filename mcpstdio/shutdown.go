@@ -44,7 +44,7 @@ func (c *Conn) shutdown(ctx context.Context) error {
 	flushing, cancel := context.WithTimeout(context.Background(), flushWait)
 	defer cancel()
 	c.logs.flush(flushing)
-	c.strays.flush(flushing)
+	c.strayLines.dst.flush(flushing)
 
 	// The tree is over, so this only asks how ending it went.
 	if err := c.cmd.Kill(); err != nil {

@@ -10,10 +10,11 @@ import (
 
 // The hosts whose files are read differently from others of the same form.
 const (
-	Gemini = "Gemini CLI"
-	Qwen   = "Qwen Code"
-	Cline  = "Cline"
-	Roo    = "Roo Code"
+	ClaudeDesktop = "Claude Desktop"
+	Gemini        = "Gemini CLI"
+	Qwen          = "Qwen Code"
+	Cline         = "Cline"
+	Roo           = "Roo Code"
 )
 
 // A Place is where a host keeps a file.
@@ -71,10 +72,10 @@ func UserPlaces(goos string, getenv func(string) string) []Place {
 		zed = join(apps, "Zed")
 		// The Store's build sees its own copy of the roaming folder.
 		store := join(cmp.Or(getenv("LOCALAPPDATA"), join(home, "AppData/Local")), "Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming")
-		places = append(places, Place{"Claude Desktop", join(store, "Claude/claude_desktop_config.json")})
+		places = append(places, Place{ClaudeDesktop, join(store, "Claude/claude_desktop_config.json")})
 	}
 	return append(places, []Place{
-		{"Claude Desktop", join(apps, "Claude/claude_desktop_config.json")},
+		{ClaudeDesktop, join(apps, "Claude/claude_desktop_config.json")},
 		{"Claude Code", join(cmp.Or(getenv("CLAUDE_CONFIG_DIR"), home), ".claude.json")},
 		{"Cursor", join(home, ".cursor/mcp.json")},
 		{"VS Code", join(apps, "Code/User/mcp.json")},
@@ -115,6 +116,13 @@ func Locate(path string, getenv func(string) string) (host, project string) {
 		return Cline, ""
 	}
 	return "", ""
+}
+
+// SameFile reports whether a and b lead to one file that exists.
+func SameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // SamePath reports whether a and b spell one path.

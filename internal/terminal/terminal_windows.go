@@ -57,9 +57,3 @@ func changeMode(console windows.Handle, on, off uint32) (restore func()) {
 	}
 	return func() { _ = windows.SetConsoleMode(console, old) }
 }
-
-// Is reports whether the handle is a console.
-func Is(handle uintptr) bool {
-	var mode uint32
-	return windows.GetConsoleMode(windows.Handle(handle), &mode) == nil
-}

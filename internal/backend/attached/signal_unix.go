@@ -16,16 +16,6 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
-const (
-	// spareHelpers is how long a kill spares the helpers of members that use this
-	// library. They end their own trees, remove their cgroups, and exit.
-	spareHelpers = 3 * time.Second
-
-	// deniedRounds is how many rounds a kill gives members that it may not signal
-	// to follow their parents.
-	deniedRounds = 3
-)
-
 // Signal implements [driver.Signaler].
 func (t *Tree) Signal(sig os.Signal) error {
 	number, err := backend.Signal(sig)
@@ -82,7 +72,7 @@ func (t *Tree) Kill(ctx context.Context) error {
 		return t.refusal
 	}
 	for round, began := 0, time.Now(); ; round++ {
-		if err := t.killOnce(round, time.Since(began) < spareHelpers); err != nil && round >= deniedRounds {
+		if err := t.killOnce(round, time.Since(began) < members.SpareHelpers); err != nil && round >= members.DeniedRounds {
 			return err
 		}
 		if empty, err := t.awaitRound(ctx); empty || err != nil {
@@ -97,18 +87,18 @@ func (t *Tree) killOnce(round int, spare bool) error {
 	scanErr := t.catchUp() // the known members are killed all the same
 	t.stampAll()
 	// One group dies at one stroke. Members killed in turn could answer each other's deaths.
-	if members := t.withoutHelpers(); t.breeding() || slices.ContainsFunc(members, func(m proctable.Entry) bool {
-		return m.Group != members[0].Group || !t.groups[m.Group]
+	if targets := t.withoutHelpers(); t.breeding() || slices.ContainsFunc(targets, func(m proctable.Entry) bool {
+		return m.Group != targets[0].Group || !t.groups[m.Group]
 	}) {
 		defer t.freeze()()
 	}
-	members := t.withoutHelpers()
+	targets := t.withoutHelpers()
 	if !spare {
-		members = t.living()
+		targets = t.living()
 	}
-	err := t.send(members, syscall.SIGKILL)
-	if err == nil && round >= deniedRounds { // a group's signal does not say whom it could not reach
-		for _, m := range members {
+	err := t.send(targets, syscall.SIGKILL)
+	if err == nil && round >= members.DeniedRounds { // a group's signal does not say whom it could not reach
+		for _, m := range targets {
 			err = cmp.Or(err, t.sendOne(m, 0))
 		}
 	}

@@ -92,12 +92,8 @@ func (t *Tree) Check() error {
 
 // Members implements [driver.Lister]. It may list some that have just exited.
 func (t *Tree) Members() ([]int, error) {
-	members, err := t.look(t.catchUp)
-	pids := make([]int, len(members))
-	for i, m := range members {
-		pids[i] = m.Pid
-	}
-	return pids, err
+	living, err := t.look(t.catchUp)
+	return members.Pids(living), err
 }
 
 // Entries is Members, with what was last read of each. It has no helpers.

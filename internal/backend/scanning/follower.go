@@ -27,12 +27,8 @@ func (f *Follower) Members() ([]int, error) {
 	if !f.Live() {
 		return nil, nil
 	}
-	members, err := f.Tree.Members()
-	pids := make([]int, len(members))
-	for i, m := range members {
-		pids[i] = m.Pid
-	}
-	return pids, err
+	living, err := f.Tree.Members()
+	return members.Pids(living), err
 }
 
 // Ask takes one step of a request.

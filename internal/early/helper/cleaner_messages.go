@@ -25,18 +25,7 @@ func (p *CleanupPlan) fields(c *codec) {
 	})
 	list(c, &p.Env, text)
 	number(c, &p.Patience)
-
-	otherUser := p.Credential != nil
-	if flag(c, &otherUser); !otherUser {
-		return
-	}
-	if c.decoding {
-		p.Credential = new(syscall.Credential)
-	}
-	number(c, &p.Credential.Uid)
-	number(c, &p.Credential.Gid)
-	list(c, &p.Credential.Groups, number[uint32])
-	flag(c, &p.Credential.NoSetGroups)
+	credential(c, &p.Credential)
 }
 
 // CleanupNews tells a cleaner that the tree has started, or that it is over.

@@ -103,6 +103,21 @@ func ancestor(c *codec, a *members.Ancestor) {
 	number(c, &a.Version)
 }
 
+func credential(c *codec, field **syscall.Credential) {
+	present := *field != nil
+	if flag(c, &present); !present {
+		return
+	}
+	if c.decoding {
+		*field = new(syscall.Credential)
+	}
+	user := *field
+	number(c, &user.Uid)
+	number(c, &user.Gid)
+	list(c, &user.Groups, number[uint32])
+	flag(c, &user.NoSetGroups)
+}
+
 func processID(c *codec, id *proctable.ID) {
 	number(c, &id.Pid)
 	number(c, &id.Start)

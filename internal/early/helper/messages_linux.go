@@ -36,16 +36,7 @@ func (l *Launch) fields(c *codec) {
 	number(c, &a.Ctty)
 	number(c, &a.Pdeathsig)
 	list(c, &a.AmbientCaps, number)
-	credential := a.Credential != nil
-	if flag(c, &credential); credential {
-		if c.decoding {
-			a.Credential = new(syscall.Credential)
-		}
-		number(c, &a.Credential.Uid)
-		number(c, &a.Credential.Gid)
-		list(c, &a.Credential.Groups, number)
-		flag(c, &a.Credential.NoSetGroups)
-	}
+	credential(c, &a.Credential)
 }
 
 // Launched answers a Launch.

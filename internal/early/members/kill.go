@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	// spareHelpers is how long a kill spares the helpers of members that use this
+	// SpareHelpers is how long a kill spares the helpers of members that use this
 	// library. They exit once they have ended their trees and removed their cgroups.
-	spareHelpers = 3 * time.Second
+	SpareHelpers = 3 * time.Second
 
-	// deniedRounds is how many rounds a kill gives members that it may not signal
+	// DeniedRounds is how many rounds a kill gives members that it may not signal
 	// to follow their parents.
-	deniedRounds = 3
+	DeniedRounds = 3
 
 	// exitsPerWait is how many processes surely exit during one proctable.ExitsSoon.
 	// maxWaits of those in vain take about rescanAfter.
@@ -131,12 +131,12 @@ func (k *Killing) strike(members []proctable.Entry) error {
 		return nil
 	}
 	targets := members
-	if time.Since(k.firstStrike) < spareHelpers {
+	if time.Since(k.firstStrike) < SpareHelpers {
 		targets, _ = splitHelpers(members)
 	}
 	t.sendGroup(targets, syscall.SIGKILL)
 	missed, err := t.sendEach(targets, syscall.SIGKILL)
-	if len(missed) == len(members) && errors.Is(err, syscall.EPERM) && k.strikes > deniedRounds {
+	if len(missed) == len(members) && errors.Is(err, syscall.EPERM) && k.strikes > DeniedRounds {
 		return err
 	}
 	return nil

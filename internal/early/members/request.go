@@ -130,6 +130,15 @@ func IDs(entries []proctable.Entry) []proctable.ID {
 	return ids
 }
 
+// Pids returns the pids of entries.
+func Pids(entries []proctable.Entry) []int {
+	pids := make([]int, len(entries))
+	for i, e := range entries {
+		pids[i] = e.Pid
+	}
+	return pids
+}
+
 func setOf(ids []proctable.ID) map[proctable.ID]bool {
 	set := make(map[proctable.ID]bool, len(ids))
 	for _, id := range ids {

@@ -118,7 +118,7 @@ func (r *checkRequest) action(ctx context.Context, c *cli.Command) error {
 	case err != nil:
 		return err
 	case interruption != 0:
-		return exit.Status(128 + int(interruption))
+		return exit.OfSignal(interruption)
 	case slices.ContainsFunc(servers, func(s checkedServer) bool { return s.Cause != "" }):
 		return exit.Status(1)
 	}
@@ -196,7 +196,7 @@ func checkAll(ctx context.Context, checker Checker, servers []checkedServer, cau
 		case sig := <-caught:
 			if interruption != 0 {
 				progress.clear()
-				os.Exit(128 + int(interruption)) // the trees end with their host
+				os.Exit(int(exit.OfSignal(interruption))) // the trees end with their host
 			}
 			interruption, _ = sig.(syscall.Signal)
 			cancel()

@@ -1,7 +1,6 @@
 package mcpcheck
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +14,8 @@ import (
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/internal/printable"
 	"github.com/goproctree/go-proctree/mcpconfig"
+
+	"github.com/goproctree/go-proctree/internal/mcpfile"
 )
 
 // A loader reads configuration files, and remembers what their placeholders took.
@@ -94,7 +95,7 @@ func (l *loader) fromAllFiles(named string, out console.Console) ([]checkedServe
 		}
 	}
 	for _, file := range files {
-		if sameFile(file.Path, named) {
+		if mcpfile.SameFile(file.Path, named) {
 			continue
 		}
 		entries, err := l.load(file.Path)
@@ -124,15 +125,7 @@ func agreed(file mcpconfig.File, entries []mcpconfig.Entry) bool {
 		// Not their command lines, which may hold your secrets by now.
 		fmt.Fprintf(os.Stderr, "  %s\n", abridge(printable.Escape(e.Name)))
 	}
-	fmt.Fprint(os.Stderr, "Checking them runs the commands in that file. Go ahead? [y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+	return console.Confirm("Checking them runs the commands in that file. Go ahead?")
 }
 
 func serversOf(file mcpconfig.File, entries []mcpconfig.Entry) []checkedServer {

@@ -3,13 +3,11 @@
 package mcpps
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/urfave/cli/v3"
@@ -118,9 +116,7 @@ func clean(ctx context.Context, copies []*running, yes bool) error {
 		if !term.IsTerminal(int(os.Stdin.Fd())) {
 			return errors.New("nothing was ended: there is no terminal to ask at, so give --yes")
 		}
-		fmt.Fprint(os.Stderr, "End them? [y/N] ")
-		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // the end of input is a no
-		if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+		if !console.Confirm("End them?") {
 			fmt.Println("Nothing was ended.")
 			return nil
 		}

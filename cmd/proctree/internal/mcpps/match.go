@@ -127,7 +127,7 @@ func (l line) likenessOfCommand(words []string) likeness {
 	case strings.Contains(command, wildcard):
 		return likeIf(match(command, program))
 	case filepath.IsAbs(command) && filepath.IsAbs(program):
-		return likeIf(mcpfile.SamePath(command, program) || sameFile(command, program))
+		return likeIf(mcpfile.SamePath(command, program) || mcpfile.SameFile(command, program))
 	}
 	// "node ${SCRIPT}" would be any program of node's.
 	vague := len(l.words) > 1 && !slices.ContainsFunc(l.words[1:], func(arg string) bool {
@@ -153,14 +153,8 @@ func (l line) runsOtherFiles(p process) bool {
 	return slices.ContainsFunc(l.words, func(word string) bool {
 		ours := filepath.Join(l.dir, word)
 		info, err := os.Stat(ours)
-		return !filepath.IsAbs(word) && err == nil && info.Mode().IsRegular() && !sameFile(ours, filepath.Join(p.dir, word))
+		return !filepath.IsAbs(word) && err == nil && info.Mode().IsRegular() && !mcpfile.SameFile(ours, filepath.Join(p.dir, word))
 	})
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 func matchAll(patterns, words []string) bool { return slices.EqualFunc(patterns, words, match) }

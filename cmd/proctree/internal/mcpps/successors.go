@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/goproctree/go-proctree/internal/mcpfile"
 )
 
 const (
@@ -25,7 +27,7 @@ type successor struct {
 
 // certainty is the most that a match with p can prove.
 func (n successor) certainty(p process) likeness {
-	if n.guessed || n.moved && !sameFile(n.dir, p.dir) {
+	if n.guessed || n.moved && !mcpfile.SameFile(n.dir, p.dir) {
 		return likely
 	}
 	return same

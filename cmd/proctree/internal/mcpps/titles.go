@@ -64,7 +64,7 @@ func (l line) likenessOfNpm(title, dir string) likeness {
 	default:
 		return unlike
 	}
-	if sameFile(l.dir, dir) && title == strings.Join(append([]string{"npm"}, args...), " ") {
+	if mcpfile.SameFile(l.dir, dir) && title == strings.Join(append([]string{"npm"}, args...), " ") {
 		return same
 	}
 	args = strings.Fields(strings.Join(args, " "))

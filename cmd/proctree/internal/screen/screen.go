@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"time"
 
+	"golang.org/x/term"
+
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/terminal"
 	"github.com/goproctree/go-proctree/proctree"
@@ -60,7 +62,7 @@ func (s *Screen) show() {
 // passKeys leaves the keys alone if stdout is a pipe, whose reader may want them.
 func (s *Screen) passKeys() {
 	s.restore = func() {}
-	if terminal.Is(os.Stdin.Fd()) && terminal.Is(os.Stdout.Fd()) {
+	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
 		s.restore = s.outer.PassKeys()
 	}
 }
@@ -68,7 +70,7 @@ func (s *Screen) passKeys() {
 // typeStdin types our stdin, and then the key that ends input.
 func (s *Screen) typeStdin() {
 	// Reading would stop a background job, though its tree may want no input.
-	for s.outer != nil && terminal.Is(os.Stdin.Fd()) && !s.outer.Foreground() {
+	for s.outer != nil && term.IsTerminal(int(os.Stdin.Fd())) && !s.outer.Foreground() {
 		time.Sleep(sizeCheck)
 	}
 	s.typeAll(os.Stdin)
