@@ -81,7 +81,8 @@ func (a *Attached) open(pid int) (err error) {
 
 func (o Options) validateForAttach() error {
 	if o.Drivers != nil || o.Settle != 0 || o.IdleTimeout != 0 || o.RootFirst || o.Linger != 0 ||
-		o.KeepLeftovers || o.HoldLeftovers || o.FailOnLeftovers || o.Foreground || o.Limits != (Limits{}) {
+		o.KeepLeftovers || o.HoldLeftovers || o.FailOnLeftovers || o.Foreground ||
+		o.Limits != (Limits{}) || o.SampledLimits || len(o.Cleanup) > 0 {
 		return fmt.Errorf("proctree: Attach takes only Grace, StopSignal, DumpSignal, Require, NoHelper and Logger: %w", errors.ErrUnsupported)
 	}
 	return nil

@@ -102,7 +102,10 @@ func TestAttachRefuses(t *testing.T) {
 	if _, err := proctree.Attach(1<<30, proctree.Options{}); !errors.Is(err, os.ErrProcessDone) {
 		t.Errorf("a pid that nothing has: %v", err)
 	}
-	for _, opts := range []proctree.Options{{Limits: proctree.Limits{Memory: 1}}, {Require: proctree.Guarantees{Contained: true}}} {
+	for _, opts := range []proctree.Options{
+		{Limits: proctree.Limits{Memory: 1}}, {Require: proctree.Guarantees{Contained: true}},
+		{SampledLimits: true}, {Cleanup: []proctree.Cleanup{{Args: []string{"true"}}}},
+	} {
 		if _, err := proctree.Attach(os.Getpid(), opts); !errors.Is(err, errors.ErrUnsupported) {
 			t.Errorf("%+v: %v", opts, err)
 		}
