@@ -6,7 +6,9 @@
 //	proctree ps [--json] (PID | --port N)
 //	proctree kill [FLAG...] (PID... | --port N)
 //	proctree mcp run [FLAG...] [--] COMMAND [ARG...]
-//	proctree mcp check [FLAG...] (--config FILE [NAME...] | [--] COMMAND [ARG...])
+//	proctree mcp check [FLAG...] (--all | --config FILE [NAME...] | [--] COMMAND [ARG...])
+//	proctree mcp (ps | clean) [FLAG...]
+//	proctree mcp (wrap | unwrap) [FLAG...] (--all | --config FILE [NAME...])
 //	proctree doctor [--json]
 //
 // Run "proctree help COMMAND" for a command's flags and examples.
