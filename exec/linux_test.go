@@ -4,6 +4,7 @@ package exec_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -11,9 +12,12 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/creack/pty"
+
 	"github.com/goproctree/go-proctree/exec"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -86,5 +90,38 @@ func TestAHeldExtraFileCountsAsOutput(t *testing.T) {
 func TestAProcessThatWasNotStartedGivesAnError(t *testing.T) {
 	if err := new(exec.Process).Signal(syscall.Signal(0)); err == nil {
 		t.Error("Signal succeeded")
+	}
+}
+
+func TestTheCommandHasTheHostsTerminal(t *testing.T) {
+	eachDriver(t, func(t *testing.T, opts proctree.Options) {
+		board := fixture.NewBoard(t)
+		cmd := host(opts, fixture.Args(fixture.IfTerminal(board.Mark("root")), fixture.Hang()))
+		keyboard, err := pty.Start(cmd)
+		testenv.Need(t, testenv.Pty, err)
+		defer keyboard.Close()
+		root := board.Await(t, "root")
+		_, err = keyboard.WriteString("\x03")
+		must(t, err)
+		if err := cmd.Wait(); err == nil || err.Error() != "signal: interrupt" {
+			t.Errorf("Ctrl-C gave the host %v", err)
+		}
+		witness.AwaitGone(t, root)
+	})
+}
+
+func TestWithHandle(t *testing.T) {
+	t.Parallel()
+	cmd := command(fixture.Hang())
+	must(t, cmd.Start())
+	var info []byte
+	must(t, cmd.Process.WithHandle(func(pidfd uintptr) { info, _ = os.ReadFile(fmt.Sprint("/proc/self/fdinfo/", pidfd)) }))
+	if want := fmt.Sprintf("Pid:\t%d\n", cmd.Process.Pid); !strings.Contains(string(info), want) {
+		t.Errorf("the handle is %q, want %q", info, want)
+	}
+	must(t, cmd.Process.Kill())
+	_ = cmd.Wait() // it was killed
+	if err := cmd.Process.WithHandle(func(uintptr) { t.Error("called after Wait") }); !errors.Is(err, os.ErrProcessDone) {
+		t.Errorf("after Wait: %v", err)
 	}
 }

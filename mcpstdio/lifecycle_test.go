@@ -165,7 +165,6 @@ func TestCloseUnblocksAWrite(t *testing.T) {
 	mustClose(t, conn)
 }
 
-// This is also all that "docker run -i" needs: the end of stdin comes first.
 func TestCleanExitGetsNoSignal(t *testing.T) {
 	t.Parallel()
 	for name, step := range map[string]fixture.Step{

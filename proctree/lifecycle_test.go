@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
@@ -209,6 +210,39 @@ func TestSurvivorsAreNamed(t *testing.T) {
 	if r := cmd.Result(); len(r.Survivors) != 1 || r.Survivors[0].Pid != cmd.Pid() || !r.Exit.Unknown {
 		t.Errorf("got %+v", r)
 	}
+}
+
+// stuck has no process, and acts like a tree that is stuck in the kernel.
+type stuck struct{}
+
+func (stuck) Name() string { return "stuck" }
+
+func (s stuck) Open(driver.Config) (driver.Backend, driver.Guarantees, error) {
+	return s, driver.Guarantees{}, nil
+}
+
+func (stuck) Start(context.Context, *driver.Spec) (int, error) { return 1 << 30, nil }
+func (s stuck) Wait(ctx context.Context) (driver.Exit, error)  { return driver.Exit{}, s.Kill(ctx) }
+func (s stuck) Terminate(ctx context.Context) error            { return s.Kill(ctx) }
+func (stuck) Close() error                                     { return nil }
+
+func (stuck) Kill(ctx context.Context) error {
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func TestStopGivesUpWithinItsBound(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cmd := command()
+		cmd.Drivers = []proctree.Driver{stuck{}}
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr // the null device's timer cannot enter a bubble
+		must(t, cmd.Start())
+		began := time.Now()
+		wantError(t, cmd.Stop(t.Context()), "still there")
+		if took := time.Since(began); took > proctree.DefaultGrace+10*time.Second {
+			t.Errorf("Stop took %v", took)
+		}
+	})
 }
 
 func TestBlockedLoggerDoesNotHoldUpAKill(t *testing.T) {

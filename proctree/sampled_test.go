@@ -1,6 +1,7 @@
 package proctree_test
 
 import (
+	"os"
 	"testing"
 	"time"
 
@@ -46,4 +47,18 @@ func TestWhatCannotBeSampledIsRefused(t *testing.T) {
 		cmd.Drivers, cmd.Limits, cmd.SampledLimits = []proctree.Driver{bareDriver}, limits, true
 		wantError(t, cmd.Start(), want, driver.ErrUnavailable)
 	}
+}
+
+// blind cannot list its members.
+type blind struct{ driver.Backend }
+
+func (blind) Members() ([]int, error) { return nil, os.ErrPermission }
+
+func TestATreeThatCannotBeSampledIsKilled(t *testing.T) {
+	t.Parallel()
+	cmd := command(fixture.Hang())
+	cmd.Drivers = []proctree.Driver{altered{wrap: func(b driver.Backend) driver.Backend { return blind{b} }}}
+	cmd.Limits, cmd.SampledLimits = proctree.Limits{Processes: 100}, true
+	must(t, cmd.Start())
+	wantError(t, wait(t, cmd), "could not be sampled", os.ErrPermission)
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -145,6 +147,9 @@ func TestASlowWriterGetsSmallWrites(t *testing.T) {
 	})
 	if must(t, cmd.Run()); sizes[0] > 4<<10 || sizes[8] > 4<<10 {
 		t.Errorf("the writes were of %v bytes", sizes[:9])
+	}
+	if runtime.GOOS == "linux" && slices.Max(sizes) <= 4<<10 {
+		t.Error("the writes never grew")
 	}
 }
 

@@ -13,6 +13,10 @@ import (
 func TestConformance(t *testing.T) {
 	testenv.NeedDriver(t, cgroupv2.Driver{})
 	// Limits need controllers that the machine may not delegate. The vm lane has them.
-	testenv.MayLackOnly(t, "Limits", "DiesWithHost with NoHelper")
+	if testenv.Required("limits") {
+		testenv.MayLackOnly(t, "DiesWithHost with NoHelper")
+	} else {
+		testenv.MayLackOnly(t, "Limits", "DiesWithHost with NoHelper")
+	}
 	conformance.TestDriver(t, cgroupv2.Driver{})
 }

@@ -90,3 +90,18 @@ func TestRepeatedInterruptKillsACleanupThatHasNoHelper(t *testing.T) {
 	wait().Expect(t, exit.Failure, "may be left: .*interrupted")
 	board.Gone(t)
 }
+
+func TestKeepContainerAddsNoLabel(t *testing.T) {
+	docker := filepath.Join(t.TempDir(), "docker")
+	if err := os.WriteFile(docker, []byte("#!/bin/sh\n"+`[ "$1" != run ] || echo "$@" >"$0.args"`), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for _, command := range []string{"run", "check"} {
+		for keep, want := range map[string]string{"true": "run image", "false": "run --label"} {
+			cmdtest.Run(t, "mcp", command, "--keep-container="+keep, "--", docker, "run", "image")
+			if got, err := os.ReadFile(docker + ".args"); !strings.HasPrefix(string(got), want) || os.Remove(docker+".args") != nil {
+				t.Errorf("mcp %s --keep-container=%s ran %q, %v", command, keep, got, err)
+			}
+		}
+	}
+}

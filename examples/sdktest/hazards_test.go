@@ -260,7 +260,6 @@ func TestServerStopsReading(t *testing.T) {
 	})
 }
 
-// A server that is "docker run -i" needs no more than this.
 func TestServerFinishesAfterStdinEnds(t *testing.T) {
 	t.Parallel()
 	eachSDK(t, func(t *trial) {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
@@ -110,6 +111,14 @@ func TestContainers(t *testing.T) {
 	t.Run("the host is killed", func(t *testing.T) {
 		begin(t, "mcp run --exit-wait 0.1 --grace 0.5 -- docker run -i --rm --name=hostless"+stubborn).killHost(t)
 		wantStatus(t, "docker", "hostless", gone)
+	})
+	t.Run("the grace comes first", func(t *testing.T) {
+		s := begin(t, "run --grace 20 -- docker run --name=asked"+tidy)
+		must(t, s.Process.Signal(syscall.SIGTERM))
+		_ = s.Wait()
+		wantStatus(t, "docker", "asked", `^Exited \(42\)`)
+		begin(t, "run --grace 20 -- docker run --name=bereft"+tidy).killHost(t)
+		wantStatus(t, "docker", "bereft", `^Exited \(42\)`)
 	})
 	t.Run("turned off", func(t *testing.T) {
 		begin(t, "run --keep-container --grace 0 -- docker run --rm --name=kept"+stubborn).killHost(t)

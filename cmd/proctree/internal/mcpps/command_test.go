@@ -168,6 +168,14 @@ func TestOnlyOrphansAreEnded(t *testing.T) {
 	}
 }
 
+func TestAWrappedServerIsProtected(t *testing.T) {
+	s := newScene(t)
+	s.configure(append([]string{"proctree", "mcp", "run", "--"}, s.argv...)...)
+	if o := s.run("ps"); !strings.Contains(o.Stdout, "notes: protected") {
+		t.Errorf("ps said %+v", o)
+	}
+}
+
 // Most hosts are written for node, whose children get sockets and not pipes.
 func TestNodeHost(t *testing.T) {
 	if runtime.GOOS == "windows" {

@@ -3,6 +3,7 @@
 package mcpwrap
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -19,8 +20,14 @@ func TestLinkModeAndOwnerStay(t *testing.T) {
 		owner = 65534
 		must(t, os.Chown(target, owner, owner))
 	}
+	reader, err := os.Open(target)
+	must(t, err)
+	defer reader.Close()
 	backup, err := replace(link, []byte("old"), []byte("new"))
 	must(t, err)
+	if text, _ := io.ReadAll(reader); string(text) != "old" {
+		t.Errorf("the file was written in place: an earlier reader got %q", text)
+	}
 	if to, _ := os.Readlink(link); to != target {
 		t.Errorf("the link leads to %q", to)
 	}

@@ -7,10 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/run"
@@ -39,7 +41,7 @@ func TestTheTreeOfAPort(t *testing.T) {
 	t.Parallel()
 	const size = 32 << 20
 	board, file := fixture.NewBoard(t), filepath.Join(t.TempDir(), "address")
-	cmd := fixture.Command(fixture.Note("\x1b[2J"), fixture.Listen(file), fixture.Allocate(size), fixture.Do(fixture.ShapeNumber(4).Steps(board)...))
+	cmd := fixture.Command(fixture.Note("\x1b[2J"), fixture.Listen(file), fixture.Allocate(size), fixture.Burn(50*time.Millisecond), fixture.Do(fixture.ShapeNumber(4).Steps(board)...))
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -54,6 +56,9 @@ func TestTheTreeOfAPort(t *testing.T) {
 	}
 	if root := rows[0]; !slices.Equal(root.Ports, []uint16{port}) || root.AgeSeconds == nil || root.MemoryBytes != nil && *root.MemoryBytes < size {
 		t.Errorf("the root is %+v", root)
+	}
+	if runtime.GOOS == "linux" && (rows[0].MemoryBytes == nil || rows[0].CPUSeconds == nil) {
+		t.Errorf("the root has no usage: %+v", rows[0])
 	}
 	table := cmdtest.Run(t, "ps", strconv.Itoa(want[0])).Stdout
 	pattern := fmt.Sprintf(`^PID +AGE +MEMORY +CPU +PORTS +COMMAND\n%d .* %d .*\n%d .* -  +└─ .*\n%d .* -     +└─ .*\n$`, want[0], port, want[1], want[2])

@@ -13,6 +13,7 @@ import (
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
 // selfLine is the shell's command line for the test binary with args.
@@ -102,4 +103,16 @@ func TestInterruptLeavesNoService(t *testing.T) {
 		wait().Expect(t, exit.OfSignal(syscall.SIGTERM), "")
 		board.Gone(t)
 	}
+}
+
+func TestDeathLeavesNoService(t *testing.T) {
+	t.Parallel()
+	board := fixture.NewBoard(t)
+	cmd := cmdtest.Command(t, slices.Concat([]string{"run"}, with(board.Mark("service"), fixture.Print("up\n"), fixture.Hang()),
+		fixture.Argv(board.Mark("command"), fixture.Hang()))...)
+	wait := cmdtest.Start(t, cmd)
+	command := board.Await(t, "command")
+	cmdtest.Signal(t, cmd, syscall.SIGKILL)
+	witness.AwaitGone(t, command, board.Await(t, "service"))
+	wait()
 }
