@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -94,6 +95,9 @@ func TestAProcessThatWasNotStartedGivesAnError(t *testing.T) {
 }
 
 func TestTheCommandHasTheHostsTerminal(t *testing.T) {
+	if signal.Ignored(os.Interrupt) { // as in a shell's background job; a caught one is not inherited
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	}
 	eachDriver(t, func(t *testing.T, opts proctree.Options) {
 		board := fixture.NewBoard(t)
 		cmd := host(opts, fixture.Args(fixture.IfTerminal(board.Mark("root")), fixture.Hang()))
