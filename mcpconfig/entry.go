@@ -26,7 +26,7 @@ type fileReader struct {
 
 func newFileReader(doc *mcpfile.Document, path string, space workspace, opts Options) *fileReader {
 	f := &fileReader{doc: doc, workspace: space, opts: opts, envFiles: map[string]envFile{}}
-	f.host, _ = mcpfile.Locate(path, opts.getenv)
+	f.host, _ = locate(path, opts)
 	inputs := declaredInputs(doc.Root)
 	f.asking = expander{
 		workspace: space.dir,

@@ -86,6 +86,16 @@ func TestTimeoutHasItsHostsUnit(t *testing.T) {
 	}
 }
 
+func TestUsersFileIsKnownWhereLookupEnvHasAnotherHome(t *testing.T) {
+	t.Setenv(mcpfile.HomeVariable(runtime.GOOS), t.TempDir())
+	t.Setenv("XDG_CONFIG_HOME", "")
+	t.Setenv("APPDATA", "")
+	places := mcpfile.UserPlaces(runtime.GOOS, os.Getenv)
+	roo := places[slices.IndexFunc(places, func(p mcpfile.Place) bool { return p.Host == mcpfile.Roo })]
+	e := mustParse(t, roo.Path, `{"mcpServers": {"a": {"command": "x", "timeout": 60}}}`, Options{})[0]
+	wantEqual(t, "timeout", e.CallTimeout, time.Minute)
+}
+
 func TestWhatIsLeftForTheServerToExpand(t *testing.T) {
 	const text = `{"mcpServers": {"a": {"command": "x", "args": ["A:${AUTH}", "${LOGIN}", "$LOGIN $UNSET"], "env": {"AUTH": "k"}}}}`
 	args := func(path string, opts Options) []string { return mustParse(t, path, text, opts)[0].Server.Args }

@@ -36,10 +36,7 @@ func findWorkspace(file string, opts Options) (w workspace, err error) {
 func impliedWorkspace(file string, opts Options) (dir string, isProject bool) {
 	dir, name := filepath.Dir(file), filepath.Base(file)
 	folder := filepath.Base(dir)
-	host, project := mcpfile.Locate(file, opts.getenv)
-	if ownHost, ownProject := mcpfile.Locate(file, os.Getenv); ownHost != "" && ownProject == "" {
-		host, project = ownHost, "" // LookupEnv may know no home directory
-	}
+	host, project := locate(file, opts)
 	switch {
 	case project != "":
 		return project, true
@@ -56,6 +53,15 @@ func impliedWorkspace(file string, opts Options) (dir string, isProject bool) {
 		return filepath.Dir(dir), true
 	}
 	return dir, false
+}
+
+// locate is mcpfile.Locate. It also tries the user's own home directory, which
+// LookupEnv may not know.
+func locate(file string, opts Options) (host, project string) {
+	if host, project = mcpfile.Locate(file, os.Getenv); host != "" && project == "" {
+		return host, ""
+	}
+	return mcpfile.Locate(file, opts.getenv)
 }
 
 func (w workspace) is(dir string) bool {
