@@ -13,6 +13,7 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -40,7 +41,7 @@ var spares struct {
 // mayShare reports whether the tree may take a spare cgroup, and leave one. A
 // caller who names the parent may mean to remove it next.
 func (b *tree) mayShare() bool {
-	return !b.elsewhere && b.limits == driver.Limits{} && b.guard.Active()
+	return !b.elsewhere && b.limits == driver.Limits{} && b.guard.Active() && !wait.InBubble()
 }
 
 // takeSpare returns the zero spare if there is none that suits.

@@ -38,9 +38,10 @@ type connection struct {
 }
 
 // A catchUp starts a guard if there is none, and waits until it has been told everything.
+// Trees share it, so it has no channel, which would belong to one testing/synctest bubble.
 type catchUp struct {
-	done chan struct{}
-	err  error
+	finish func() // runs once, and every call waits for that run
+	err    error
 }
 
 // wait returns at once for a nil catchUp.
@@ -48,7 +49,7 @@ func (u *catchUp) wait(ctx context.Context) error {
 	if u == nil {
 		return nil
 	}
-	if err := wait.For(ctx, u.done); err != nil {
+	if err := wait.For(ctx, wait.Go(u.finish)); err != nil {
 		return err
 	}
 	return u.err
@@ -99,14 +100,15 @@ func (c *connection) tell(watch *helper.Watch) *catchUp {
 
 func (c *connection) startCatchUp() *catchUp {
 	if c.catchUp == nil {
-		c.catchUp = &catchUp{done: make(chan struct{})}
-		go c.runCatchUp(c.catchUp)
+		u := new(catchUp)
+		u.finish = sync.OnceFunc(func() { c.runCatchUp(u) })
+		c.catchUp = u
+		go u.finish()
 	}
 	return c.catchUp
 }
 
 func (c *connection) runCatchUp(u *catchUp) {
-	defer close(u.done)
 	for started := false; ; {
 		process, backlog, more := c.takeBacklog(u)
 		switch {

@@ -4,6 +4,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/goproctree/go-proctree/internal/early/wait"
 )
 
 // nullLife is how long the null device stays open after its last use. Opening it for
@@ -25,7 +27,7 @@ func (n *Null) Open(flag int) (file *os.File, err error) {
 	null.Lock()
 	defer null.Unlock()
 	if null.files == nil {
-		null.files, null.closing = map[int]*os.File{}, time.AfterFunc(nullLife, closeNull)
+		null.files = map[int]*os.File{}
 	}
 	if !n.using {
 		n.using = true
@@ -43,17 +45,28 @@ func (n *Null) Open(flag int) (file *os.File, err error) {
 func (n *Null) Close() error {
 	null.Lock()
 	defer null.Unlock()
-	if n.using {
-		n.using = false
-		null.users--
+	if !n.using {
+		return nil
+	}
+	n.using = false
+	null.users--
+	switch {
+	case wait.InBubble():
+		closeUnusedNull()
+	case null.closing == nil:
+		null.closing = time.AfterFunc(nullLife, func() {
+			null.Lock()
+			defer null.Unlock()
+			closeUnusedNull()
+		})
+	default:
 		null.closing.Reset(nullLife)
 	}
 	return nil
 }
 
-func closeNull() {
-	null.Lock()
-	defer null.Unlock()
+// closeUnusedNull needs the lock.
+func closeUnusedNull() {
 	if null.users == 0 {
 		for _, file := range null.files {
 			_ = file.Close()

@@ -27,9 +27,11 @@ type rootSet struct {
 func (r *rootSet) add(start func() (pid int, err error)) (int, error) {
 	known := make(chan struct{})
 	defer close(known)
-	r.mu.Lock()
-	r.starting[known] = true
-	r.mu.Unlock()
+	if !wait.InBubble() { // which only costs other trees a scan
+		r.mu.Lock()
+		r.starting[known] = true
+		r.mu.Unlock()
+	}
 
 	pid, err := start()
 	r.mu.Lock()

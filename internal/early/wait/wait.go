@@ -53,6 +53,14 @@ func Go(f func()) <-chan struct{} {
 	return done
 }
 
+// InBubble reports whether the caller runs under testing/synctest, whose clock has no
+// monotonic reading. No other test may touch a channel or timer made there, and the timer
+// may never fire.
+func InBubble() bool {
+	now := time.Now()
+	return now == now.Round(0) //nolint:staticcheck // Equal ignores the reading
+}
+
 // Sleep waits for d, or until ctx ends.
 func Sleep(ctx context.Context, d time.Duration) error {
 	select {
