@@ -72,9 +72,13 @@ func (t *tracker) noteDeaths() {
 func (t *tracker) update(v *view) {
 	var queue []*member
 	for _, m := range t.members {
-		if m.handle == nil && v.byPid[m.Pid].ID != m.ID {
+		e, listed := v.byPid[m.Pid]
+		if m.handle == nil && e.ID != m.ID {
 			delete(t.members, m.Pid) // nothing has reserved its pid
 			continue
+		}
+		if listed {
+			m.Created = e.Created // Wine gives a wrong one while the process starts
 		}
 		queue = append(queue, m)
 	}

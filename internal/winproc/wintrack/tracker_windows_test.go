@@ -206,6 +206,27 @@ func TestChildBornAfterASnapshotOutlivesItsParent(t *testing.T) {
 	}
 }
 
+func TestMemberSeenBeforeItHasABirthTime(t *testing.T) {
+	t.Parallel()
+	f := new(fakeTable)
+	root := f.add(fakeRoot, fakeHost, rootBirth)
+	child := f.add(200, fakeRoot, math.MaxInt64)
+	s := &scanner{table: f, host: fakeHost}
+	tree := track(t, s, root)
+	tree.Survey()
+	want := []winproc.ID{root.ID, {Pid: 200, Created: 60}, {Pid: 300, Created: 70}}
+	s.locked(func() {
+		child.Created = 60
+		f.add(300, 200, 70)
+		f.add(400, 200, 55) // of an earlier owner of the pid
+	})
+	members, err := tree.Members(t.Context())
+	slices.SortFunc(members, func(a, b winproc.ID) int { return a.Pid - b.Pid })
+	if err != nil || !slices.Equal(members, want) {
+		t.Errorf("Members() = %v, %v; want %v", members, err, want)
+	}
+}
+
 func TestParentsAreKilledBeforeTheirChildren(t *testing.T) {
 	t.Parallel()
 	f := new(fakeTable)
