@@ -48,6 +48,7 @@ type fakeTable struct {
 	processes     []*fakeProcess
 	snapshots     int
 	afterSnapshot func() // runs once
+	err           error  // of every snapshot
 }
 
 func (f *fakeTable) add(pid, parent int, created int64) *fakeProcess {
@@ -67,7 +68,7 @@ func (f *fakeTable) snapshot() (entries []winproc.Entry, _ error) {
 		f.afterSnapshot = nil
 		after()
 	}
-	return entries, nil
+	return entries, f.err
 }
 
 func (f *fakeTable) find(id winproc.ID) (*fakeProcess, error) {
@@ -139,6 +140,14 @@ func TestKillOnAFakeTable(t *testing.T) {
 			root.dead = true
 			f.add(200, fakeRoot, 60)
 		}, []int{200}},
+		"an unseen parent that dies with the root": {func(f *fakeTable, root *fakeProcess) {
+			child := f.add(200, fakeRoot, 60)
+			f.add(300, 200, 70)
+			root.onKill = func() { child.dead = true }
+		}, []int{fakeRoot, 300}},
+		"a table that cannot be read": {func(f *fakeTable, _ *fakeProcess) {
+			f.err = errors.New("no table")
+		}, []int{fakeRoot}},
 		"a pid reused between snapshot and open": {func(f *fakeTable, _ *fakeProcess) {
 			child := f.add(200, fakeRoot, 60)
 			f.afterSnapshot = func() {
@@ -172,8 +181,8 @@ func TestKillOnAFakeTable(t *testing.T) {
 			root := f.add(fakeRoot, fakeHost, rootBirth)
 			c.arrange(f, root)
 			b := track(t, &scanner{table: f, host: fakeHost}, root)
-			if err := b.Kill(t.Context()); err != nil {
-				t.Fatal(err)
+			if err := b.Kill(t.Context()); !errors.Is(err, f.err) {
+				t.Fatalf("Kill() = %v, want %v", err, f.err)
 			}
 			b.Forget()
 			var killed []int

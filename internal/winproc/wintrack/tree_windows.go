@@ -150,13 +150,13 @@ func (t *Tree) WaitEmpty(ctx context.Context) error {
 // Kill forces every member to exit, and returns nil once none is alive.
 func (t *Tree) Kill(ctx context.Context) error {
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		// The known members go first, so that they cannot breed during the scan
-		// and are killed even if it fails.
-		_ = t.killKnown()
-		if ids, err := t.living(ctx, true); err != nil || len(ids) == 0 {
+		// The scan comes first: a kill can take an unseen parent with it, through a console
+		// or a job, and hide that parent's children. If it fails, the known are still killed.
+		ids, err := t.living(ctx, true)
+		refusals := t.killKnown()
+		if err != nil || len(ids) == 0 {
 			return err
 		}
-		refusals := t.killKnown()
 		if err := wait.Sleep(ctx, pause); err != nil {
 			return errors.Join(err, refusals)
 		}
