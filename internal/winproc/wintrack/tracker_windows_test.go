@@ -256,6 +256,20 @@ func TestParentsAreKilledBeforeTheirChildren(t *testing.T) {
 	}
 }
 
+func TestKillWithAnEndedContextReachesAChildBornDuringItsScan(t *testing.T) {
+	t.Parallel()
+	f := new(fakeTable)
+	root := f.add(fakeRoot, fakeHost, rootBirth)
+	var child *fakeProcess
+	f.afterSnapshot = func() { child = f.add(200, fakeRoot, 60) }
+	tree := track(t, &scanner{table: f, host: fakeHost, onDemand: true}, root)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := tree.Kill(ctx); !root.killed || !child.killed {
+		t.Errorf("Kill() = %v; killed the root: %v, the child: %v", err, root.killed, child.killed)
+	}
+}
+
 func TestProtectedMemberGivesABoundedError(t *testing.T) {
 	t.Parallel()
 	f := new(fakeTable)

@@ -153,12 +153,13 @@ func (t *Tree) Kill(ctx context.Context) error {
 		// The scan comes first: a kill can take an unseen parent with it, through a console
 		// or a job, and hide that parent's children. If it fails, the known are still killed.
 		ids, err := t.living(ctx, true)
-		refusals := t.killKnown()
+		_ = t.killKnown()
 		if err != nil || len(ids) == 0 {
 			return err
 		}
 		if err := wait.Sleep(ctx, pause); err != nil {
-			return errors.Join(err, refusals)
+			t.Survey() // for children born since the scan
+			return errors.Join(err, t.killKnown())
 		}
 	}
 }
