@@ -10,6 +10,7 @@ import (
 
 	"github.com/goproctree/go-proctree/backends/polling"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -29,6 +30,19 @@ func (d faulty) Open(cfg driver.Config) (driver.Backend, driver.Guarantees, erro
 
 // rootOnly ends the root and forgets the rest.
 type rootOnly struct{ driver.Backend }
+
+// Start waits for a second member, or an early end would leave nobody to forget.
+func (b rootOnly) Start(ctx context.Context, spec *driver.Spec) (root int, err error) {
+	if root, err = b.Backend.Start(ctx, spec); err != nil {
+		return root, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, witness.Patience)
+	defer cancel()
+	return root, witness.Poll(ctx, func() bool {
+		members, _ := b.Backend.(driver.Lister).Members()
+		return slices.ContainsFunc(members, func(pid int) bool { return pid != root })
+	})
+}
 
 func (b rootOnly) Terminate(ctx context.Context) error { return b.Kill(ctx) }
 func (b rootOnly) Close() error                        { return nil }
