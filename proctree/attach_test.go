@@ -34,13 +34,13 @@ func attachTo(t *testing.T, board fixture.Board, opts proctree.Options, steps ..
 
 func TestAttachStopsEveryShapeWithProof(t *testing.T) {
 	t.Parallel()
-	fixture.Bystanders(t)
 	for _, shape := range fixture.Shapes() {
 		if !slices.Contains([]int{1, 2, 4, 7, 9}, shape.Number) {
 			continue
 		}
 		t.Run(shape.Name, func(t *testing.T) {
 			t.Parallel()
+			fixture.Bystanders(t)
 			board := fixture.NewBoard(t)
 			opts := proctree.Options{Grace: witness.Patience}
 			if shape.Stubborn {
