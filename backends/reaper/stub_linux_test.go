@@ -23,6 +23,7 @@ import (
 	"github.com/goproctree/go-proctree/backends/reaper"
 	"github.com/goproctree/go-proctree/backends/reaper/internal/stub"
 	"github.com/goproctree/go-proctree/conformance"
+	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -47,12 +48,18 @@ func useStubs(t *testing.T) {
 	}
 }
 
-// beginsWithStub goes by a stub's showing the host's command line.
+// beginsWithStub goes by a stub's showing the host's command line. It tries many
+// trees, since a stub that is slow to start is woken, and becomes a reaper.
 func beginsWithStub(t *testing.T) bool {
 	t.Helper()
-	parent, err := command("sh", "-c", "cat /proc/$PPID/cmdline").Output()
-	must(t, err)
-	return bytes.HasPrefix(parent, []byte(os.Args[0]+"\x00"))
+	for range 30 {
+		parent, err := command("sh", "-c", "cat /proc/$PPID/cmdline").Output()
+		must(t, err)
+		if bytes.HasPrefix(parent, []byte(os.Args[0]+"\x00")) {
+			return true
+		}
+	}
+	return false
 }
 
 // The other conformance test has stubs that give way after their usual time.
@@ -261,6 +268,7 @@ func withDoomedHost(t *testing.T, start func(*exec.Cmd) error, then func(), kill
 	// Only a stub that lives can hold shape 6, and a root's exit would end the stub.
 	shapes := slices.DeleteFunc(fixture.Shapes(), func(s fixture.Shape) bool { return s.Needs > fixture.Tracked || s.RootExits || s.Number == 5 })
 	if dir := os.Getenv(boardVariable); dir != "" {
+		helperctl.WakeInterval = fixture.Lifetime
 		useStubs(t)
 		board := fixture.Board{Dir: dir}
 		for _, shape := range shapes {

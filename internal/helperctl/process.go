@@ -154,12 +154,16 @@ func (p *Process) Exchange(ctx context.Context, talk func() error) error {
 	return p.Socket().SetDeadline(time.Time{})
 }
 
+// WakeInterval is how often a helper that keeps us waiting is woken. A stub that is
+// woken becomes a reaper, so tests of stubs lengthen it.
+var WakeInterval = 100 * time.Millisecond
+
 // keepAwake wakes the helper now and then, until rest is called. A root can stop
 // its parent before that has said a word.
 func (p *Process) keepAwake() (rest func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := wait.Go(func() {
-		for wait.Sleep(ctx, 100*time.Millisecond) == nil {
+		for wait.Sleep(ctx, WakeInterval) == nil {
 			p.Wake()
 		}
 	})
