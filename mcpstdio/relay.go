@@ -10,10 +10,9 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/wait"
 )
 
-const (
-	relayBacklog  = 1 << 20
-	relayPatience = 250 * time.Millisecond
-)
+const relayBacklog = 1 << 20
+
+var relayPatience = 250 * time.Millisecond // tests lengthen it
 
 // A relay copies to a writer that may be slow, or blocked for ever. One that
 // leaves the backlog full for relayPatience loses what comes until its Write

@@ -12,8 +12,9 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-// flushWait bounds Close's wait for Stderr and Stray to take what is left.
-const flushWait = 500 * time.Millisecond
+// flushWait bounds Close's wait for Stderr and Stray to take what is left. Tests
+// lengthen it.
+var flushWait = 500 * time.Millisecond
 
 // Close ends the server, and returns when no process of its tree is alive. A
 // Write in progress may first finish, for 2 s at most and no longer than

@@ -10,8 +10,8 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/wait"
 )
 
-// maxWriteWait bounds Close's wait for a Write in progress.
-const maxWriteWait = 2 * time.Second
+// maxWriteWait bounds Close's wait for a Write in progress. Tests lengthen it.
+var maxWriteWait = 2 * time.Second
 
 // A deadlineWriter is a server's stdin. Closing it never blocks, may be
 // repeated, and ends a Write.

@@ -83,7 +83,7 @@ func TestTheTreesEndUnblocksAWrite(t *testing.T) {
 // The shell's job needs time to clean up, and a hang-up would end it.
 func TestAnInteractiveShellIsStoppedWithinItsGrace(t *testing.T) {
 	t.Parallel()
-	const job = `sh -c 'trap "sleep 0.3; echo cleaned\ up; exit" TERM; echo at\ work; sleep 30 & wait'` + "\r"
+	const job = `sh -c 'trap "sleep 0.3; echo cleaned\ up; exit" TERM; (echo at\ work; exec sleep 30) & wait'` + "\r"
 	for name, c := range map[string]struct{ shell, keys, ready, want string }{
 		"at its prompt": {"exec bash --norc -i", "echo at\\ rest\rhalf a line", "at rest", ""},
 		"with a job":    {"exec bash --norc -i", job, "at work", "cleaned up"},

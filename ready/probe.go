@@ -16,13 +16,7 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-const (
-	dialPatience = 2 * time.Second
-
-	// hangUpPatience is how long a connection must stay open to count. A proxy, such
-	// as Docker's, accepts before its server does, and then hangs up.
-	hangUpPatience = 100 * time.Millisecond
-)
+const dialPatience = 2 * time.Second
 
 // probe looks once, and returns what stands in the way of a port or a URL.
 func (c Condition) probe(ctx context.Context, cmd *proctree.Cmd) error {

@@ -19,15 +19,22 @@ import (
 const (
 	firstPause   = 5 * time.Millisecond
 	longestPause = 100 * time.Millisecond
+)
 
+// Tests change these.
+var (
 	// outputPatience is how long a failed root's last output may take to arrive
 	// while other members keep the tree from being over.
 	outputPatience = 200 * time.Millisecond
-)
 
-// strangerPatience is how long a stranger may hold the port. It may be the
-// previous server, on its way out. Tests shorten it.
-var strangerPatience = 3 * time.Second
+	// strangerPatience is how long a stranger may hold the port. It may be the
+	// previous server, on its way out.
+	strangerPatience = 3 * time.Second
+
+	// hangUpPatience is how long a connection must stay open to count. A proxy, such
+	// as Docker's, accepts before its server does, and then hangs up.
+	hangUpPatience = 100 * time.Millisecond
+)
 
 // Start starts cmd and waits until it has met every condition, each written as
 // for [Parse]. If it does not, Start stops the tree and returns the error of

@@ -113,9 +113,13 @@ func TestAProxyWithNoServerIsNotReady(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
 		defer cancel()
-		for range 3 {
-			if conn, err := proxy.Accept(); err == nil {
-				conn.Close()
+		for accepted := 1; ; accepted++ {
+			conn, err := proxy.Accept()
+			if err != nil {
+				return
+			}
+			if conn.Close(); accepted == 3 {
+				cancel()
 			}
 		}
 	}()

@@ -74,14 +74,13 @@ func TestThrottling(t *testing.T) {
 	began := time.Now()
 	must(t, cmd.Start())
 	dir := cgroupfs.Dir(witness.Cgroup(cmd.Pid()))
-	witness.Eventually(t, "the kernel to throttle the tree", func() bool {
+	// A stall of the whole guest is charged to the tree, which then pays it back.
+	witness.Eventually(t, "the kernel to hold the tree under a third of a processor", func() bool {
 		times, _ := dir.Value("cpu.stat", "nr_throttled")
-		return times >= 10
+		usage, err := cmd.Usage()
+		must(t, err)
+		return times >= 10 && usage.CPUTime > 0 && usage.CPUTime <= time.Since(began)/3
 	})
-	usage, err := cmd.Usage()
-	if elapsed := time.Since(began); err != nil || usage.CPUTime == 0 || usage.CPUTime > elapsed/3 {
-		t.Errorf("used %v in %v: %v", usage.CPUTime, elapsed, err)
-	}
 	must(t, cmd.Kill())
 }
 

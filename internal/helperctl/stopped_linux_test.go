@@ -11,6 +11,7 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -19,7 +20,7 @@ func TestGuardStoppedTwice(t *testing.T) {
 	if !testenv.InOwnProcess(t) {
 		return
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), helperctl.Patience/2)
+	ctx, cancel := context.WithTimeout(t.Context(), witness.Patience)
 	defer cancel()
 	guard, err := helperctl.OpenGuard(driver.Config{}, syscall.SIGTERM)
 	if err == nil {
@@ -33,12 +34,14 @@ func TestGuardStoppedTwice(t *testing.T) {
 	var stopper sync.WaitGroup
 	defer stopper.Wait()
 	stopper.Go(func() {
-		for range 500 {
+		for began := time.Now(); time.Since(began) < 500*time.Millisecond; time.Sleep(100 * time.Microsecond) {
 			_ = syscall.Kill(pid, syscall.SIGSTOP)
-			time.Sleep(100 * time.Microsecond)
 		}
 	})
 	if err := guard.Set(ctx, func(w *helper.Watch) { w.Token = strings.Repeat("x", 4<<20) }); err != nil {
 		t.Error(err)
+	}
+	if now := guards(t); len(now) != 1 || now[0].Pid != pid {
+		t.Errorf("guard %d was given up on for %v", pid, now)
 	}
 }

@@ -145,7 +145,8 @@ func TestScanThatIsHeldUpMarksThoseBornInIt(t *testing.T) {
 				return cmd.Process.Pid
 			}
 			old, newborn := start(fixture.Hang()), 0
-			witness.AwaitGone(t, witness.Watch(start(fixture.Exit(0)))) // a scan that meets a zombie reads on
+			exited := start(fixture.Exit(0)) // a scan that meets a zombie reads on
+			witness.Eventually(t, "a zombie", func() bool { e, _ := System.Lookup(exited); return e.Dead })
 			time.Sleep(2 * tick)
 			snapshot, err := table.Scan(Query{NeedMarker: func(e Entry) bool {
 				if e.Pid == old {

@@ -129,7 +129,7 @@ func TestLeftoverWithAHelpersName(t *testing.T) {
 	eachDriver(t, func(t *testing.T, d proctree.Driver) {
 		b := fixture.NewBoard(t)
 		cmd := command(d, fixture.Argv(fixture.Spawn(fixture.NewSession, fixture.Rename("proctree-guard"), b.Mark("named"), fixture.Hang()), b.After("named")))
-		cmd.Settle = -1
+		cmd.Settle, cmd.Grace = -1, witness.Patience
 		must(t, cmd.Run())
 		if r := cmd.Result(); len(r.Leftovers) != 1 || r.EndedBy != proctree.StepTerminate {
 			t.Errorf("got %+v", r)

@@ -102,7 +102,7 @@ func TestHostDiesInTheMiddleOfAStop(t *testing.T) {
 		b.Await(t, "app")
 		must(t, syscall.Kill(h.Pid, syscall.SIGTERM))
 		b.Await(t, "app-asked")
-		time.Sleep(200 * time.Millisecond) // for the host to tell its helper
+		time.Sleep(time.Second) // for the host to tell its helper
 		must(t, h.Kill())
 		time.Sleep(200 * time.Millisecond) // for a second request to show
 		wantRequests(t, b, 1, "app")

@@ -54,7 +54,7 @@ func TestHiddenMember(t *testing.T) {
 			leave = "setsid " + leave
 		}
 		cmd := command(d, []string{"sh", "-c", leave, dir + "/sleep"})
-		cmd.Settle = -1
+		cmd.Settle, cmd.Grace = -1, witness.Patience
 		out, err := cmd.Output()
 		must(t, err)
 		pid, _ := strconv.Atoi(strings.TrimSpace(string(out)))
@@ -66,7 +66,9 @@ func TestHiddenMember(t *testing.T) {
 			t.Errorf("the leftover answers %v", err)
 		}
 
-		hiddenRoot := start(t, command(d, []string{dir + "/sleep", "50"}))
+		hiddenRoot := command(d, []string{dir + "/sleep", "50"})
+		hiddenRoot.Grace = witness.Patience
+		start(t, hiddenRoot)
 		if must(t, hiddenRoot.Stop(t.Context())); hiddenRoot.Result().Exit.Signal != syscall.SIGTERM {
 			t.Errorf("got %+v", hiddenRoot.Result())
 		}

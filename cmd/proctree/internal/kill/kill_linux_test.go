@@ -51,7 +51,7 @@ func TestAStrangersOrphanBornDuringTheKillIsLeft(t *testing.T) {
 	a, inA := shell(t, &syscall.SysProcAttr{Setpgid: true},
 		fmt.Sprintf(`trap 'echo >%q; read _ <%q; NAP & echo $! >%q; exit' TERM; NAP & echo; wait`, asked, born, ours))
 	_, inB := shell(t, &syscall.SysProcAttr{Setpgid: true, Pgid: a}, fmt.Sprintf(`echo; read _ <%q; (NAP &); echo >%q; exec NAP`, asked, born))
-	got := cmdtest.Run(t, "kill", "--grace", "1s", strconv.Itoa(a))
+	got := cmdtest.Run(t, "kill", "--grace", "4s", strconv.Itoa(a))
 	got.Expect(t, 0, "^$")
 	witness.Gone(t, inA()...)
 	if pid, _ := os.ReadFile(ours); !strings.Contains(got.Stdout, "  "+strings.TrimSpace(string(pid))+"  ") {

@@ -46,10 +46,12 @@ func linksOf(pid int) (stdin, stdout link) {
 	return stdin, pipeLink(out)
 }
 
+// pipePatience is how long a pipe has to answer. Tests lengthen it.
+var pipePatience = 200 * time.Millisecond
+
 // pipeLink closes h. A question about a pipe waits for any read of it that is under
 // way, and a read can be under way only while the other end is held.
 func pipeLink(h windows.Handle) link {
-	const patience = 200 * time.Millisecond
 	answer := make(chan link, 1)
 	go func() {
 		defer windows.CloseHandle(h)
@@ -58,7 +60,7 @@ func pipeLink(h windows.Handle) link {
 	select {
 	case l := <-answer:
 		return l
-	case <-time.After(patience):
+	case <-time.After(pipePatience):
 		return held
 	}
 }

@@ -59,7 +59,7 @@ func TestMCPRunFollowsItsHostAndNotItsLauncher(t *testing.T) {
 				t.Fatal(err)
 			}
 			server, worker := board.Await(t, "server"), board.Await(t, "worker")
-			time.Sleep(2 * hostPollInterval) // in which following the launcher would end it
+			time.Sleep(8 * hostPollInterval) // in which it finds the host, or follows the launcher and ends
 			_, _ = io.WriteString(stdin, notification)
 			if line, err := bufio.NewReader(stdout).ReadString('\n'); line != notification {
 				t.Fatalf("the echo is %q, %v", line, err)
@@ -73,9 +73,12 @@ func TestMCPRunFollowsItsHostAndNotItsLauncher(t *testing.T) {
 	}
 }
 
+// promptRequest leaves the request to exit time to work before the kill.
+var promptRequest = []string{"--exit-wait", "50ms", "--grace", "20s"}
+
 func TestMCPRunDoesNotWaitForASlowReader(t *testing.T) {
 	t.Parallel()
-	cmd := cmdtest.Command(t, slices.Concat([]string{"mcp", "run"}, briefWaits,
+	cmd := cmdtest.Command(t, slices.Concat([]string{"mcp", "run"}, promptRequest,
 		[]string{"sh", "-c", `for i in $(seq 50); do head -c 65536 >/dev/null; sleep 1; done`})...)
 	cmd.Stdin = strings.NewReader(strings.Repeat(notification, 8<<20/len(notification)))
 	cmdtest.Start(t, cmd)().Expect(t, 143, "--exit-wait")
@@ -94,11 +97,11 @@ func TestMCPRunTakesAFileForNoHost(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer file.Close()
-		cmd := cmdtest.Command(t, slices.Concat([]string{"mcp", "run"}, briefWaits, []string{"sh", "-c", script})...)
+		cmd := cmdtest.Command(t, slices.Concat([]string{"mcp", "run"}, promptRequest, []string{"sh", "-c", script})...)
 		cmd.Stdin = file
 		return cmdtest.Start(t, cmd)()
 	}
-	// It begins to read after --exit-wait and --grace, and says when it has.
+	// It begins to read after --exit-wait, and says when it has.
 	if got := run(`sleep 0.2; head -c 200000 >/dev/null; echo reading >&2; exec cat >/dev/null`); !strings.Contains(got.Stderr, "reading") {
 		t.Errorf("the server was stopped with its input unread: %s", got.Stderr)
 	}

@@ -136,12 +136,19 @@ func (p *pty) expect(pattern string) (match string) {
 // expectStatus waits for the shell's prompt, and checks the last exit status.
 func (p *pty) expectStatus(want int) {
 	p.t.Helper()
+	if got := p.status(); got != want {
+		p.t.Errorf("got status %d, want %d", got, want)
+	}
+}
+
+// status waits for the prompt, and returns the last command's status.
+func (p *pty) status() (status int) {
+	p.t.Helper()
 	p.expect("prompt> ")
 	p.press("echo status=$?.\n")
-	if got := p.expect(`status=\d+\.`); got != fmt.Sprintf("status=%d.", want) {
-		p.t.Errorf("got %s, want %d", got, want)
-	}
+	_, _ = fmt.Sscanf(p.expect(`status=\d+\.`), "status=%d", &status) // the pattern has matched
 	p.expect("prompt> ")
+	return status
 }
 
 // foregroundJob returns the leader of the terminal's foreground group.
