@@ -11,11 +11,13 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-// What commands share must belong to no bubble, whichever of them comes first. Polling
-// is left out: it needs a clock that runs.
+// What commands share must belong to no bubble, whichever of them comes first.
 func TestCommandsInSynctestBubbles(t *testing.T) {
 	eachDriver(t, func(t *testing.T, opts proctree.Options) {
-		if opts.Drivers[0].Name() == "polling" || !testenv.InOwnProcess(t) {
+		if opts.Drivers[0].Name() == "polling" {
+			t.Skip("polling needs a clock that runs")
+		}
+		if !testenv.InOwnProcess(t) {
 			return
 		}
 		run := func(t *testing.T) {
