@@ -155,7 +155,7 @@ func (p *Process) Exchange(ctx context.Context, talk func() error) error {
 }
 
 // WakeInterval is how often a helper that keeps us waiting is woken. A stub that is
-// woken becomes a reaper, so tests of stubs lengthen it.
+// woken becomes a reaper, so a test that counts stubs lengthens it.
 var WakeInterval = 100 * time.Millisecond
 
 // keepAwake wakes the helper now and then, until rest is called. A root can stop

@@ -182,13 +182,19 @@ func TestCtrlCBeginsTheGrace(t *testing.T) {
 
 func TestCtrlCEndsAScript(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, shell *pty, backend string) {
-		// On a busy machine proctree may hear of the key too late, so there are many trials.
-		witness.Eventually(t, "the key to end the script", func() bool {
+		// On a busy machine proctree may now and then hear of the key too late.
+		streak := 0
+		witness.Eventually(t, "the key to end three scripts in a row", func() bool {
 			board := fixture.NewBoard(t)
 			shell.enter(`bash -c '"$@"; exit 5' script ` + runLine("--backend "+backend, board.Mark("root"), fixture.Hang()))
 			board.Await(t, "root")
 			shell.press(ctrlC)
-			return shell.status() == 130
+			if shell.status() != 130 {
+				streak = 0
+				return false
+			}
+			streak++
+			return streak == 3
 		})
 	})
 }
