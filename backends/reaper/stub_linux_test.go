@@ -43,23 +43,20 @@ func useStubs(t *testing.T) {
 	t.Helper()
 	stub.Patience = fixture.Lifetime
 	must(t, command("true").Run())
-	if !beginsWithStub(t) {
-		testenv.Need(t, "stub", errors.New("trees do not begin with a stub here"))
-	}
-}
-
-// beginsWithStub goes by a stub's showing the host's command line. It tries many
-// trees, since a stub that is slow to start is woken, and becomes a reaper.
-func beginsWithStub(t *testing.T) bool {
-	t.Helper()
-	for range 30 {
-		parent, err := command("sh", "-c", "cat /proc/$PPID/cmdline").Output()
-		must(t, err)
-		if bytes.HasPrefix(parent, []byte(os.Args[0]+"\x00")) {
-			return true
+	for range 30 { // a stub that is slow to start is woken, and becomes a reaper
+		if beginsWithStub(t) {
+			return
 		}
 	}
-	return false
+	testenv.Need(t, "stub", errors.New("trees do not begin with a stub here"))
+}
+
+// beginsWithStub goes by a stub's showing the host's command line.
+func beginsWithStub(t *testing.T) bool {
+	t.Helper()
+	parent, err := command("sh", "-c", "cat /proc/$PPID/cmdline").Output()
+	must(t, err)
+	return bytes.HasPrefix(parent, []byte(os.Args[0]+"\x00"))
 }
 
 // The other conformance test has stubs that give way after their usual time.
@@ -78,6 +75,7 @@ func TestStubIsInvisible(t *testing.T) {
 	if !testenv.InOwnProcess(t, withOddInheritance) {
 		return
 	}
+	helperctl.WakeInterval = fixture.Lifetime
 	useStubs(t)
 	sameAsOSExec(t, nil)
 	sameAsOSExec(t, &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGUSR1})
@@ -232,6 +230,7 @@ func TestNoStubNearALimitOnProcesses(t *testing.T) {
 	if !testenv.InOwnProcess(t) {
 		return
 	}
+	helperctl.WakeInterval = fixture.Lifetime
 	useStubs(t)
 	must(t, unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: 2000, Max: 2000}))
 	if beginsWithStub(t) {

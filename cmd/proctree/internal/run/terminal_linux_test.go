@@ -3,7 +3,6 @@ package run
 import (
 	"fmt"
 	"runtime"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -155,7 +154,7 @@ func TestKeyPassedOnByAWrapperIsNoSecondInterrupt(t *testing.T) {
 	witness.Eventually(t, "a tree to get its grace", func() bool {
 		board := fixture.NewBoard(t)
 		shell.enter(runLine("--grace 1h", fixture.On(syscall.SIGINT, board.Mark("got")),
-			board.Mark("root"), board.After("go"), fixture.Sleep(2*supervise.SameInterrupt), fixture.Exit(3)) + "; echo status=$?.")
+			board.Mark("root"), board.After("go"), fixture.Sleep(2*supervise.SameInterrupt), fixture.Exit(3)))
 		board.Await(t, "root")
 		job := shell.foregroundJob()
 		shell.press(ctrlC)
@@ -165,7 +164,7 @@ func TestKeyPassedOnByAWrapperIsNoSecondInterrupt(t *testing.T) {
 		if err := board.Post("go"); err != nil {
 			t.Fatal(err)
 		}
-		return strings.HasPrefix(shell.expect(`(?s)status=\d+\..*prompt> `), "status=3.")
+		return shell.status() == 3
 	})
 }
 
