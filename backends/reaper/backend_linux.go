@@ -29,7 +29,7 @@ type tree struct {
 	ladder     helper.Ladder
 
 	precedent *precedent       // set if the tree began with a helper
-	guard     *helperctl.Guard // set if it began with a stub
+	entry     *helperctl.Entry // set if it began with a stub
 
 	helper   *link
 	deputy   helperctl.Deputy
@@ -202,8 +202,8 @@ func (b *tree) Release() error {
 	if err := b.LetGo(); err != nil {
 		return err
 	}
-	if b.guard != nil {
-		b.guard.Update(func(w *helper.Watch) { w.Stub = false })
+	if b.entry != nil {
+		b.entry.Withdraw()
 	}
 	if b.ladder.DeathSignal != 0 {
 		b.helper.send(func(order *helper.Order) { order.Action = helper.LetGo })

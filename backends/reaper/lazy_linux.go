@@ -15,7 +15,6 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/helperctl"
-	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
 var errNoStub = errors.New("the tree needs its helper from the start")
@@ -41,31 +40,26 @@ func (b *tree) startLazily(ctx context.Context, launch *helper.Launch) (int, err
 		!threadsToSpare() || proctable.HidesClones() {
 		return 0, errNoStub
 	}
-	plan := &stub.Plan{Launch: launch}
+	entry := helperctl.OpenEntry(ctx)
+	if entry == nil {
+		return 0, errNoStub
+	}
+	plan := &stub.Plan{Launch: launch, Birth: entry.Birth}
 	if earlier.rootFiles != earlier.hostFiles {
 		plan.OpenFiles = &earlier.rootFiles
-	}
-	// With no grace: a tree that has lost its subreaper must get no time to scatter.
-	guard, err := helperctl.OpenGuard(driver.Config{}, syscall.SIGKILL)
-	if err != nil {
-		return 0, errNoStub
-	}
-	if plan.Birth = guard.WatchStub(ctx); plan.Birth == nil {
-		guard.Close()
-		return 0, errNoStub
 	}
 	before := proctable.Now()
 	started, err := stub.Start(plan)
 	if err != nil {
-		guard.Close()
+		entry.Close()
 		return 0, errNoStub
 	}
 	process := helperctl.NewProcess(started.Pid, started.Socket)
 	process.AfterReap = sync.OnceFunc(func() {
-		guard.Close()
+		entry.Close()
 		runtime.KeepAlive(started)
 	})
-	b.guard = guard
+	b.entry = entry
 	root, err := awaitRoot(ctx, process, started, before)
 	if errno, failed := err.(syscall.Errno); failed { //nolint:errorlint // the program's is bare
 		return 0, child.ExecError(launch.Path, errno)

@@ -68,15 +68,12 @@ func (c *connection) add(watch *helper.Watch) {
 	}
 }
 
+// remove frees the slot, and does not tell the guard.
 func (c *connection) remove(watch *helper.Watch) {
 	delete(c.watches, watch.Slot)
 	delete(c.answers, watch.Ticket)
 	c.freeSlots = append(c.freeSlots, watch.Slot)
-	if c.process == nil {
-		return
-	}
-	c.tell(&helper.Watch{Slot: watch.Slot})
-	if len(c.watches) == 0 && !c.dismissing {
+	if c.process != nil && len(c.watches) == 0 && !c.dismissing {
 		// This lets monitor return, unless another tree follows at once.
 		c.dismissing = true
 		_ = c.process.Socket().SetReadDeadline(time.Now().Add(20 * time.Millisecond))

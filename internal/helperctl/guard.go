@@ -116,6 +116,9 @@ func (g *Guard) Close() {
 	if g.watching {
 		g.watching = false
 		host.remove(&g.watch)
+		if host.process != nil {
+			host.tell(&helper.Watch{Slot: g.watch.Slot})
+		}
 	}
 }
 

@@ -42,21 +42,53 @@ func spawnGuard(attr syscall.ProcAttr) (*Process, error) {
 		_, err = unix.MmapPtr(fd, 0, unsafe.Pointer(hostLedger()), ledgerSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_FIXED)
 	}
 	ledgerShared.Store(err == nil)
-	attr.Files = append(attr.Files, file) // as helper.Ledger
+	attr.Files = append(attr.Files, file)
 	return Start(context.Background(), helper.Guard, attr)
 }
 
-// WatchStub has the guard look in its ledger if the host dies, and returns the tree's
-// entry there. If it returns nil, the guard cannot.
-func (g *Guard) WatchStub(ctx context.Context) (birth *helper.Birth) {
-	err := g.Set(ctx, func(w *helper.Watch) {
-		if entries := hostLedger(); entries != nil && w.Slot < len(entries) {
-			birth, w.Stub = &entries[w.Slot], true
-			*birth = helper.Birth{}
-		}
-	})
-	if err != nil || !g.Active() || !ledgerShared.Load() {
-		return nil
+// An Entry is a stub's place in the ledger, where the guard looks if the host dies.
+type Entry struct {
+	Birth *helper.Birth
+
+	// The connection's lock covers these.
+	watch  helper.Watch // holds the slot, and says nothing
+	closed bool
+}
+
+// OpenEntry returns a blank entry in the ledger of a running guard, or nil if there can be none.
+func OpenEntry(ctx context.Context) *Entry {
+	e := new(Entry)
+	host.mu.Lock()
+	pending, monitored := host.catchUp, host.monitoring && host.process != nil
+	host.add(&e.watch)
+	if !monitored { // a write shows whether the guard has died meanwhile
+		pending = host.tell(&e.watch)
 	}
-	return birth
+	host.mu.Unlock()
+
+	if entries := hostLedger(); pending.wait(ctx) == nil && ledgerShared.Load() && entries != nil && e.watch.Slot < len(entries) {
+		e.Birth = &entries[e.watch.Slot]
+		return e
+	}
+	e.Close()
+	return nil
+}
+
+// Withdraw has the guard leave the tree alone. The stub may still write to the entry.
+func (e *Entry) Withdraw() {
+	host.mu.Lock()
+	defer host.mu.Unlock()
+	if !e.closed {
+		e.Birth.Root = 0
+	}
+}
+
+// Close frees the entry. Call it once, when no stub can write there any more.
+func (e *Entry) Close() {
+	host.mu.Lock()
+	defer host.mu.Unlock()
+	if e.closed = true; e.Birth != nil {
+		*e.Birth = helper.Birth{}
+	}
+	host.remove(&e.watch)
 }

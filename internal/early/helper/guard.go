@@ -19,13 +19,12 @@ const maxSlots = 1 << 22
 // to show its marker, and all that the host wrote beforehand has been read.
 func runGuard(host rawfile.FD) {
 	prepare(Guard)
-	keepLedger()
+	l := listener{inbox: inbox{host: host}, ledger: keepLedger()}
 	detach(host)
 	ReserveThreads(idleThreads)
 	if Send(host, &Hello{}) != nil {
 		return
 	}
-	l := listener{inbox: inbox{host: host}}
 	endTrees(l.news, holdWatched, func(ticket int) { _ = Send(host, &Done{ticket}) })
 }
 
@@ -44,9 +43,6 @@ func holdWatched(w *Watch) heldTree {
 	if w.Cgroup != "" {
 		return newCgroupTree(w)
 	}
-	if w.Stub {
-		return newStubTree(w)
-	}
 	if w.Token == "" && w.Root.Pid == 0 {
 		return nil
 	}
@@ -63,7 +59,8 @@ func holdWatched(w *Watch) heldTree {
 // memory, so that the guard does not grow or collect garbage.
 type listener struct {
 	inbox
-	slots [][]byte
+	slots  [][]byte
+	ledger ledger
 }
 
 // news is the guard's [source]. While the host lives, it gives only the Watches that
@@ -86,7 +83,7 @@ func (l *listener) news(limit time.Duration) (news []update, hostDead bool) {
 	if open {
 		return news, false
 	}
-	news = updates(l.slots...)
+	news = append(updates(l.slots...), l.ledger.stranded()...)
 	for i := range news {
 		news[i].hostDead = true
 	}

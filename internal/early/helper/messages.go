@@ -73,7 +73,6 @@ type Watch struct {
 	Ladder
 
 	Cgroup string // if set, only Root is set below
-	Stub   bool   // if set, the tree is in the ledger, and nothing is set below
 
 	Token     string
 	Root      proctable.ID
@@ -90,7 +89,6 @@ func (w *Watch) fields(c *codec) {
 	number(c, &w.Ticket)
 	w.Ladder.fields(c)
 	text(c, &w.Cgroup)
-	flag(c, &w.Stub)
 	text(c, &w.Token)
 	processID(c, &w.Root)
 	list(c, &w.Members, processID)

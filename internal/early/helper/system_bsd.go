@@ -37,7 +37,9 @@ func socketPair() ([2]int, error) {
 func detach(rawfile.FD) { _ = syscall.Chdir("/") }
 
 // Only Linux has cgroups, stubs and their ledger.
+type ledger struct{}
+
+func keepLedger() ledger            { return ledger{} }
+func (ledger) stranded() []update   { return nil }
 func newCgroupTree(*Watch) heldTree { return nil }
-func newStubTree(*Watch) heldTree   { return nil }
 func wasStub() bool                 { return false }
-func keepLedger()                   {}
