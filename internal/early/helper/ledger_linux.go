@@ -1,6 +1,7 @@
 package helper
 
 import (
+	"errors"
 	"syscall"
 	"time"
 	"unsafe"
@@ -35,9 +36,13 @@ func keepLedger() ledger {
 	return given
 }
 
-// read fills births, beginning with the given slot, and returns those that exist.
+// read fills births, beginning with the given slot. It returns none past the last that
+// was ever written.
 func (l ledger) read(slot int, births []Birth) []Birth {
-	const size = int(unsafe.Sizeof(Birth{}))
+	const size, seekData = int(unsafe.Sizeof(Birth{})), 3
+	if _, err := syscall.Seek(int(l), int64(slot*size), seekData); errors.Is(err, syscall.ENXIO) {
+		return nil
+	}
 	n, _ := syscall.Pread(int(l), unsafe.Slice((*byte)(unsafe.Pointer(&births[0])), len(births)*size), int64(slot*size))
 	return births[:max(n, 0)/size]
 }
