@@ -3,9 +3,7 @@ package bench
 import (
 	"context"
 	"errors"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"syscall"
 	"testing"
@@ -60,10 +58,7 @@ func BenchmarkAttach(b *testing.B) {
 // what it ended, with a shell that kills the group. For net-ratio, each side is
 // spared the time that it takes to start and do nothing.
 func BenchmarkKillCommand(b *testing.B) {
-	program := filepath.Join(b.TempDir(), "proctree")
-	build := exec.Command("go", "build", "-o", program, "../../../cmd/proctree")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	must(b, build.Run())
+	program := buildCommand(b, "CGO_ENABLED=0")
 	ours := func(pid int) error { return exec.Command(program, "kill", strconv.Itoa(pid)).Run() }
 	raw := func(pid int) error { return exec.Command("/bin/sh", "-c", "kill -9 -"+strconv.Itoa(pid)).Run() }
 	for _, size := range []int{100, 1000} {

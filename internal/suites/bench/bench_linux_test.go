@@ -1,6 +1,9 @@
 package bench
 
 import (
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -59,6 +62,15 @@ func command(d proctree.Driver, name string, args ...string) *proctree.Cmd {
 	cmd := proctree.Command(name, args...)
 	cmd.Drivers = []proctree.Driver{d}
 	return cmd
+}
+
+// buildCommand builds proctree with a setting for go's environment, and returns its path.
+func buildCommand(b *testing.B, setting string) string {
+	program := filepath.Join(b.TempDir(), "proctree")
+	build := exec.Command("go", "build", "-o", program, "../../../cmd/proctree")
+	build.Env, build.Stderr = append(os.Environ(), setting), os.Stderr
+	must(b, build.Run())
+	return program
 }
 
 // crowd starts n unrelated processes. They are a shell's children, because a

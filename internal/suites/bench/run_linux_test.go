@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"sync"
 	"testing"
@@ -87,13 +86,12 @@ func BenchmarkRunWithHeap(b *testing.B) {
 
 // The peer is GNU timeout.
 func BenchmarkCommand(b *testing.B) {
-	program := filepath.Join(b.TempDir(), "proctree")
-	build := exec.Command("go", "build", "-o", program, "../../../cmd/proctree")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	must(b, build.Run())
-	for _, flag := range []string{"--backend=cgroupv2", "--backend=reaper", "--no-helper"} {
-		b.Run(flag[2:], func(b *testing.B) {
-			compare(b, runPlain(b, program, "run", flag, "--", "/bin/true"), runPlain(b, "timeout", "10", "/bin/true"))
-		})
+	for _, setting := range []string{"CGO_ENABLED=0", "CGO_ENABLED=1"} {
+		program := buildCommand(b, setting)
+		for _, flag := range []string{"--backend=cgroupv2", "--backend=reaper", "--no-helper"} {
+			b.Run(setting+"/"+flag[2:], func(b *testing.B) {
+				compare(b, runPlain(b, program, "run", flag, "--", "/bin/true"), runPlain(b, "timeout", "10", "/bin/true"))
+			})
+		}
 	}
 }
