@@ -324,3 +324,30 @@ func TestHostKilledWithItsStubs(t *testing.T) {
 		_ = host.Wait()
 	})
 }
+
+// Release kills the stub, which to the guard must not look like a death with the host.
+func TestHostDiesBetweenReleaseAndClose(t *testing.T) {
+	board := fixture.Board{Dir: os.Getenv(boardVariable)}
+	if board.Dir == "" {
+		board = fixture.NewBoard(t)
+		t.Setenv(boardVariable, board.Dir)
+	}
+	if !testenv.InOwnProcess(t) {
+		witness.AwaitGone(t, board.Await(t, "guarded"))
+		witness.Alive(t, board.Await(t, "released"))
+		return
+	}
+	helperctl.WakeInterval = fixture.Lifetime
+	useStubs(t)
+	start := func(d driver.Driver, name string) driver.Backend {
+		tree, _, err := d.Open(driver.Config{})
+		must(t, err)
+		args := append([]string{fixture.Path()}, fixture.Args(board.Mark(name), fixture.Hang())...)
+		_, err = tree.Start(t.Context(), &driver.Spec{Path: args[0], Args: args, Env: os.Environ(), Files: make([]*os.File, 3)})
+		must(t, err)
+		board.Await(t, name)
+		return tree
+	}
+	must(t, start(reaper.Driver{}, "released").(driver.Releaser).Release())
+	start(pgroup.Driver{}, "guarded") // its end shows that the guard has acted
+}

@@ -2,7 +2,6 @@ package helperctl
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"unsafe"
@@ -10,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
 // A ledger has an entry for each of the guard's first slots. Unused ones take no memory.
@@ -17,33 +17,37 @@ type ledger [1 << 14]helper.Birth
 
 const ledgerSize = unsafe.Sizeof(ledger{})
 
-// hostLedger keeps its address, while each guard's file is mapped there in turn. It is
-// nil if there is no room.
-var hostLedger = sync.OnceValue(func() *ledger {
-	address, err := unix.MmapPtr(-1, 0, nil, ledgerSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
-	if err != nil {
-		return nil
-	}
-	return (*ledger)(address)
-})
+// hostLedger is made once, so that a guard's replacement knows the running stubs.
+var hostLedger struct {
+	entries atomic.Pointer[ledger] // nil until it could be made
+	file    uintptr                // for spawnGuard, which never runs twice at once
+}
 
-var ledgerShared atomic.Bool
-
-// spawnGuard starts a guard, with a new ledger if one can be made.
+// spawnGuard starts a guard, with the ledger if there can be one.
 func spawnGuard(attr syscall.ProcAttr) (*Process, error) {
-	file := helper.Closed
-	fd, err := unix.MemfdCreate("proctree-ledger", unix.MFD_CLOEXEC)
-	if err == nil {
-		defer unix.Close(fd)
-		file = uintptr(fd)
-		err = unix.Ftruncate(fd, int64(ledgerSize))
+	if hostLedger.entries.Load() == nil {
+		file, entries := makeLedger()
+		hostLedger.file = file
+		hostLedger.entries.Store(entries)
 	}
-	if err == nil && hostLedger() != nil {
-		_, err = unix.MmapPtr(fd, 0, unsafe.Pointer(hostLedger()), ledgerSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_FIXED)
-	}
-	ledgerShared.Store(err == nil)
-	attr.Files = append(attr.Files, file)
+	attr.Files = append(attr.Files[:helper.Ledger], hostLedger.file)
 	return Start(context.Background(), helper.Guard, attr)
+}
+
+// makeLedger returns helper.Closed and nil if it fails.
+func makeLedger() (file uintptr, entries *ledger) {
+	made, err := unix.MemfdCreate("proctree-ledger", unix.MFD_CLOEXEC)
+	if err != nil {
+		return helper.Closed, nil
+	}
+	fd := aboveStandard(rawfile.FD(made))
+	if unix.Ftruncate(int(fd), int64(ledgerSize)) == nil {
+		if address, err := unix.MmapPtr(int(fd), 0, nil, ledgerSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err == nil {
+			return uintptr(fd), (*ledger)(address)
+		}
+	}
+	fd.Close()
+	return helper.Closed, nil
 }
 
 // An Entry is a stub's place in the ledger, where the guard looks if the host dies.
@@ -59,19 +63,21 @@ type Entry struct {
 func OpenEntry(ctx context.Context) *Entry {
 	e := new(Entry)
 	host.mu.Lock()
-	pending, monitored := host.catchUp, host.monitoring && host.process != nil
 	host.add(&e.watch)
-	if !monitored { // a write shows whether the guard has died meanwhile
+	pending := host.catchUp
+	if host.process == nil || host.process.FD().Readable(0) { // it may have died, which a write shows
 		pending = host.tell(&e.watch)
 	}
 	host.mu.Unlock()
 
-	if entries := hostLedger(); pending.wait(ctx) == nil && ledgerShared.Load() && entries != nil && e.watch.Slot < len(entries) {
-		e.Birth = &entries[e.watch.Slot]
-		return e
+	err := pending.wait(ctx)
+	entries := hostLedger.entries.Load()
+	if err != nil || entries == nil || e.watch.Slot >= len(entries) {
+		e.Close()
+		return nil
 	}
-	e.Close()
-	return nil
+	e.Birth = &entries[e.watch.Slot]
+	return e
 }
 
 // Withdraw has the guard leave the tree alone. The stub may still write to the entry.

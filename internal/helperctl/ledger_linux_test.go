@@ -1,8 +1,8 @@
 package helperctl_test
 
 import (
+	"errors"
 	"os"
-	"runtime"
 	"syscall"
 	"testing"
 
@@ -25,23 +25,29 @@ func openEntry(t *testing.T) *helperctl.Entry {
 	return entry
 }
 
+// killGuard returns once the one guard's last thread has exited.
+func killGuard(t *testing.T) {
+	t.Helper()
+	living := guards(t)
+	if len(living) != 1 {
+		t.Fatalf("got guards %v, want one", living)
+	}
+	if err := living[0].Kill(); err != nil {
+		t.Fatal(err)
+	}
+	for err := error(unix.EINTR); errors.Is(err, unix.EINTR); { // the library may reap it first
+		err = unix.Waitid(unix.P_PID, living[0].Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil)
+	}
+}
+
+// After several deaths in a row, the host is slow to notice the next.
 func TestEntryHasALivingGuard(t *testing.T) {
 	if !testenv.InOwnProcess(t) {
 		return
 	}
-	goroutines := runtime.NumGoroutine()
-	openEntry(t).Close()
-	witness.Eventually(t, "an idle host to have no goroutine of ours", func() bool { return runtime.NumGoroutine() <= goroutines })
-	old := guards(t)[0]
-	if err := old.Kill(); err != nil {
-		t.Fatal(err)
-	}
-	witness.Eventually(t, "the guard's last thread to exit", func() bool {
-		return unix.Waitid(unix.P_PID, old.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil) == nil
-	})
-	defer openEntry(t).Close()
-	if got := guards(t); len(got) != 1 {
-		t.Errorf("got guards %v, want one", got)
+	for range 30 {
+		defer openEntry(t).Close()
+		killGuard(t)
 	}
 }
 
@@ -70,6 +76,7 @@ func TestGuardEndsOnlyTheOpenEntries(t *testing.T) {
 		return entry
 	}
 	enter("first")
+	killGuard(t) // its replacement must know that tree too
 	closed := enter("closed")
 	enter("withdrawn").Withdraw()
 	enter("ended").Birth.Rest = -int(syscall.ECHILD)

@@ -44,7 +44,8 @@ func NewProcess(pid int, socket rawfile.FD) *Process {
 }
 
 // aboveStandard moves fd out of the place of a standard stream that the host has
-// closed. There, a write to a helper that has gone would end the host with SIGPIPE.
+// closed. There, the host could write to it by mistake, and a write to a helper that
+// has gone would end the host with SIGPIPE.
 func aboveStandard(fd rawfile.FD) rawfile.FD {
 	const first = 3
 	if fd >= first {

@@ -23,21 +23,22 @@ type Birth struct {
 // Ended reports whether the stub has reaped the whole tree.
 func (b *Birth) Ended() bool { return b.Rest == -int(syscall.ECHILD) }
 
-// A ledger is the guard's descriptor for that file, or -1.
+// Ledger is the guard's descriptor for the ledger, if the host could make one.
+const Ledger = 3
+
+// A ledger is that descriptor, or -1.
 type ledger int
 
-// keepLedger takes the descriptor that follows the standard streams, if the host gave one.
 func keepLedger() ledger {
-	const given = 3
-	if !inheritable(given) {
+	if !inheritable(Ledger) { // the runtime may have a file of its own there
 		return -1
 	}
-	syscall.CloseOnExec(given)
-	return given
+	syscall.CloseOnExec(Ledger)
+	return Ledger
 }
 
-// read fills births, beginning with the given slot. It returns none past the last that
-// was ever written.
+// read fills births, beginning with the given slot. It returns none if the rest of the
+// file has never been used.
 func (l ledger) read(slot int, births []Birth) []Birth {
 	const size, seekData = int(unsafe.Sizeof(Birth{})), 3
 	if _, err := syscall.Seek(int(l), int64(slot*size), seekData); errors.Is(err, syscall.ENXIO) {
