@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -90,7 +91,10 @@ func (r request) call() {
 		fmt.Println(r.answer(os.Getenv(text)))
 	case "repeat":
 		size, _ := strconv.Atoi(text)
-		fmt.Println(r.answer(strings.Repeat("x", size)))
+		// Wine can lose a thread that writes 64 KiB to a pipe in one call.
+		for piece := range slices.Chunk([]byte(r.answer(strings.Repeat("x", size))+"\n"), 32<<10) {
+			_, _ = os.Stdout.Write(piece)
+		}
 	case "run":
 		runFixture(strings.Fields(text))
 		fmt.Println(r.answer("ran"))
