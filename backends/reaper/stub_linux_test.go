@@ -327,11 +327,7 @@ func TestHostKilledWithItsStubs(t *testing.T) {
 
 // Release kills the stub, which to the guard must not look like a death with the host.
 func TestHostDiesBetweenReleaseAndClose(t *testing.T) {
-	board := fixture.Board{Dir: os.Getenv(boardVariable)}
-	if board.Dir == "" {
-		board = fixture.NewBoard(t)
-		t.Setenv(boardVariable, board.Dir)
-	}
+	board := fixture.SharedBoard(t)
 	if !testenv.InOwnProcess(t) {
 		witness.AwaitGone(t, board.Await(t, "guarded"))
 		witness.Alive(t, board.Await(t, "released"))

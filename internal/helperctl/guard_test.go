@@ -71,12 +71,7 @@ func TestOneGuardStartedOnFirstUse(t *testing.T) {
 
 // The host's guard is killed twice, and then the host exits with its tree running.
 func TestReplacementKnowsTheTrees(t *testing.T) {
-	const variable = "GUARD_TEST_BOARD"
-	board := fixture.Board{Dir: os.Getenv(variable)}
-	if board.Dir == "" {
-		board = fixture.NewBoard(t)
-		t.Setenv(variable, board.Dir)
-	}
+	board := fixture.SharedBoard(t)
 	if !testenv.InOwnProcess(t) {
 		witness.AwaitGone(t, board.Await(t, "daemon"), board.Await(t, "root"))
 		return

@@ -53,12 +53,7 @@ func TestEntryHasALivingGuard(t *testing.T) {
 
 // The host enters trees in the ledger as if it were their stub, and exits.
 func TestGuardEndsOnlyTheOpenEntries(t *testing.T) {
-	const variable = "LEDGER_TEST_BOARD"
-	board := fixture.Board{Dir: os.Getenv(variable)}
-	if board.Dir == "" {
-		board = fixture.NewBoard(t)
-		t.Setenv(variable, board.Dir)
-	}
+	board := fixture.SharedBoard(t)
 	if !testenv.InOwnProcess(t) {
 		witness.AwaitGone(t, board.Await(t, "first"), board.Await(t, "last"))
 		witness.Alive(t, board.Await(t, "withdrawn"), board.Await(t, "closed"), board.Await(t, "ended"))
