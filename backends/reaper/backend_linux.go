@@ -7,7 +7,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/goproctree/go-proctree/backends/reaper/internal/stub"
 	"github.com/goproctree/go-proctree/internal/backend/scanning"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/members"
@@ -28,9 +27,6 @@ type tree struct {
 	foreground bool
 	ladder     helper.Ladder
 
-	precedent *precedent       // set if the tree began with a helper
-	entry     *helperctl.Entry // set if it began with a stub
-
 	helper   *link
 	deputy   helperctl.Deputy
 	watchers sync.WaitGroup
@@ -40,35 +36,21 @@ type tree struct {
 	usage driver.Usage // the most seen so far
 }
 
-// follow takes up a tree whose root has started. standIn may be nil.
-func (b *tree) follow(process *helperctl.Process, root proctable.ID, standIn *stub.Stub) {
+// follow takes up a tree whose root has started.
+func (b *tree) follow(process *helperctl.Process, root proctable.ID) {
 	b.helper = newLink(process, root)
 	b.Tree.Table, b.Tree.Root, b.Tree.Reaper = proctable.Below(process.ID), root, process.ID
 	b.Tree.NoteLook(time.Now())
 	b.deputy = helperctl.NewDeputy(b.helper)
 	b.MarkStarted(b.helper)
-	if standIn == nil {
-		b.watchers.Go(b.helper.wakeForRoot)
-		b.watchers.Go(func() { b.listen(rootRunning) })
-		return
-	}
-	// The first who waits sees a short run to its end, which saves waking a goroutine.
-	b.helper.attend = sync.OnceFunc(func() {
-		if process.FD().ReadableSoon() && standIn.Reaped() != nil {
-			b.listen(b.stubGone(standIn))
-			return
-		}
-		b.watchers.Go(b.helper.wakeForRoot)
-		b.watchers.Go(func() { b.listen(b.awaitHandover(standIn)) })
-	})
+	b.watchers.Go(b.helper.wakeForRoot)
+	b.watchers.Go(b.listen)
 }
 
 // listen follows the helper through its states.
-func (b *tree) listen(state helperState) {
+func (b *tree) listen() {
 	defer b.helper.markGone()
-	if state == rootRunning {
-		state = b.helper.receive()
-	}
+	state := b.helper.receive()
 	if state == helperLost && b.Live() {
 		_, _ = b.Tree.AdoptGroup() // while parents and the group still tell who belongs
 	}
@@ -101,7 +83,6 @@ func (b *tree) WaitEmpty(ctx context.Context) error {
 	if !b.Live() {
 		return nil
 	}
-	b.helper.attend()
 	if err := wait.For(ctx, b.helper.gone.Done()); err != nil {
 		// The helper's word may be on its way.
 		if pids, scanErr := b.Members(); scanErr != nil || len(pids) > 0 {
@@ -134,7 +115,6 @@ func (b *tree) Kill(ctx context.Context) error {
 		return nil
 	}
 	b.MarkKilling()
-	b.helper.attend()
 	if b.helper.gone.Err() == nil {
 		err := b.deputy.Kill(ctx, b.killWithHelper)
 		if b.helper.gone.Err() == nil {
@@ -184,9 +164,6 @@ func (b *tree) Close() error {
 		}
 		b.helper.End()
 		b.watchers.Wait()
-		if b.precedent != nil && b.breach == nil {
-			latest.Store(b.precedent)
-		}
 		return b.breach
 	})
 }
@@ -201,9 +178,6 @@ func (b *tree) Release() error {
 	_, _ = b.Usage()
 	if err := b.LetGo(); err != nil {
 		return err
-	}
-	if b.entry != nil {
-		b.entry.Withdraw()
 	}
 	if b.ladder.DeathSignal != 0 {
 		b.helper.send(func(order *helper.Order) { order.Action = helper.LetGo })

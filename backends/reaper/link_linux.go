@@ -1,7 +1,6 @@
 package reaper
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -35,7 +34,6 @@ type link struct {
 	*helperctl.Process
 	root proctable.ID
 
-	attend   func()          // has the helper listened to; call it before a wait
 	rootGone chan struct{}   // closed on leaving rootRunning
 	gone     context.Context // ends on reaching allReaped or helperLost
 	markGone context.CancelFunc
@@ -49,7 +47,7 @@ type link struct {
 }
 
 func newLink(process *helperctl.Process, root proctable.ID) *link {
-	l := &link{Process: process, root: root, attend: func() {}, rootGone: make(chan struct{})}
+	l := &link{Process: process, root: root, rootGone: make(chan struct{})}
 	l.gone, l.markGone = context.WithCancel(context.Background())
 	return l
 }
@@ -57,18 +55,15 @@ func newLink(process *helperctl.Process, root proctable.ID) *link {
 // receive waits for the helper's next report, and returns the state it brings.
 func (l *link) receive() helperState {
 	report := new(helper.Reaped)
-	if helper.Receive(l.Socket(), report) != nil {
-		return l.advance(helperLost, nil)
-	}
-	return l.advance(l.state+1, report)
-}
-
-// advance records a new state. Only the goroutine that listens calls it.
-func (l *link) advance(state helperState, report *helper.Reaped) helperState {
+	err := helper.Receive(l.Socket(), report)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.state, l.report = state, cmp.Or(report, l.report)
-	return state
+	if err != nil {
+		l.state = helperLost
+	} else {
+		l.state, l.report = l.state+1, report
+	}
+	return l.state
 }
 
 func (l *link) snapshot() (helperState, *helper.Reaped) {
@@ -78,7 +73,6 @@ func (l *link) snapshot() (helperState, *helper.Reaped) {
 }
 
 func (l *link) Wait(ctx context.Context) (driver.Exit, error) {
-	l.attend()
 	if err := wait.For(ctx, l.rootGone); err != nil {
 		return driver.Exit{}, err
 	}
@@ -123,7 +117,6 @@ func (l *link) asked() bool {
 // Do implements helperctl.Agent.
 func (l *link) Do(ctx context.Context, action helper.Action) error {
 	l.send(func(order *helper.Order) { order.Action = max(order.Action, action) })
-	l.attend()
 	if err := wait.For(ctx, l.gone.Done()); err != nil {
 		return err
 	}

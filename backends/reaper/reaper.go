@@ -7,8 +7,7 @@
 // nothing of it. SysProcAttr.Pdeathsig is sent when the host dies, and not when the
 // thread that started the root ends.
 //
-// In a host that has seen one tree end, a far cheaper stub stands in for the helper
-// during a tree's first 20 ms. docs/backends.md says what that changes.
+// Starting the helper, a second Go runtime, costs each tree about 3 ms.
 //
 // The driver is unavailable under NoHelper, where the host's executable cannot
 // be a helper, and for these fields of SysProcAttr, which tie the root to its

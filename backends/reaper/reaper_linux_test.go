@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/goproctree/go-proctree/backends/pgroup"
 	"github.com/goproctree/go-proctree/backends/reaper"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
@@ -60,7 +58,6 @@ func TestHelperIsInvisible(t *testing.T) {
 	if !testenv.InOwnProcess(t, withOddInheritance) {
 		return
 	}
-	must(t, unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: 2000, Max: 2000})) // too few for stubs
 	sameAsOSExec(t, nil)
 	if os.Geteuid() == 0 {
 		sameAsOSExec(t, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534, Groups: []uint32{7, 9}}, AmbientCaps: []uintptr{10}})

@@ -33,10 +33,7 @@ func (Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, error)
 	if cfg.NoHelper {
 		return nil, none, backend.Unavailable(errors.New("it needs a helper process, and NoHelper is set"))
 	}
-	if err = helperctl.Check(); err == nil && latest.Load() == nil {
-		err = proctable.Check()
-	}
-	if err != nil {
+	if err := cmp.Or(helperctl.Check(), proctable.Check()); err != nil {
 		return nil, none, backend.Unavailable(err)
 	}
 	b := &tree{foreground: cfg.Foreground, ladder: helperctl.Ladder(cfg, stop)}
@@ -72,25 +69,17 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 	if field := unsupportedField(launch); field != "" {
 		return 0, backend.Unavailable(fmt.Errorf("a helper process cannot honour SysProcAttr.%s", field))
 	}
-	defer runtime.KeepAlive(spec)
-	launch.Files = child.Descriptors(spec.Files)
-	if pid, err := b.startLazily(ctx, launch); !errors.Is(err, errNoStub) {
-		return pid, err
-	}
-	return b.startHelper(ctx, launch)
-}
-
-func (b *tree) startHelper(ctx context.Context, launch *helper.Launch) (int, error) {
-	if err := cmp.Or(proctable.Check(), checkPidNamespace()); err != nil {
+	if err := checkPidNamespace(); err != nil {
 		return 0, backend.Unavailable(err)
 	}
-	files := slices.Clone(launch.Files)
+	defer runtime.KeepAlive(spec)
+	files := child.Descriptors(spec.Files)
+	launch.Files = slices.Clone(files)
 	for i, fd := range files {
 		if fd != helper.Closed {
 			launch.Files[i] = uintptr(i)
 		}
 	}
-	b.precedent = &precedent{hostFiles: openFilesLimit()}
 
 	// A root that stays in the host's session must be forked there.
 	process, err := helperctl.Start(ctx, helper.Reaper, syscall.ProcAttr{
@@ -124,8 +113,7 @@ func (b *tree) launch(ctx context.Context, process *helperctl.Process, launch *h
 		process.End()
 		return 0, child.ExecError(launch.Path, launched.Errno)
 	}
-	b.precedent.rootFiles = launched.OpenFiles
-	b.follow(process, launched.Root, nil)
+	b.follow(process, launched.Root)
 	return launched.Root.Pid, nil
 }
 

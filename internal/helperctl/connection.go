@@ -117,14 +117,12 @@ func (c *connection) runCatchUp(u *catchUp) {
 			started, u.err = true, c.startGuard()
 		default:
 			process.Wake()
-			_ = process.Socket().SetWriteDeadline(time.Now().Add(Patience))
-			rest := process.keepAwake()
-			_, err := process.Socket().Write(backlog)
-			rest()
-			if err != nil {
+			if process.patiently(context.Background(), process.Socket().SetWriteDeadline, func() error {
+				_, err := process.Socket().Write(backlog)
+				return err
+			}) != nil {
 				c.discard(process)
 			}
-			_ = process.Socket().SetWriteDeadline(time.Time{})
 		}
 	}
 }
@@ -142,7 +140,7 @@ func (c *connection) takeBacklog(u *catchUp) (process *Process, backlog []byte, 
 }
 
 func (c *connection) startGuard() error {
-	process, err := spawnGuard(syscall.ProcAttr{Files: GuardFiles(), Sys: &syscall.SysProcAttr{Setsid: true}})
+	process, err := Start(context.Background(), helper.Guard, syscall.ProcAttr{Files: GuardFiles(), Sys: &syscall.SysProcAttr{Setsid: true}})
 	if err != nil {
 		return err
 	}

@@ -3,9 +3,6 @@
 package helperctl
 
 import (
-	"context"
-	"syscall"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/goproctree/go-proctree/internal/early/helper"
@@ -31,8 +28,4 @@ func GuardFiles() []uintptr {
 		}
 	}
 	return files
-}
-
-func spawnGuard(attr syscall.ProcAttr) (*Process, error) {
-	return Start(context.Background(), helper.Guard, attr)
 }

@@ -21,26 +21,20 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/wait"
 )
 
-// Patience bounds each exchange with a helper.
-const Patience = 10 * time.Second
+const (
+	// Patience bounds each exchange with a helper.
+	Patience = 10 * time.Second
+
+	// wakeInterval is how often a helper that keeps us waiting is woken.
+	wakeInterval = 100 * time.Millisecond
+)
 
 // A Process is a running helper.
 type Process struct {
 	ID proctable.ID
 
-	// AfterReap, if not nil, is called once the process has been reaped.
-	AfterReap func()
-
-	fd      rawfile.FD
-	socket  *os.File // made from fd on first use
-	opening sync.Once
+	socket  *os.File
 	reaping sync.Once
-}
-
-// NewProcess returns the Process for a child, and takes over the host's end of its
-// socket. Its ID lacks a Start.
-func NewProcess(pid int, socket rawfile.FD) *Process {
-	return &Process{ID: proctable.ID{Pid: pid}, fd: aboveStandard(socket)}
 }
 
 // aboveStandard moves fd out of the place of a standard stream that the host has
@@ -62,17 +56,8 @@ func aboveStandard(fd rawfile.FD) rawfile.FD {
 	return rawfile.FD(moved)
 }
 
-// FD returns the host's end, which blocks until Socket has been called.
-func (p *Process) FD() rawfile.FD { return p.fd }
-
-// Socket returns the host's end. After End, it may be nil.
-func (p *Process) Socket() *os.File {
-	p.opening.Do(func() {
-		_ = syscall.SetNonblock(int(p.fd), true) // cannot fail on a socket of our own
-		p.socket = os.NewFile(uintptr(p.fd), "helper")
-	})
-	return p.socket
-}
+// Socket returns the host's end.
+func (p *Process) Socket() *os.File { return p.socket }
 
 // Check returns why this program cannot be its own helper, or nil.
 func Check() error {
@@ -115,7 +100,9 @@ func Start(ctx context.Context, role string, attr syscall.ProcAttr) (*Process, e
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", role, err)
 	}
-	p := NewProcess(pid, socket)
+	socket = aboveStandard(socket)
+	_ = syscall.SetNonblock(int(socket), true) // cannot fail on a socket of our own
+	p := &Process{ID: proctable.ID{Pid: pid}, socket: os.NewFile(uintptr(socket), "helper")}
 	var hello helper.Hello
 	entry, err := proctable.System.Lookup(pid)
 	if err == nil {
@@ -139,39 +126,33 @@ var ErrFailed = errors.New("the helper process failed")
 
 // Exchange runs talk, whose use of Socket fails after Patience or when ctx ends.
 func (p *Process) Exchange(ctx context.Context, talk func() error) error {
-	_ = p.Socket().SetDeadline(time.Now().Add(Patience))
-	stop := context.AfterFunc(ctx, func() { _ = p.Socket().SetDeadline(time.Now()) })
-	rest := p.keepAwake()
-	err := talk()
-	rest()
-	switch {
-	case !stop():
+	switch err := p.patiently(ctx, p.socket.SetDeadline, talk); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return fmt.Errorf("%w: no answer within %v", ErrFailed, Patience)
-	case err != nil:
-		return fmt.Errorf("%w: it was killed, or ran out of processes, memory or descriptors", ErrFailed)
 	}
-	return p.Socket().SetDeadline(time.Time{})
+	return fmt.Errorf("%w: it was killed, or ran out of processes, memory or descriptors", ErrFailed)
 }
 
-// WakeInterval is how often a helper that keeps us waiting is woken. A stub that is
-// woken becomes a reaper, so a test that counts stubs lengthens it.
-var WakeInterval = 100 * time.Millisecond
-
-// keepAwake wakes the helper now and then, until rest is called. A root can stop
-// its parent before that has said a word.
-func (p *Process) keepAwake() (rest func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	done := wait.Go(func() {
-		for wait.Sleep(ctx, WakeInterval) == nil {
+// patiently runs talk, and wakes the helper meanwhile: a root can stop its parent
+// before that has said a word. It breaks talk off with a deadline when ctx ends, or
+// after Patience. That is counted in wakings, so a host that was paused loses none of it.
+func (p *Process) patiently(ctx context.Context, setDeadline func(time.Time) error, talk func() error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	waking := wait.Go(func() {
+		for left := Patience; left > 0 && wait.Sleep(ctx, wakeInterval) == nil; left -= wakeInterval {
 			p.Wake()
 		}
+		_ = setDeadline(time.Unix(1, 0))
 	})
-	return func() {
-		cancel()
-		<-done
-	}
+	err := talk()
+	cancel()
+	<-waking
+	_ = setDeadline(time.Time{})
+	return err
 }
 
 // writeNow writes as much as the socket takes without waiting.
@@ -201,30 +182,20 @@ func (p *Process) signal(sig syscall.Signal) error {
 // End kills and reaps the helper. The socket closes last, since the helper would
 // take that for the host's death.
 func (p *Process) End() {
-	defer func() {
-		p.opening.Do(p.fd.Close)
-		_ = p.socket.Close()
-	}()
+	defer p.socket.Close()
 	p.reaping.Do(func() {
 		switch err := p.signal(syscall.SIGKILL); {
 		case errors.Is(err, syscall.EPERM): // the host has dropped its privileges
-			go p.reap(true) // it exits once its socket closes
-		default:
-			p.reap(err == nil)
+			go p.reap() // it exits once its socket closes
+		case err == nil:
+			p.reap()
 		}
 	})
 }
 
-// Reap saves End the kill, for a helper that is known to be exiting.
-func (p *Process) Reap() { p.reaping.Do(func() { p.reap(true) }) }
-
-func (p *Process) reap(unreaped bool) {
-	for unreaped {
-		_, err := syscall.Wait4(p.ID.Pid, nil, 0, nil)
-		unreaped = errors.Is(err, syscall.EINTR)
-	}
-	if p.AfterReap != nil {
-		p.AfterReap()
+func (p *Process) reap() {
+	for err := error(syscall.EINTR); errors.Is(err, syscall.EINTR); {
+		_, err = syscall.Wait4(p.ID.Pid, nil, 0, nil)
 	}
 }
 

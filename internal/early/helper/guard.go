@@ -19,7 +19,7 @@ const maxSlots = 1 << 22
 // to show its marker, and all that the host wrote beforehand has been read.
 func runGuard(host rawfile.FD) {
 	prepare(Guard)
-	l := listener{inbox: inbox{host: host}, ledger: keepLedger()}
+	l := listener{inbox: inbox{host: host}}
 	detach(host)
 	ReserveThreads(idleThreads)
 	if Send(host, &Hello{}) != nil {
@@ -59,8 +59,7 @@ func holdWatched(w *Watch) heldTree {
 // memory, so that the guard does not grow or collect garbage.
 type listener struct {
 	inbox
-	slots  [][]byte
-	ledger ledger
+	slots [][]byte
 }
 
 // news is the guard's [source]. While the host lives, it gives only the Watches that
@@ -83,7 +82,7 @@ func (l *listener) news(limit time.Duration) (news []update, hostDead bool) {
 	if open {
 		return news, false
 	}
-	news = append(updates(l.slots...), l.ledger.stranded()...)
+	news = updates(l.slots...)
 	for i := range news {
 		news[i].hostDead = true
 	}

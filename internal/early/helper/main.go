@@ -30,11 +30,10 @@ func init() {
 		return
 	}
 	// A helper runs commands and sends signals, so it obeys only one who could do
-	// the same without it. A reaper that was a stub may have lost its parent, and
-	// starts nothing.
+	// the same without it.
 	value, _ := syscall.Getenv(members.SocketVariable)
 	fd, err := strconv.Atoi(value)
-	if err != nil || !leadsToParent(fd) && (role != Reaper || !wasStub()) {
+	if err != nil || !leadsToParent(fd) {
 		syscall.Exit(exitDeclined)
 	}
 	if Privileged() || !sameUser(fd) {
@@ -78,7 +77,7 @@ func Spawn(exe, role string, attr syscall.ProcAttr) (pid int, socket rawfile.FD,
 		}
 	}
 	attr.Files = files
-	attr.Env = Environment(role, slot)
+	attr.Env = environment(role, slot)
 	if pid, err = syscall.ForkExec(exe, []string{role}, &attr); err != nil {
 		_ = syscall.Close(pair[0])
 		return 0, 0, err
@@ -92,10 +91,10 @@ const (
 	Socket = ^uintptr(1)
 )
 
-// Environment returns a helper's. It keeps only what the executable needs to
+// environment returns a helper's. It keeps only what the executable needs to
 // load, and the marker by which an enclosing tree knows the helper. The host's
 // GODEBUG and the like would disturb it, and its secrets have no business there.
-func Environment(role string, socket int) []string {
+func environment(role string, socket int) []string {
 	env := []string{"GOMAXPROCS=1", members.RoleVariable + "=" + role, members.SocketVariable + "=" + strconv.Itoa(socket)}
 	for _, entry := range syscall.Environ() {
 		for _, prefix := range [...]string{"LD_LIBRARY_PATH=", "DYLD_", marker.Variable + "="} {

@@ -44,18 +44,12 @@ type Launched struct {
 	Root     proctable.ID
 	Errno    syscall.Errno // why there is no root
 	Declined bool          // the fault is the reaper's, not the command's
-
-	// OpenFiles is the limit that package syscall gives the host's children, and
-	// does not tell the host.
-	OpenFiles syscall.Rlimit
 }
 
 func (l *Launched) fields(c *codec) {
 	processID(c, &l.Root)
 	number(c, &l.Errno)
 	flag(c, &l.Declined)
-	number(c, &l.OpenFiles.Cur)
-	number(c, &l.OpenFiles.Max)
 }
 
 // Reaped is sent twice: when the root has exited, and when every member has.
@@ -64,11 +58,6 @@ type Reaped struct {
 	Usage    syscall.Rusage     // the root's
 	CPU      time.Duration      // of all that have been reaped
 	Resident int64              // bytes, of the largest of them; 0 if not known
-}
-
-// Count records the usage of all that have been reaped.
-func (r *Reaped) Count(all *syscall.Rusage) {
-	r.CPU, r.Resident = time.Duration(all.Utime.Nano()+all.Stime.Nano()), proctable.ChildPeak(all)
 }
 
 func (r *Reaped) fields(c *codec) {

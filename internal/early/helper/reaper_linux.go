@@ -11,15 +11,11 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
-// runReaper starts the root, unless it did so as a stub, and reaps the tree until it
-// is empty. It signals nothing until the host dies or asks it to.
+// runReaper starts the root, and reaps the tree until it is empty. It
+// signals nothing until the host dies or asks it to.
 func runReaper(host rawfile.FD) {
 	prepare(Reaper)
 	ReserveThreads(idleThreads + 1) // and one that listens to the host
-	if wasStub() {
-		takeOver(host)
-		return
-	}
 	var launch Launch
 	if Send(host, &Hello{}) != nil || Receive(host, &launch) != nil {
 		return
@@ -31,7 +27,8 @@ func runReaper(host rawfile.FD) {
 	}
 	leaveHostsJob(&launch.Attr)
 	self, _ := proctable.System.Lookup(syscall.Getpid())
-	newReaper(host, self.ID, launched.Root).run(launch.Ladder)
+	r := reaper{host: host, tree: &members.Tree{Table: proctable.Below(self.ID), Root: launched.Root, Reaper: self.ID}}
+	r.run(launch.Ladder)
 }
 
 // A reaper is the helper's state once the root has started.
@@ -40,10 +37,6 @@ type reaper struct {
 	tree     *members.Tree
 	rootGone bool
 	reaped   Reaped
-}
-
-func newReaper(host rawfile.FD, self, root proctable.ID) *reaper {
-	return &reaper{host: host, tree: &members.Tree{Table: proctable.Below(self), Root: root, Reaper: self}}
 }
 
 func (r *reaper) run(ladder Ladder) {
@@ -67,7 +60,9 @@ func (r *reaper) run(ladder Ladder) {
 			r.report()
 			return
 		case pid == r.tree.Root.Pid && !r.rootGone && !status.Stopped():
-			r.rootReaped(status, usage)
+			r.rootGone, r.reaped.Status, r.reaped.Usage = true, status, usage
+			r.tree.RootReaped()
+			r.report()
 		}
 	}
 }
@@ -85,16 +80,10 @@ func reapInCrowd(status *syscall.WaitStatus, usage *syscall.Rusage) (pid int, er
 	return syscall.Wait4(-1, status, syscall.WALL|syscall.WNOHANG, usage)
 }
 
-func (r *reaper) rootReaped(status syscall.WaitStatus, usage syscall.Rusage) {
-	r.rootGone, r.reaped.Status, r.reaped.Usage = true, status, usage
-	r.tree.RootReaped()
-	r.report()
-}
-
 func (r *reaper) report() {
 	var all syscall.Rusage
 	if syscall.Getrusage(syscall.RUSAGE_CHILDREN, &all) == nil {
-		r.reaped.Count(&all)
+		r.reaped.CPU, r.reaped.Resident = time.Duration(all.Utime.Nano()+all.Stime.Nano()), proctable.ChildPeak(&all)
 	}
 	_ = Send(r.host, &r.reaped)
 }
@@ -144,9 +133,6 @@ func startRoot(launch *Launch) Launched {
 	if entry, err := proctable.System.Lookup(launched.Root.Pid); err == nil {
 		launched.Root = entry.ID
 	}
-	// Go has raised this process's limit, and puts it back even for an exec that fails.
-	_ = syscall.Exec("", []string{""}, nil)
-	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &launched.OpenFiles)
 	return launched
 }
 

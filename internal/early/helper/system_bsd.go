@@ -36,10 +36,5 @@ func socketPair() ([2]int, error) {
 // detach lets go of the host's directory. The host leaves it no other descriptor.
 func detach(rawfile.FD) { _ = syscall.Chdir("/") }
 
-// Only Linux has cgroups, stubs and their ledger.
-type ledger struct{}
-
-func keepLedger() ledger            { return ledger{} }
-func (ledger) stranded() []update   { return nil }
+// Only Linux has cgroups.
 func newCgroupTree(*Watch) heldTree { return nil }
-func wasStub() bool                 { return false }

@@ -27,12 +27,6 @@ var procHides = sync.OnceValue(func() bool {
 	return false
 })
 
-// HidesClones reports whether /proc hides a process that shares this one's memory.
-func HidesClones() bool {
-	dumpable, _, _ := syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_GET_DUMPABLE, 0, 0)
-	return dumpable != 1 && procHides()
-}
-
 // readProcess is readStat, but also knows hidden processes.
 func readProcess(pid int) (stat, error) {
 	s, err := readStat(pid)

@@ -61,20 +61,20 @@ func scan(q Query) (Snapshot, error) {
 type scanner struct {
 	Snapshot
 	query    Query
-	began    time.Duration // by Uptime
+	began    time.Duration // since boot
 	seen     map[int]bool
 	sawDeath bool
 	environ  []byte // reused
 	waits    int    // for processes in an exec
 }
 
-func newScanner(q Query) scanner { return scanner{query: q, began: Uptime(), seen: map[int]bool{}} }
+func newScanner(q Query) scanner { return scanner{query: q, began: uptime(), seen: map[int]bool{}} }
 
 // finish marks the Late entries.
 func (s *scanner) finish() Snapshot {
-	if Uptime()-s.began > MaxAbsence {
+	if uptime()-s.began > MaxAbsence {
 		for i, e := range s.Entries {
-			s.Entries[i].Late = BornAfter(e.ID, s.began-tick)
+			s.Entries[i].Late = time.Duration(e.Start)*tick > s.began-tick
 		}
 	}
 	return s.Snapshot
@@ -157,27 +157,15 @@ func (s *scanner) take(pid int, st stat, err error) error {
 
 // lastPid returns the pid that was allocated last, or 0 if that is not known.
 func lastPid() int {
-	_, pid := readLoadavg()
-	return pid
-}
-
-// Threads returns how many threads the system has, or 0 if that is not known.
-func Threads() int {
-	threads, _ := readLoadavg()
-	return threads
-}
-
-func readLoadavg() (threads, lastPid int) {
 	var buf [128]byte
 	text, err := readOnce("/proc/loadavg", buf[:])
 	if err != nil || !loadavgIsGenuine() {
-		return 0, 0
+		return 0
 	}
-	count, text := rawfile.NextWord(text[slices.Index(text, '/')+1:]) // as in "0.20 0.18 0.12 1/80 11206"
+	_, text = rawfile.NextWord(text[slices.Index(text, '/')+1:]) // as in "0.20 0.18 0.12 1/80 11206"
 	last, _ := rawfile.NextWord(text)
-	n, _ := rawfile.Number(count)
 	pid, _ := rawfile.Number(last)
-	return int(n), int(pid)
+	return int(pid)
 }
 
 // loadavgIsGenuine is false where a container mounts an imitation over it.

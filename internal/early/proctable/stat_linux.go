@@ -149,17 +149,14 @@ func now() (ticks int64, uptime time.Duration) {
 	return ts.Nano() / int64(tick), time.Duration(ts.Nano())
 }
 
-// Uptime returns the time since boot.
-func Uptime() time.Duration {
-	_, uptime := now()
-	return uptime
+// uptime returns the time since boot.
+func uptime() time.Duration {
+	_, elapsed := now()
+	return elapsed
 }
 
 // Age returns the time since id was born.
-func Age(id ID) time.Duration { return Uptime() - time.Duration(id.Start)*tick }
-
-// BornAfter reports whether id is surely younger than a moment of Uptime.
-func BornAfter(id ID, uptime time.Duration) bool { return time.Duration(id.Start)*tick > uptime }
+func Age(id ID) time.Duration { return uptime() - time.Duration(id.Start)*tick }
 
 // InExecutable reports whether the code at pc belongs to the program that the
 // kernel started, and not to a library. It says yes if the kernel does not tell.

@@ -31,7 +31,7 @@ var lines = []line{
 	{script: "exit 3", status: 3},
 	{script: "exec true"},
 	{script: "echo words | cat"},
-	{script: "exec sleep 0.018"}, // as a stub gives way
+	{script: "exec sleep 0.018"},
 	{script: "sleep 40 &"},
 	{script: `"$0" 40 &`},
 	{script: "setsid sleep 40 &", needs: fixture.Tracked},

@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -71,7 +70,11 @@ func useUpDescriptors() error {
 
 // limitProcesses sets a limit that a tree could use up.
 func limitProcesses() error {
-	limit := uint64(proctable.Threads() + 1500)
+	var system unix.Sysinfo_t
+	if err := unix.Sysinfo(&system); err != nil {
+		return err
+	}
+	limit := uint64(system.Procs) + 1500
 	return unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: limit, Max: limit})
 }
 

@@ -27,7 +27,7 @@ type script struct {
 	board    fixture.Board
 	lifetime time.Duration // from the first Start, or from the last if a fault follows that
 	fault    fault
-	seasoned bool // it has run commands before, so trees begin with a stub or in a spare cgroup
+	seasoned bool // it has run commands before, so it has a guard and a spare cgroup
 	shapes   []fixture.Shape
 }
 

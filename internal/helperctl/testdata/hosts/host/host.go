@@ -2,7 +2,6 @@
 package host
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -10,20 +9,11 @@ import (
 	_ "a.example/hosts/canary"
 
 	"github.com/goproctree/go-proctree/proctree"
-	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
 // Run prints what becomes of a tree on each driver.
 func Run() {
 	for _, d := range proctree.DefaultDrivers() {
-		// Later trees begin with a stub, which this one outlasts.
-		for _, seconds := range []string{"0", "0", "0.1"} {
-			earlier := proctree.Command("sleep", seconds)
-			earlier.Drivers = []proctree.Driver{d}
-			if err := earlier.Run(); err != nil && !errors.Is(err, driver.ErrUnavailable) {
-				panic(err)
-			}
-		}
 		cmd := proctree.Command("true")
 		cmd.Drivers = []proctree.Driver{d}
 		cmd.Logger = slog.New(slog.NewTextHandler(os.Stdout, nil))
