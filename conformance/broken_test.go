@@ -68,6 +68,7 @@ var flaws = []flaw{
 	},
 	{
 		name: "claims-Contained", caught: "Shapes/^6_/Kill", complaint: "left survivors", lucky: true,
+		driver:  polling.Driver{NoMarker: true},
 		declare: func(g *driver.Guarantees) { g.Tracked, g.Contained = true, true },
 	},
 	{

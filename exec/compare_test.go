@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/goproctree/go-proctree/exec"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
@@ -59,18 +60,35 @@ type subject struct {
 	stdin          *io.Reader
 	stdout, stderr *io.Writer
 	state          **os.ProcessState
+	attr           **syscall.SysProcAttr
+	cancel         *func() error
+	waitDelay      *time.Duration
+	pid            func() int
+	kill           func() error
 }
 
 type maker func(ctx context.Context, name string, arg ...string) subject
 
 func ours(ctx context.Context, name string, arg ...string) subject {
 	c := exec.CommandContext(ctx, name, arg...)
-	return subject{c, &c.Path, &c.Dir, &c.Env, &c.Stdin, &c.Stdout, &c.Stderr, &c.ProcessState}
+	return subject{
+		c, &c.Path, &c.Dir, &c.Env, &c.Stdin, &c.Stdout, &c.Stderr, &c.ProcessState, &c.SysProcAttr, &c.Cancel, &c.WaitDelay,
+		func() int { return c.Process.Pid }, func() error { return c.Process.Kill() },
+	}
 }
 
 func theirs(ctx context.Context, name string, arg ...string) subject {
 	c := osexec.CommandContext(ctx, name, arg...)
-	return subject{c, &c.Path, &c.Dir, &c.Env, &c.Stdin, &c.Stdout, &c.Stderr, &c.ProcessState}
+	return subject{
+		c, &c.Path, &c.Dir, &c.Env, &c.Stdin, &c.Stdout, &c.Stderr, &c.ProcessState, &c.SysProcAttr, &c.Cancel, &c.WaitDelay,
+		func() int { return c.Process.Pid }, func() error { return c.Process.Kill() },
+	}
+}
+
+// bothPackages runs test once with each.
+func (all *together) bothPackages(t *testing.T, name string, test func(*testing.T, maker)) {
+	all.run(t, name+"/ours", func(t *testing.T) { test(t, ours) })
+	all.run(t, name+"/theirs", func(t *testing.T) { test(t, theirs) })
 }
 
 func TestSameOutcomesAsOSExec(t *testing.T) {

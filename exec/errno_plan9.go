@@ -1,5 +1,10 @@
 package exec
 
-import "errors"
+import (
+	"errors"
+	"syscall"
+)
+
+const nullSignal = syscall.Note("")
 
 var errNoChild = errors.New("no living children")

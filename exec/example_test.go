@@ -24,7 +24,7 @@ func Example() {
 
 func ExampleCmd_Tree() {
 	cmd := exec.Command("sh", "-c", "sleep 50 & echo started")
-	cmd.Options.Grace = 5 * time.Second
+	cmd.Options.Settle = time.Second
 	out, err := cmd.Output()
 	if errors.Is(err, exec.ErrWaitDelay) {
 		fmt.Printf("%sstopped: %s\n", out, cmd.Tree().Result().Leftovers[0].Name)

@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -44,8 +43,8 @@ type Cmd struct {
 	Env  []string
 	Dir  string
 
-	// Stdin is as in os/exec, but Wait does not wait for a Read that is still
-	// blocked when the tree is over.
+	// Stdin is as in os/exec, but Wait does not wait for a blocked Read whose bytes
+	// no process could take.
 	Stdin  io.Reader
 	Stdout io.Writer
 	Stderr io.Writer
@@ -57,24 +56,31 @@ type Cmd struct {
 	ProcessState *os.ProcessState // set by Wait
 	Err          error            // from the lookup of Path, for Start to return
 
-	// Cancel is called when the context ends. The one that CommandContext sets
-	// kills the whole tree.
+	// Cancel is called when the context ends, until Wait has returned. The one that
+	// CommandContext sets kills the whole tree. After any other, the members get
+	// WaitDelay, or else Options.Grace, and are then killed. They get no other signal,
+	// and Wait waits for them.
 	Cancel func() error
 
-	// WaitDelay is the time between the context's end and a kill of the tree.
-	// If set, it also replaces Options.Settle for processes that outlast the
-	// command and hold its output.
+	// WaitDelay is the time between the context's end and a kill of the tree. It also
+	// bounds the wait for a leftover that holds the output, which is then killed.
 	WaitDelay time.Duration
 
-	// Options say how the tree is held and ended. Foreground is always on, and a
-	// zero Linger is one second, in which a command can finish its answer to the
-	// Ctrl-C that ended the host. HoldLeftovers is refused.
+	// Options say how the tree is held and ended.
+	//
+	//   - Settle, FailOnLeftovers, IdleTimeout, Limits and Cleanup each make Wait see
+	//     the whole tree to its end. Leftovers get Settle to finish, or WaitDelay if
+	//     that is set and they hold the output, and are then stopped.
+	//   - KeepLeftovers spares those leftovers, and one that outlasts WaitDelay.
+	//   - Without Drivers, reaper is used only if Require has Contained.
+	//   - A zero Linger is one second, or ten if Ctrl-C may have reached the command.
+	//   - Foreground is always on, and HoldLeftovers is refused.
 	Options proctree.Options
 
 	ctx          context.Context
-	origin       *osexec.Cmd // what From converted
-	started      int32       // atomic; of a plain type so that go vet lets a Cmd be copied
-	streams      streams
+	origin       *osexec.Cmd  // what From converted
+	started      int32        // atomic; of a plain type so that go vet lets a Cmd be copied
+	streams      *streams     // made on first use
 	stopWatching func() error // ends the watch on ctx, and says what it did
 }
 
@@ -117,34 +123,48 @@ func (c *Cmd) Tree() *proctree.Cmd {
 
 // Run starts the command and waits for it.
 func (c *Cmd) Run() error {
-	if err := c.Start(); err != nil {
+	if err := c.launch(); err != nil {
 		return err
 	}
+	c.Process.tree().superviseForWait()
 	return c.Wait()
 }
 
-// Start is [os/exec.Cmd.Start]. Unless it is released, the tree ends with the
-// calling program.
+// Start is [os/exec.Cmd.Start]. If the calling program dies while the command runs or
+// its output is being read, the tree is ended, unless it is released or detached.
 func (c *Cmd) Start() error {
+	err := c.launch()
+	if tree := c.Process.tree(); err == nil && tree != nil {
+		go tree.supervise()
+	}
+	return err
+}
+
+// launch is Start, but leaves it to its caller to have the tree supervised.
+func (c *Cmd) launch() error {
 	if atomic.SwapInt32(&c.started, 1) != 0 {
 		return errors.New("exec: already started")
 	}
 	if err := c.start(); err != nil {
-		closeAll(c.streams.childEnds)
-		closeAll(c.streams.hostEnds)
+		closeAll(c.pipes().childEnds)
+		closeAll(c.pipes().hostEnds)
 		return err
 	}
 	c.streams.startCopying()
-	if tree := c.Process.tree(); tree != nil {
-		tree.watchLeftovers(cmp.Or(c.Options.Settle, proctree.DefaultSettle), c.WaitDelay)
-	}
 	if c.origin != nil {
 		c.origin.Process, _ = os.FindProcess(c.Process.Pid) // for its Cancel; a root that has gone needs none
 	}
-	if c.ctx != nil && c.ctx.Done() != nil {
+	if c.cancellable() {
 		c.stopWatching = c.watchContext()
 	}
 	return nil
+}
+
+func (c *Cmd) pipes() *streams {
+	if c.streams == nil {
+		c.streams = new(streams)
+	}
+	return c.streams
 }
 
 func (c *Cmd) start() error {
@@ -165,11 +185,10 @@ func (c *Cmd) start() error {
 	case slices.ContainsFunc(c.Env, hasNUL) && runtime.GOOS != "plan9":
 		return errors.New("exec: environment variable contains NUL")
 	}
-	files, err := c.streams.connect(c.Stdin, c.Stdout, c.Stderr)
+	files, err := c.pipes().connect(c.Stdin, c.Stdout, c.Stderr)
 	if err != nil {
 		return err
 	}
-	c.streams.noteFiles(c.ExtraFiles...)
 	attr := &os.ProcAttr{Dir: c.Dir, Env: c.Environ(), Files: append(files, c.ExtraFiles...), Sys: c.SysProcAttr}
 	c.Process, err = c.startProcess(path, attr)
 	return err
@@ -182,11 +201,12 @@ func (c *Cmd) argv() []string {
 	return c.Args
 }
 
-// Wait is [os/exec.Cmd.Wait], and returns once the whole tree is over.
+// Wait is [os/exec.Cmd.Wait]. What a command that exits by itself leaves behind is
+// let go as Wait returns.
 //
-// If the command succeeded, but a process that held its output had to be stopped,
-// the error is [ErrWaitDelay]. Members that could not be killed, and the failures
-// that Options ask for, are joined to the error.
+// If the command succeeded, but a process that held its output had to be ended or
+// cut off, the error is [ErrWaitDelay]. A slow Stdout never causes that. Members that
+// could not be killed, and the failures that Options ask for, are joined to the error.
 func (c *Cmd) Wait() error {
 	switch {
 	case c.Process == nil:
@@ -194,6 +214,11 @@ func (c *Cmd) Wait() error {
 	case c.ProcessState != nil:
 		return errors.New("exec: Wait was already called")
 	}
+	// A tree is held, and its root's pid reserved, until the output has ended.
+	tree := c.Process.tree()
+	holding := tree != nil && !tree.traced
+	cut := holding && tree.awaitOutput()
+
 	state, err := c.Process.Wait()
 	if c.ProcessState = state; err == nil && !state.Success() {
 		err = &ExitError{ProcessState: state}
@@ -204,18 +229,14 @@ func (c *Cmd) Wait() error {
 	if c.stopWatching != nil {
 		err = firstError(err, c.stopWatching())
 	}
-	tree := c.Process.tree()
-	if tree == nil || state == nil {
-		return firstError(err, c.streams.wait(c.WaitDelay))
+	if !holding {
+		cut = c.pipes().await(context.Background(), c.WaitDelay)
 	}
-
-	c.streams.finish()
-	err = firstError(err, c.streams.wait(c.WaitDelay))
-	if err == nil && tree.cutOutput.Load() {
+	if err = firstError(err, c.pipes().close()); err == nil && (cut || tree != nil && tree.cutOutput.Load()) {
 		err = ErrWaitDelay
 	}
-	if trouble := tree.trouble(); trouble != nil {
-		return errors.Join(trouble, err)
+	if trouble := tree.trouble(); state != nil && trouble != nil {
+		return errors.Join(err, trouble)
 	}
 	return err
 }

@@ -6,8 +6,7 @@ import (
 	"io"
 	"os"
 	osexec "os/exec"
-	"path/filepath"
-	"runtime"
+	"sync"
 	"testing"
 	"time"
 
@@ -33,6 +32,13 @@ func command(steps ...fixture.Step) *exec.Cmd {
 // family is a root with a daemon that ignores requests to exit.
 func family(board fixture.Board) []string {
 	return fixture.Args(fixture.Daemon(fixture.Plain, fixture.IgnoreStop(), board.Mark("daemon"), fixture.Hang()), board.Mark("root"), fixture.Hang())
+}
+
+// together runs subtests that mostly wait, and so need not take turns as parallel ones do.
+type together struct{ sync.WaitGroup }
+
+func (all *together) run(t *testing.T, name string, test func(*testing.T)) {
+	all.Go(func() { t.Run(name, test) })
 }
 
 func eachDriver(t *testing.T, test func(t *testing.T, opts proctree.Options)) {
@@ -79,7 +85,6 @@ func TestContextEndsTheTree(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			cmd, err := build(ctx, family(board))
 			must(t, err)
-			cmd.Options.Settle = time.Hour
 			must(t, cmd.Start())
 			daemon := board.Await(t, "daemon")
 			cancel()
@@ -88,72 +93,6 @@ func TestContextEndsTheTree(t *testing.T) {
 				t.Error("Wait succeeded")
 			}
 		})
-	}
-}
-
-func TestOutputIsNeverLostInSilence(t *testing.T) {
-	t.Parallel()
-	file, err := os.Create(filepath.Join(t.TempDir(), "out"))
-	must(t, err)
-	t.Cleanup(func() { file.Close() })
-	var unsure error // only Linux shows who holds a file
-	if runtime.GOOS != "linux" {
-		unsure = exec.ErrWaitDelay
-	}
-	for name, c := range map[string]struct {
-		stdout io.Writer
-		how    fixture.How
-		want   error
-	}{
-		"writer held":  {io.Discard, fixture.Plain, exec.ErrWaitDelay},
-		"file held":    {file, fixture.Plain, exec.ErrWaitDelay},
-		"writer freed": {io.Discard, fixture.NoStdio, nil},
-		"file freed":   {file, fixture.NoStdio, unsure},
-		"no output":    {nil, fixture.Plain, nil},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			board := fixture.NewBoard(t)
-			cmd := command(fixture.Spawn(c.how, board.Mark("leftover"), fixture.Hang()), board.After("leftover"))
-			cmd.Stdout = c.stdout
-			if err := cmd.Run(); err != c.want { //nolint:errorlint // it must be bare
-				t.Errorf("got %v, want %v", err, c.want)
-			}
-			board.Gone(t)
-		})
-	}
-}
-
-func TestAKillAfterTheRootsExitCutsNoOutputInSilence(t *testing.T) {
-	t.Parallel()
-	board := fixture.NewBoard(t)
-	cmd := command(fixture.Spawn(fixture.Plain, board.Mark("leftover"), fixture.Hang()), board.After("leftover"))
-	cmd.Stdout, cmd.Options.Settle = io.Discard, time.Hour
-	must(t, cmd.Start())
-	_, err := cmd.Tree().WaitRoot(t.Context())
-	must(t, errors.Join(err, cmd.Process.Kill()))
-	if err := cmd.Wait(); !errors.Is(err, exec.ErrWaitDelay) {
-		t.Errorf("got %v", err)
-	}
-}
-
-func TestWaitDelayGivesAWriterItsTime(t *testing.T) {
-	t.Parallel()
-	cmd := command(fixture.Spawn(fixture.Plain, fixture.Sleep(200*time.Millisecond), fixture.Print("late")))
-	cmd.WaitDelay, cmd.Options.Settle = time.Hour, -1
-	if out, err := cmd.Output(); string(out) != "late" || err != nil {
-		t.Errorf("got %q, %v", out, err)
-	}
-}
-
-func TestAPipeEndsWithoutWait(t *testing.T) {
-	t.Parallel()
-	cmd := command(fixture.Spawn(fixture.Plain, fixture.Hang()), fixture.Print("bye"))
-	pipe, err := cmd.StdoutPipe()
-	must(t, errors.Join(err, cmd.Start()))
-	out, err := io.ReadAll(pipe.(*os.File))
-	if waitErr := cmd.Wait(); string(out) != "bye" || err != nil || !errors.Is(waitErr, exec.ErrWaitDelay) {
-		t.Errorf("got %q, %v, and then %v", out, err, waitErr)
 	}
 }
 
@@ -172,7 +111,6 @@ func TestReleaseLetsTheTreeGo(t *testing.T) {
 		cmd := command(board.After("released"), fixture.Print("still heard"), fixture.Spawn(fixture.NoStdio, board.Mark("daemon"), fixture.Hang()))
 		r, w := io.Pipe()
 		cmd.Options, cmd.Stdout = opts, w
-		cmd.Options.Settle = -1
 		must(t, cmd.Start())
 		root := witness.Watch(cmd.Process.Pid)
 		must(t, errors.Join(cmd.Process.Release(), board.Post("released")))

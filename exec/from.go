@@ -35,7 +35,7 @@ func From(cmd *osexec.Cmd) (*Cmd, error) {
 		Err: cmd.Err, Cancel: cmd.Cancel, WaitDelay: cmd.WaitDelay,
 
 		ctx: *ctx, origin: cmd,
-		streams: streams{childEnds: slices.Clone(*childEnds), hostEnds: slices.Clone(*hostEnds)},
+		streams: &streams{childEnds: slices.Clone(*childEnds), hostEnds: slices.Clone(*hostEnds)},
 	}
 	if killsOnlyTheRoot(cmd.Cancel) {
 		c.Cancel = c.kill
@@ -44,7 +44,7 @@ func From(cmd *osexec.Cmd) (*Cmd, error) {
 }
 
 // killsOnlyTheRoot recognises the Cancel that os/exec's CommandContext sets. Were
-// it missed, the rest of the tree would still end, as leftovers.
+// it missed, the rest of the tree would still be killed, after the grace.
 func killsOnlyTheRoot(cancel func() error) bool {
 	if cancel == nil {
 		return false

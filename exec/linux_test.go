@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
+	osexec "os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
 
 	"github.com/goproctree/go-proctree/exec"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
@@ -42,7 +43,7 @@ func TestUsualAttributesCostNoGuarantee(t *testing.T) {
 			if i == 0 {
 				plain = got
 			}
-			if plain.Tracked && !got.Tracked || got.Contained != plain.Contained || got.DiesWithHost != plain.DiesWithHost {
+			if !got.Tracked || got.Contained != plain.Contained || got.DiesWithHost != plain.DiesWithHost {
 				t.Errorf("%+v: got %+v, want %+v", attr, got, plain)
 			}
 		}
@@ -95,22 +96,79 @@ func TestAProcessThatWasNotStartedGivesAnError(t *testing.T) {
 }
 
 func TestTheCommandHasTheHostsTerminal(t *testing.T) {
-	if signal.Ignored(os.Interrupt) { // as in a shell's background job; a caught one is not inherited
-		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
-	}
 	eachDriver(t, func(t *testing.T, opts proctree.Options) {
-		board := fixture.NewBoard(t)
-		cmd := host(opts, fixture.Args(fixture.IfTerminal(board.Mark("root")), fixture.Hang()))
-		keyboard, err := pty.Start(cmd)
-		testenv.Need(t, testenv.Pty, err)
+		var keyboard *os.File
+		h := startHost(t, func(b fixture.Board) {
+			cmd := command(fixture.IfTerminal(b.Mark("root")), fixture.Hang())
+			cmd.Options = opts
+			must(t, cmd.Start())
+			b.Await(t, "root")
+		}, func(cmd *osexec.Cmd) (err error) {
+			keyboard, err = pty.Start(cmd)
+			testenv.Need(t, testenv.Pty, err)
+			return nil
+		})
 		defer keyboard.Close()
-		root := board.Await(t, "root")
-		_, err = keyboard.WriteString("\x03")
+		_, err := keyboard.WriteString("\x03")
 		must(t, err)
-		if err := cmd.Wait(); err == nil || err.Error() != "signal: interrupt" {
-			t.Errorf("Ctrl-C gave the host %v", err)
+		if h.ended(t); h.ProcessState.String() != "signal: interrupt" {
+			t.Errorf("Ctrl-C gave the host %v", h.ProcessState)
 		}
-		witness.AwaitGone(t, root)
+		witness.Gone(t, h.Await(t, "root"))
+	})
+}
+
+func TestOnlyContainedNeedsAReaper(t *testing.T) {
+	t.Parallel()
+	for _, contained := range []bool{false, true} {
+		cmd := exec.Command("sh", "-c", "echo $PPID")
+		cmd.Options.Require = proctree.Guarantees{Tracked: true, DiesWithHost: true, Contained: contained}
+		out, err := cmd.Output()
+		must(t, err)
+		if r := cmd.Tree().Result(); contained && !r.Guarantees.Contained || !contained && string(out) != fmt.Sprintln(os.Getpid()) {
+			t.Errorf("Contained %v: the parent is %s under %+v", contained, out, r)
+		}
+	}
+}
+
+func TestSameAttributesAsOSExec(t *testing.T) {
+	t.Parallel()
+	var all together
+	defer all.Wait()
+	all.bothPackages(t, "Ptrace", func(t *testing.T, command maker) {
+		h := startHost(t, func(b fixture.Board) {
+			runtime.LockOSThread()
+			c := command(t.Context(), fixture.Path(), family(b)...)
+			*c.attr = &syscall.SysProcAttr{Ptrace: true}
+			must(t, c.methods.Start())
+			if err := c.methods.Wait(); err == nil || err.Error() != "stop signal: trace/breakpoint trap" {
+				t.Fatalf("got %v", err)
+			}
+			must(t, syscall.PtraceDetach(c.pid()))
+			b.Await(t, "daemon")
+		})
+		if h.kill(t); len(h.helpers) > 0 {
+			h.awaitNothingLeft(t)
+		}
+	})
+	all.bothPackages(t, "PidFD", func(t *testing.T, command maker) {
+		c, pidfd := command(t.Context(), "sleep", "50"), -1
+		*c.attr = &syscall.SysProcAttr{PidFD: &pidfd}
+		must(t, c.methods.Start())
+		defer syscall.Close(pidfd)
+		must(t, unix.PidfdSendSignal(pidfd, unix.SIGUSR1, nil, 0))
+		if err := c.methods.Wait(); err == nil || err.Error() != "signal: user defined signal 1" {
+			t.Errorf("got %v", err)
+		}
+	})
+	all.bothPackages(t, "a descriptor as Path", func(t *testing.T, command maker) {
+		program, err := os.Open(fixture.Path())
+		must(t, err)
+		defer program.Close()
+		c := command(t.Context(), fmt.Sprint("/proc/self/fd/", program.Fd()), fixture.Args(fixture.Print("ran"))...)
+		if out, err := c.methods.Output(); string(out) != "ran" || err != nil {
+			t.Errorf("got %q, %v", out, err)
+		}
 	})
 }
 

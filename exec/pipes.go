@@ -55,12 +55,12 @@ func (c *Cmd) StdinPipe() (io.WriteCloser, error) {
 		return nil, err
 	}
 	c.Stdin = r
-	c.streams.own(r, w)
+	c.pipes().own(r, w)
 	return w, nil
 }
 
 // StdoutPipe is [os/exec.Cmd.StdoutPipe]. The pipe is an *os.File, which Wait
-// closes. It ends when the tree does.
+// closes.
 func (c *Cmd) StdoutPipe() (io.ReadCloser, error) { return c.outputPipe("Stdout", &c.Stdout) }
 
 // StderrPipe is like [Cmd.StdoutPipe] for the standard error.
@@ -72,7 +72,7 @@ func (c *Cmd) outputPipe(name string, field *io.Writer) (io.ReadCloser, error) {
 		return nil, err
 	}
 	*field = w
-	c.streams.own(w, r)
+	c.pipes().own(w, r)
 	return r, nil
 }
 

@@ -27,12 +27,13 @@ type control interface {
 }
 
 // Kill kills the command and all its descendants, and returns once they are gone.
+// It can do so until Wait has returned, even if the command has exited.
 func (p *Process) Kill() error { return p.target().Kill() }
 
 // Signal sends sig to the command alone, but [os.Kill] is [Process.Kill].
 func (p *Process) Signal(sig os.Signal) error { return p.target().Signal(sig) }
 
-// Wait waits until the tree is over, and returns how the command ended. Most
+// Wait returns how the command ended, and lets go of what it has left behind. Most
 // callers want [Cmd.Wait], which also waits for the output.
 func (p *Process) Wait() (*os.ProcessState, error) { return p.target().Wait() }
 
@@ -40,7 +41,7 @@ func (p *Process) Wait() (*os.ProcessState, error) { return p.target().Wait() }
 func (p *Process) WithHandle(f func(handle uintptr)) error { return p.target().WithHandle(f) }
 
 // Release lets the tree go: it outlives the calling program, and p is of no more
-// use. Call it within a second of the command's exit, or sooner.
+// use.
 func (p *Process) Release() error {
 	if runtime.GOOS != "windows" { // as in package os
 		p.Pid = -1

@@ -1,9 +1,8 @@
 package exec
 
 import (
-	"errors"
+	"context"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
 	"time"
@@ -22,21 +21,10 @@ type streams struct {
 	childEnds []io.Closer // closed once the root has its copies
 	hostEnds  []io.Closer // closed by Wait
 
-	input   *transfer
-	outputs []*transfer
-	pipes   []*stream.Reader // those that outputs read
-	files   []openFile       // outputs that the tree writes to directly
+	null    *os.File // one of childEnds, or nil
+	input   *input
+	outputs []*output
 }
-
-// A transfer copies one stream on a goroutine of its own.
-type transfer struct {
-	copy func() error
-	done <-chan struct{}
-	err  error // set before done is closed
-}
-
-func (t *transfer) start()        { t.done = wait.Go(func() { t.err = t.copy() }) }
-func (t *transfer) running() bool { return !wait.Closed(t.done) }
 
 func (s *streams) own(childEnd, hostEnd io.Closer) {
 	s.childEnds, s.hostEnds = append(s.childEnds, childEnd), append(s.hostEnds, hostEnd)
@@ -62,7 +50,7 @@ func (s *streams) connect(stdin io.Reader, stdout, stderr io.Writer) ([]*os.File
 func (s *streams) connectInput(src io.Reader) (*os.File, error) {
 	switch src := src.(type) {
 	case nil:
-		return s.openNull(os.O_RDONLY)
+		return s.openNull()
 	case *os.File:
 		return src, nil
 	}
@@ -71,23 +59,15 @@ func (s *streams) connectInput(src io.Reader) (*os.File, error) {
 		return nil, err
 	}
 	s.own(r, w)
-	s.input = &transfer{copy: func() error {
-		defer w.Close()
-		_, err := io.Copy(w, src)
-		if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Op == "write" && failure.Path == w.Name() {
-			return nil // a command is free not to read its input
-		}
-		return err
-	}}
+	s.input = &input{pipe: w, src: src, done: make(chan struct{})}
 	return r, nil
 }
 
 func (s *streams) connectOutput(dst io.Writer) (*os.File, error) {
 	switch dst := dst.(type) {
 	case nil:
-		return s.openNull(os.O_WRONLY)
+		return s.openNull()
 	case *os.File:
-		s.noteFiles(dst)
 		return dst, nil
 	}
 	r, w, err := stream.Pipe()
@@ -95,61 +75,83 @@ func (s *streams) connectOutput(dst io.Writer) (*os.File, error) {
 		return nil, err
 	}
 	s.own(w, r)
-	s.pipes = append(s.pipes, r)
-	s.outputs = append(s.outputs, &transfer{copy: func() error {
-		defer r.Close() // after a failure, members get a broken pipe instead of blocking
-		_, err := io.Copy(dst, r)
-		return err
-	}})
+	s.outputs = append(s.outputs, &output{pipe: r, childEnd: w, dst: dst, done: make(chan struct{})})
 	return w, nil
 }
 
-// noteFiles records files of the caller's that the tree may write to.
-func (s *streams) noteFiles(files ...*os.File) {
-	for _, f := range files {
-		if f != nil && f.Name() != os.DevNull {
-			s.files = append(s.files, identify(f))
+func (s *streams) openNull() (_ *os.File, err error) {
+	if s.null == nil {
+		if s.null, err = stream.OpenNull(); err == nil {
+			s.childEnds = append(s.childEnds, s.null)
 		}
 	}
-}
-
-func (s *streams) openNull(flag int) (*os.File, error) {
-	null := new(stream.Null)
-	s.childEnds = append(s.childEnds, null)
-	return null.Open(flag)
+	return s.null, err
 }
 
 func (s *streams) startCopying() {
 	if s.input != nil {
-		s.input.start()
+		go s.input.run()
 	}
-	for _, t := range s.outputs {
-		t.start()
-	}
-}
-
-// copying reports whether an output's pipe has yet to reach its end.
-func (s *streams) copying() bool { return slices.ContainsFunc(s.outputs, (*transfer).running) }
-
-// finish ends the outputs of a tree that is over. All that its members wrote is
-// in the pipes by then.
-func (s *streams) finish() {
-	for _, pipe := range s.pipes {
-		pipe.Finish()
+	for _, o := range s.outputs {
+		go o.run()
 	}
 }
 
-// wait waits for the copying, which it cuts short after a delay that is not zero.
-func (s *streams) wait(delay time.Duration) (err error) {
-	defer closeAll(s.hostEnds)
-	for _, t := range s.outputs {
-		if delay != 0 && !wait.AtMost(delay, t.done) {
-			closeAll(s.hostEnds)
-			err = ErrWaitDelay
-		}
-		<-t.done
-		err = firstError(err, t.err)
+func (s *streams) copyNothing() bool { return s.input == nil && len(s.outputs) == 0 }
+
+// copies reports whether f is the write end of a pipe that is being copied.
+func (s *streams) copies(f *os.File) bool {
+	return slices.ContainsFunc(s.outputs, func(o *output) bool { return o.childEnd == f })
+}
+
+// copyHeld reports whether some process can still write to a pipe that is being copied.
+func (s *streams) copyHeld() bool {
+	return slices.ContainsFunc(s.outputs, func(o *output) bool { return o.pipe.Held() })
+}
+
+// pipeHeld does the same for the pipes that the caller reads, such as StdoutPipe's.
+func (s *streams) pipeHeld() bool {
+	return slices.ContainsFunc(s.hostEnds, func(end io.Closer) bool {
+		pipe, _ := end.(*os.File)
+		return pipe != nil && stream.HasWriter(pipe)
+	})
+}
+
+// beingRead reports whether the tree's output has yet to reach its end.
+func (s *streams) beingRead() bool {
+	return s.pipeHeld() || slices.ContainsFunc(s.outputs, func(o *output) bool { return !wait.Closed(o.done) })
+}
+
+// await waits for the copying, until ctx ends or a delay that is not zero has passed.
+// It reports whether the delay cut off a process that still had one of the pipes.
+func (s *streams) await(ctx context.Context, delay time.Duration) (cut bool) {
+	limit := ctx
+	if delay != 0 {
+		var cancel context.CancelFunc
+		limit, cancel = context.WithTimeout(ctx, delay)
+		defer cancel()
 	}
+	for _, o := range s.outputs {
+		_ = wait.For(limit, o.done)
+	}
+	for limit.Err() == nil && s.input.held() {
+		look, cancel := context.WithTimeout(limit, readPatience)
+		_ = wait.For(look, s.input.done)
+		cancel()
+	}
+	return limit.Err() != nil && ctx.Err() == nil && (s.copyHeld() || s.input.held())
+}
+
+// close delivers all that is in the pipes now, however long that takes, and no more.
+func (s *streams) close() (err error) {
+	for _, o := range s.outputs {
+		o.pipe.Finish()
+	}
+	for _, o := range s.outputs {
+		<-o.done
+		err = firstError(err, o.err)
+	}
+	closeAll(s.hostEnds)
 	if s.input != nil && wait.AtMost(readPatience, s.input.done) {
 		err = firstError(s.input.err, err)
 	}

@@ -1,156 +1,94 @@
 package exec
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"io/fs"
-	"math"
 	"os"
-	"slices"
-	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend"
+	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
-const defaultLinger = time.Second
-
 var errReleased = errors.New("os: process already released")
 
-// A tree gives a proctree.Cmd the manners of an os.Process.
+// A tree gives a proctree.Cmd the manners of an os.Process. Its life has three stages:
+//
+//  1. The root runs. Kill, the context and the host's death end the tree.
+//  2. The root has exited, and is not reaped. Kill and the context still end the tree,
+//     and so does the host's death while the output is being read. See leftovers.go.
+//  3. Wait has seen the output end. It lets go of what remains, and reaps the root.
+//
+// After a Cancel, or if the tree settles, Wait lets go of nothing, but waits for the
+// tree to be over.
 type tree struct {
-	cmd     *proctree.Cmd
-	streams *streams
-	watcher *time.Timer
+	// These are fixed once Start has returned.
+	cmd       *proctree.Cmd
+	supervise func() // sees cmd to its end
+	backend   driver.Backend
+	root      *os.Process
+	streams   *streams
+	outputs   []openFile      // by which to know a leftover that holds the output
+	ctx       context.Context // whose end leads to a kill
+	callOff   func() bool     // keeps it from that, or reports that it is too late
+	waitDelay time.Duration
+	ownChild  bool // root is the host's to reap
+	settles   bool // leftovers are stopped
+	sharesJob bool // the root is in the host's process group
+	traced    bool // Wait also returns when the root stops for its tracer
 
+	exited    chan struct{}   // closed on reaching the second stage
+	ended     context.Context // ends when no more output is to be waited for
+	markEnded context.CancelFunc
+
+	signalled atomic.Bool // the caller has signalled the root
 	waiting   atomic.Bool // Wait has been called
+	waited    atomic.Bool // and has returned
 	released  atomic.Bool
 	cutOutput atomic.Bool // a leftover that held the output was stopped or let go
+
+	mu   sync.Mutex
+	fate fate.Fate
 }
 
-func (c *Cmd) startTree(path string, attr *os.ProcAttr) (*tree, error) {
-	if c.Options.HoldLeftovers {
-		return nil, errors.New("exec: Options.HoldLeftovers needs a proctree.Cmd")
-	}
-	if err := checkStart(path, c.argv(), attr); err != nil {
-		return nil, err
-	}
-	cmd := proctree.CommandContext(backend.DropIn, path)
-	cmd.Args, cmd.Env, cmd.Dir, cmd.SysProcAttr = c.argv(), attr.Env, attr.Dir, attr.Sys
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = attr.Files[0], attr.Files[1], attr.Files[2], attr.Files[3:]
-	cmd.Options = c.Options
-	cmd.Foreground, cmd.Linger = true, cmp.Or(cmd.Linger, defaultLinger)
-	cmd.Settle = math.MaxInt64 // endLeftovers says when
-	if err := cmd.Start(); err != nil {
-		if failure, ok := errors.AsType[*fs.PathError](err); ok && !errors.Is(err, driver.ErrUnavailable) {
-			return nil, &fs.PathError{Op: "fork/exec", Path: path, Err: failure.Err}
-		}
-		return nil, err
-	}
-
-	childEnds := c.streams.childEnds
-	if cmd.IdleTimeout > 0 { // the output reaches them through the tree's own pipes
-		go func() {
-			<-cmd.Done()
-			closeAll(childEnds)
-		}()
-	} else {
-		closeAll(childEnds)
-	}
-	return &tree{cmd: cmd, streams: &c.streams}, nil
-}
-
-// checkStart gives os.StartProcess's errors for what proctree words otherwise.
-func checkStart(path string, argv []string, attr *os.ProcAttr) error {
-	if attr.Sys == nil && attr.Dir != "" {
-		if _, err := os.Stat(attr.Dir); err != nil {
-			return &fs.PathError{Op: "chdir", Path: attr.Dir, Err: errors.Unwrap(err)}
-		}
-	}
-	if slices.ContainsFunc(argv, hasNUL) {
-		return &fs.PathError{Op: "fork/exec", Path: path, Err: syscall.EINVAL}
-	}
-	return nil
-}
-
-func hasNUL(s string) bool { return strings.Contains(s, "\x00") }
-
-// watchLeftovers puts off endLeftovers a little, as most commands are over by then.
-func (t *tree) watchLeftovers(settle, waitDelay time.Duration) {
-	t.watcher = time.AfterFunc(min(10*time.Millisecond, settle, cmp.Or(waitDelay, settle)), func() { t.endLeftovers(settle, waitDelay) })
-}
-
-// endLeftovers waits for the root's exit, and ends those who outlast it by settle,
-// or by waitDelay if that is set and they hold the output.
-func (t *tree) endLeftovers(settle, waitDelay time.Duration) {
-	_, _ = t.cmd.WaitRoot(context.Background()) // Wait reports a failure
-	began := time.Now()
-	for pause := time.Millisecond; !wait.AtMost(pause, t.cmd.Done()); pause = min(2*pause, 50*time.Millisecond) {
-		waited := time.Since(began)
-		if waited < min(settle, cmp.Or(waitDelay, settle)) {
-			continue
-		}
-		held := t.outputHeld(!t.cmd.KeepLeftovers)
-		if limit := cmp.Or(waitDelay, settle); held && waited < limit || !held && waited < settle {
-			continue
-		}
-		if held {
-			t.cutOutput.Store(true)
-		}
-		if !t.cmd.KeepLeftovers || t.cmd.Release() != nil {
-			_ = t.cmd.Stop(context.Background()) // Wait reports survivors
-		}
-		return
+// changeFate tells the backend what the host's death is to do from now on.
+func (t *tree) changeFate(change func(*fate.Fate)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change(&t.fate)
+	if fated, ok := t.backend.(backend.Fated); ok {
+		fated.SetFate(t.fate)
 	}
 }
 
-// outputHeld reports whether a member may still hold a pipe that is being copied,
-// or with filesToo, a file of the caller's.
-func (t *tree) outputHeld(filesToo bool) bool {
-	members, _ := t.cmd.Members() // the stop reports a failure
-	return len(members) > 0 && (t.streams.copying() || filesToo && mayHoldAny(members, t.streams.files))
-}
-
-func (t *tree) rootExited() bool {
-	now, cancel := context.WithCancel(context.Background())
-	cancel()
-	_, err := t.cmd.WaitRoot(now)
-	return !errors.Is(err, context.Canceled)
-}
-
-func mayHoldAny(members []proctree.Process, files []openFile) bool {
-	for _, file := range files {
-		if slices.ContainsFunc(members, func(m proctree.Process) bool { return file.mayBeHeldBy(m.Pid) }) {
-			return true
-		}
-	}
-	return false
-}
-
-// trouble returns what went wrong with a tree that is over, but for the root's
-// exit status.
-func (t *tree) trouble() error {
-	err := t.cmd.Wait()
-	if exit, only := err.(*proctree.ExitError); only { //nolint:errorlint // a wrapped one comes with another failure
-		return exit.Unwrap()
-	}
-	return err
+// allow gives members that Cancel has asked to exit their time, even if the host dies.
+func (t *tree) allow(delay time.Duration) {
+	t.changeFate(func(f *fate.Fate) { f.Outlives, f.Linger = false, delay })
 }
 
 func (t *tree) Kill() error {
 	switch {
 	case t.released.Load():
 		return errReleased
-	case t.waiting.Load() && wait.Closed(t.cmd.Done()):
+	case t.waited.Load():
 		return os.ErrProcessDone
-	case t.rootExited() && t.outputHeld(true): // the root's status will not show the kill
+	}
+	defer t.markEnded()
+	if !t.rootExited() {
+		return t.cmd.Kill()
+	}
+	// The root's status will not show the kill.
+	leftovers, _ := t.cmd.Members() // the kill reports a failure
+	if t.outputHeld(leftovers) {
 		t.cutOutput.Store(true)
+	} else if len(leftovers) == 0 && t.waiting.Load() {
+		return firstError(t.cmd.Kill(), os.ErrProcessDone) // as under os/exec, Wait then succeeds
 	}
 	return t.cmd.Kill()
 }
@@ -159,6 +97,10 @@ func (t *tree) Signal(sig os.Signal) error {
 	if sig == os.Kill || t.released.Load() {
 		return t.Kill()
 	}
+	t.signalled.Store(true)
+	if t.ownChild {
+		return t.root.Signal(sig)
+	}
 	err := t.cmd.SignalRoot(sig)
 	if errors.Is(err, os.ErrProcessDone) && !t.waiting.Load() {
 		return nil // a process that nobody has waited for still takes signals
@@ -166,42 +108,96 @@ func (t *tree) Signal(sig os.Signal) error {
 	return err
 }
 
-func (t *tree) Wait() (*os.ProcessState, error) {
+// rootExited asks the system, which may know before the second stage has begun.
+func (t *tree) rootExited() bool {
+	return wait.Closed(t.exited) || errors.Is(t.cmd.SignalRoot(nullSignal), os.ErrProcessDone)
+}
+
+// awaitRoot returns at the end of the first stage.
+func (t *tree) awaitRoot() {
+	t.waiting.Store(true)
+	select {
+	case <-t.exited:
+	case <-t.cmd.Done():
+	}
+}
+
+// awaitOutput waits for the root and then for the copying. It reports whether
+// WaitDelay has cut that short.
+func (t *tree) awaitOutput() (cut bool) {
+	t.awaitRoot()
+	if t.released.Load() || t.streams.copyNothing() {
+		return false
+	}
+	go func() { // a process outside the tree may hold a pipe
+		<-t.cmd.Done()
+		if step := t.cmd.Result().EndedBy; t.settles || step == proctree.StepTerminate || step == proctree.StepKill {
+			t.markEnded()
+		}
+	}()
+	if t.settles { // which sees to WaitDelay
+		return t.streams.await(t.ended, 0)
+	}
+	if cut = t.streams.await(t.ended, t.waitDelay); cut && !t.cmd.KeepLeftovers {
+		t.killHolders()
+	}
+	return cut
+}
+
+func (t *tree) Wait() (state *os.ProcessState, err error) {
 	if t.released.Load() {
 		return nil, syscall.EINVAL
 	}
-	again := t.waiting.Swap(true)
-	err := t.cmd.Wait()
-	t.watcher.Stop()
-	state := t.cmd.Result().ProcessState
-	switch {
+	early := t.traced && t.ownChild
+	if early {
+		if state, err = t.root.Wait(); err != nil || stopped(state) {
+			return state, err
+		}
+	}
+	t.awaitRoot()
+	if !t.settles && t.callOff() {
+		_ = t.cmd.Release() // trouble reports a failure
+	}
+	failure := t.cmd.Wait()
+	switch again := t.waited.Swap(true); {
+	case early:
+		return state, nil
+	case t.ownChild && (wait.Closed(t.exited) || !t.cmd.Result().Exit.Unknown):
+		return t.root.Wait()
 	case again:
 		return nil, os.NewSyscallError("wait", errNoChild)
-	case state == nil:
-		return nil, err
+	case t.ownChild: // it survived a kill, or was released
+		go t.root.Wait() //nolint:errcheck // only so that it leaves no zombie
+	default:
+		_ = t.root.Release()
+		if state = t.cmd.Result().ProcessState; state != nil {
+			return state, nil
+		}
 	}
-	return state, nil
+	return nil, failure
+}
+
+// trouble returns what went wrong with a tree that is over, but for the root's exit
+// status. A nil tree has none.
+func (t *tree) trouble() error {
+	if t == nil || !wait.Closed(t.cmd.Done()) {
+		return nil
+	}
+	err := t.cmd.Wait()
+	if exit, only := err.(*proctree.ExitError); only { //nolint:errorlint // a wrapped one comes with another failure
+		return exit.Unwrap()
+	}
+	return err
 }
 
 func (t *tree) Release() error {
 	t.released.Store(true)
-	return t.cmd.Release()
+	return errors.Join(t.cmd.Release(), t.root.Release())
 }
 
 func (t *tree) WithHandle(f func(handle uintptr)) error {
-	if t.released.Load() {
-		return errReleased
-	}
-	root, err := os.FindProcess(t.cmd.Pid())
-	if err == nil {
-		defer root.Release() //nolint:errcheck // nothing is lost
-	}
-	// The id was the root's when it was opened if the root is alive afterwards.
-	if t.rootExited() {
+	if !t.ownChild && !t.released.Load() && t.rootExited() { // it may have gone before the handle was opened
 		return os.ErrProcessDone
 	}
-	if err != nil {
-		return err
-	}
-	return root.WithHandle(f)
+	return t.root.WithHandle(f)
 }

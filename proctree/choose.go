@@ -60,7 +60,11 @@ func (t *tree) startOn(d Driver, spec *driver.Spec) error {
 		return err
 	}
 	pid, err := 0, t.opts.suits(backend, guarantees)
-	if err == nil {
+	switch {
+	case err != nil:
+	case t.dropIn != nil:
+		pid, err = t.dropIn.Start(t.ctx, backend, spec)
+	default:
 		pid, err = backend.Start(t.ctx, spec)
 	}
 	if err != nil {

@@ -96,7 +96,11 @@ func (c *Cmd) String() string {
 // [driver.ErrUnavailable] and gives each one's reason.
 func (c *Cmd) Start() error {
 	t, err := c.start()
-	if err == nil {
+	switch {
+	case err != nil:
+	case t.dropIn != nil:
+		t.dropIn.Supervise(t.supervise)
+	default:
 		go t.supervise()
 	}
 	return err

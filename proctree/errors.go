@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 )
 
 // ErrLeftovers is Wait's error for leftovers, under [Options.FailOnLeftovers].
@@ -18,6 +20,7 @@ type ExitError struct {
 	Stderr []byte
 
 	cause error
+	state *os.ProcessState // nil if Exit is unknown
 }
 
 func (e *ExitError) Error() string {
@@ -34,6 +37,16 @@ func (e *ExitError) Unwrap() error { return e.cause }
 // ExitCode returns the root's exit code, or -1 if a signal ended it or its
 // status is unknown.
 func (e *ExitError) ExitCode() int { return e.Code }
+
+// As lets [errors.As] find an [*os/exec.ExitError] for a root whose status is known,
+// so that code written for os/exec reads it.
+func (e *ExitError) As(target any) bool {
+	found, ok := target.(**exec.ExitError)
+	if ok = ok && e.state != nil; ok {
+		*found = &exec.ExitError{ProcessState: e.state, Stderr: e.Stderr}
+	}
+	return ok
+}
 
 // interruption returns why the tree is being stopped, if Wait is to report it.
 func (t *tree) interruption() error {
@@ -55,7 +68,7 @@ func (t *tree) exitError(exit Exit, interruption error) error {
 	if exit.Success() {
 		return interruption
 	}
-	return &ExitError{Exit: exit, Stderr: t.streams.savedStderr(), cause: interruption}
+	return &ExitError{Exit: exit, Stderr: t.streams.savedStderr(), cause: interruption, state: t.processState(exit)}
 }
 
 func (t *tree) leak() error {

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -255,4 +257,20 @@ func TestBlockedLoggerDoesNotHoldUpAKill(t *testing.T) {
 	cancel()
 	wantError(t, wait(t, cmd), "", context.Canceled)
 	board.Gone(t)
+}
+
+func TestHelpersForOSExecReadTheExit(t *testing.T) {
+	t.Parallel()
+	for name, opts := range map[string]proctree.Options{"plain": {}, "held": {HoldLeftovers: true}} {
+		cmd := command(fixture.PrintErr("why"), fixture.Exit(3))
+		cmd.Options = opts
+		_, err := cmd.Output()
+		exit, ok := errors.AsType[*exec.ExitError](fmt.Errorf("wrapped: %w", err))
+		if !ok || exit.ExitCode() != 3 || exit.Pid() != cmd.Pid() || string(exit.Stderr) != "why" {
+			t.Errorf("%s: %v gave %#v", name, err, exit)
+		}
+	}
+	if errors.As(&proctree.ExitError{Exit: proctree.Exit{Code: -1, Unknown: true}}, new(*exec.ExitError)) {
+		t.Error("an unknown status passes for a known one")
+	}
 }

@@ -64,14 +64,15 @@ func (c *Cmd) argv() []string {
 }
 
 // resolve checks the command and returns its Spec, still without files. A
-// drop-in for os/exec has done its own lookup.
-func (c *Cmd) resolve(dropIn bool) (*driver.Spec, error) {
-	env, err := c.environ()
-	if err != nil {
-		return nil, err
-	}
-	spec := &driver.Spec{Path: c.Path, Args: slices.Clone(c.argv()), Env: env, Dir: c.Dir, SysProcAttr: c.SysProcAttr}
-	if !dropIn {
+// drop-in for os/exec has done its own lookup, and completed its environment.
+func (c *Cmd) resolve(dropIn bool) (spec *driver.Spec, err error) {
+	spec = &driver.Spec{Path: c.Path, Args: slices.Clone(c.argv()), Dir: c.Dir, SysProcAttr: c.SysProcAttr}
+	if dropIn {
+		spec.Env = environ.Mark(c.Env, os.Getenv(marker.Variable))
+	} else {
+		if spec.Env, err = c.environ(); err != nil {
+			return nil, err
+		}
 		if err := c.checkDir(); err != nil {
 			return nil, err
 		}

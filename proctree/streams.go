@@ -19,7 +19,7 @@ type streams struct {
 	watched bool // all output must pass through a pipe
 
 	childEnds []*os.File       // closed once the root has its copies
-	null      stream.Null      // likewise
+	null      *os.File         // one of childEnds, or nil
 	input     *inputPipe       // closed when the tree is over
 	outputs   []*stream.Reader // finished when the tree is over
 	takeBack  func()           // returns unread input to the pipe of another Cmd
@@ -52,10 +52,10 @@ func (s *streams) connect(stdin io.Reader, stdout, stderr io.Writer) ([]*os.File
 func (s *streams) connectInput(r io.Reader) (*os.File, error) {
 	switch r := r.(type) {
 	case nil:
-		return s.null.Open(os.O_RDONLY)
+		return s.openNull()
 	case *os.File:
 		if r == nil {
-			return s.null.Open(os.O_RDONLY)
+			return s.openNull()
 		}
 		return r, nil
 	case *stream.Reader:
@@ -80,7 +80,7 @@ func (s *streams) connectOutput(w io.Writer) (*os.File, error) {
 	discard := w == nil || isFile && file == nil
 	switch {
 	case discard && !s.watched:
-		return s.null.Open(os.O_WRONLY)
+		return s.openNull()
 	case discard:
 		w = io.Discard
 	case isFile && (!s.watched || slices.Contains(s.childEnds, file)):
@@ -91,6 +91,15 @@ func (s *streams) connectOutput(w io.Writer) (*os.File, error) {
 		s.copiers = append(s.copiers, newCopier(w, r))
 	}
 	return childEnd, err
+}
+
+func (s *streams) openNull() (_ *os.File, err error) {
+	if s.null == nil {
+		if s.null, err = stream.OpenNull(); err == nil {
+			s.childEnds = append(s.childEnds, s.null)
+		}
+	}
+	return s.null, err
 }
 
 func (s *streams) newInputPipe() (childEnd *os.File, err error) {
@@ -118,7 +127,6 @@ func (s *streams) closeChildEnds() {
 		_ = f.Close()
 	}
 	s.childEnds = nil
-	_ = s.null.Close()
 }
 
 func (s *streams) closeHostEnds() {

@@ -18,11 +18,11 @@ const system = proctable.OS
 func isHelper(pid int) bool { return helper.Is(pid) }
 
 // processState describes the exited root. A backend from elsewhere gives no usage.
-func (t *tree) processState() *os.ProcessState {
-	if t.result.Exit.Unknown {
+func (t *tree) processState(exit Exit) *os.ProcessState {
+	if exit.Unknown {
 		return nil
 	}
-	status, usage := waitStatus(t.result.Exit), syscall.Rusage{}
+	status, usage := waitStatus(exit), syscall.Rusage{}
 	if reporter, ok := t.backend.(backend.StatusReporter); ok {
 		if reported, used, ok := reporter.RootStatus(); ok {
 			status, usage = reported, used

@@ -22,5 +22,5 @@ func completeEnv(env []string) []string                     { return env }
 func cleanupAttr(*syscall.SysProcAttr) *syscall.SysProcAttr { return nil }
 
 func (*Cmd) defaultEnv() ([]string, error)                  { return os.Environ(), nil }
-func (*tree) processState() *os.ProcessState                { return nil }
+func (*tree) processState(Exit) *os.ProcessState            { return nil }
 func (*tree) startCleaner(*pendingCleanup) (cleaner, error) { return nil, nil }

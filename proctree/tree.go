@@ -25,6 +25,7 @@ var (
 // and supervise from then on; others speak to it through interrupt and force.
 type tree struct {
 	ctx      context.Context // the Cmd's
+	dropIn   backend.DropIn  // nil unless package exec made the Cmd
 	opts     Options
 	log      journal
 	streams  *streams
@@ -59,7 +60,7 @@ func newTree(ctx context.Context, opts Options, s *streams, done chan struct{}) 
 		ctx = context.Background()
 	}
 	t := &tree{
-		ctx: ctx, opts: opts, log: journal{logger: opts.Logger}, streams: s, began: time.Now(),
+		ctx: ctx, dropIn: backend.DropInOf(ctx), opts: opts, log: journal{logger: opts.Logger}, streams: s, began: time.Now(),
 		ready: make(chan struct{}), done: done, answered: done,
 	}
 	if opts.HoldLeftovers {
@@ -92,8 +93,7 @@ func (t *tree) launch(c *Cmd) error {
 	if err := join(contextError(t.ctx), t.opts.validate()); err != nil {
 		return err
 	}
-	dropIn := backend.IsDropIn(t.ctx)
-	spec, err := c.resolve(dropIn)
+	spec, err := c.resolve(t.dropIn != nil)
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (t *tree) launch(c *Cmd) error {
 		return fmt.Errorf("proctree: connecting the standard streams: %w", err)
 	}
 	spec.Files = append(spec.Files, c.ExtraFiles...)
-	if !dropIn {
+	if t.dropIn == nil {
 		t.terminal = terminal.Save(t.opts.Foreground, spec.SysProcAttr)
 	}
 	return t.chooseWithCleanup(spec)
@@ -141,6 +141,13 @@ func (t *tree) awaitRoot() (Exit, error) {
 // settle reports whether the rest of the tree exited by itself in time. Held
 // leftovers have all the time there is, so Wait does not wait for them.
 func (t *tree) settle(exit Exit) bool {
+	if t.dropIn != nil {
+		settled := t.dropIn.Settle(t.interrupted, exit)
+		if settled == backend.LetGo {
+			t.interrupt(errRelease)
+		}
+		return settled == backend.Emptied
+	}
 	if !t.opts.HoldLeftovers {
 		ctx, cancel := context.WithTimeout(t.interrupted, t.opts.settle())
 		defer cancel()
@@ -162,7 +169,9 @@ func (t *tree) endWithRoot() {
 }
 
 func (t *tree) endLeftovers() {
-	t.result.Leftovers = t.ladder().members()
+	if t.dropIn == nil || !t.releasing() {
+		t.result.Leftovers = t.ladder().members()
+	}
 	keep := t.releasing() || t.opts.KeepLeftovers && !t.inGrace()
 	if len(t.result.Leftovers) > 0 && !t.opts.HoldLeftovers {
 		t.log.Warn("members outlasted the root", "pid", t.pid, "leftovers", t.log.names(t.result.Leftovers), "kept", keep)
@@ -210,24 +219,24 @@ func (t *tree) closeBackend() {
 	if err := t.backend.Close(); err != nil && t.stopErr == nil {
 		t.stopErr = fmt.Errorf("proctree: releasing the tree: %w", err)
 	}
-	t.result.ProcessState = t.processState()
+	t.result.ProcessState = t.processState(t.result.Exit)
 	t.terminal.Restore(t.result.EndedBy == StepKill || t.result.EndedBy == StepTerminate || t.result.Exit.Signal != 0)
 	t.markOver()
 }
 
 func (t *tree) recordExit() {
-	patience := killPatience
-	switch {
-	case t.result.EndedBy == StepRelease:
-		patience = 0
-	case t.stopErr != nil:
-		patience = 100 * time.Millisecond // the root may be a survivor
+	exit, err := t.backend.Wait(wait.Ended)
+	if err != nil && t.result.EndedBy != StepRelease {
+		patience := killPatience
+		if t.stopErr != nil {
+			patience = 100 * time.Millisecond // the root may be a survivor
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		defer cancel()
+		exit, err = t.backend.Wait(ctx)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	exit, err := t.backend.Wait(ctx)
 	if err != nil {
-		if ctx.Err() != nil {
+		if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 			err = errors.New("the root has not exited")
 		}
 		exit, t.rootErr = Exit{Code: -1, Unknown: true}, fmt.Errorf("proctree: %w", err)

@@ -13,6 +13,7 @@ import (
 	"github.com/goproctree/go-proctree/internal/backend/child"
 	"github.com/goproctree/go-proctree/internal/cgroup"
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
+	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
@@ -29,6 +30,7 @@ type tree struct {
 	parent     cgroupfs.Dir
 	elsewhere  bool // parent may not be the host's own cgroup
 	foreground bool
+	leaveRoot  bool
 	limits     driver.Limits
 	policy     members.Policy
 	guard      *helperctl.Guard
@@ -41,6 +43,7 @@ type tree struct {
 	resident   atomic.Int64 // of the largest member seen
 	finalCPU   atomic.Int64 // of the cgroup, once read after the tree's end
 	closed     atomic.Bool
+	occupied   atomic.Bool // by members that were let go, and could not be moved out
 
 	freezer sync.Mutex  // one call at a time may act on the members
 	touched atomic.Bool // one has, or the guard may have
@@ -48,6 +51,12 @@ type tree struct {
 
 // RootStatus implements backend.StatusReporter.
 func (b *tree) RootStatus() (syscall.WaitStatus, syscall.Rusage, bool) { return b.root.Status() }
+
+// LeaveRoot implements backend.Parent.
+func (b *tree) LeaveRoot() { b.leaveRoot = true }
+
+// SetFate implements backend.Fated.
+func (b *tree) SetFate(f fate.Fate) { b.guard.SetFate(f) }
 
 // Guarantees implements driver.Reviser: only Start shows whether a guard will run.
 func (b *tree) Guarantees() driver.Guarantees {
@@ -146,22 +155,24 @@ func (b *tree) withFreezer(do func() error) error {
 }
 
 func (b *tree) Close() error {
-	return b.CloseOnce(b.Kill, func(ctx context.Context, emptied bool) error {
+	return b.CloseOnce(b.Kill, func(deadline time.Time, emptied bool) error {
 		b.closed.Store(true)
 		switch {
 		case b.cgroup == nil:
 			b.guard.Close()
-		case !emptied:
-			b.cgroup.close() // the guard gets a last try
+		case !emptied, b.occupied.Load():
+			b.cgroup.close() // the guard gets a last try, unless it was told to forget the tree
 		case !b.leaveSpare():
-			return b.dispose(ctx)
+			return b.dispose(deadline)
 		}
 		return nil
 	})
 }
 
 // dispose removes the empty cgroup, or else leaves it to the guard.
-func (b *tree) dispose(ctx context.Context) error {
+func (b *tree) dispose(deadline time.Time) error {
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
 	defer b.cgroup.close()
 	if err := b.deputy.Do(ctx, helper.Dispose, b.remove); err != nil {
 		return err
@@ -178,15 +189,32 @@ func (b *tree) remove(context.Context) error {
 	return b.dir.Each(cgroupfs.Dir.Remove)
 }
 
-// Release moves the members to the host's own cgroup, out of reach of the limits.
+// Release moves the members to the host's own cgroup, out of reach of the limits. With
+// no limit to escape, those that cannot be moved simply stay. Their cgroup is then
+// abandoned, and a later tree removes it once it is empty.
 func (b *tree) Release() error {
+	if b.Live() && b.root.Exited() && b.cgroup.emptyAndAlone() {
+		b.MarkEmpty()
+	}
+	if !b.Live() {
+		return nil
+	}
 	return b.withFreezer(func() error {
+		limited, move := b.limits != driver.Limits{}, b.dir.Vacate
+		if limited {
+			move = b.dir.MoveAll
+		}
 		own, err := cgroup.Own()
-		if err != nil {
+		if err == nil {
+			err = move(own)
+		}
+		if err != nil && limited {
 			return err
 		}
-		if err := b.dir.MoveAll(own); err != nil {
-			return err
+		if err != nil {
+			_ = b.dir.Thaw() // a host that may not do that has not suspended them
+			b.guard.Close()
+			b.occupied.Store(true)
 		}
 		b.MarkReleased()
 		return nil

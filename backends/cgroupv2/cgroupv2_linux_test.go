@@ -156,3 +156,25 @@ func TestKillOutdoesCgroupKill(t *testing.T) {
 	must(t, cmd.Kill())
 	board.Gone(t)
 }
+
+// A leftover has a cgroup of its own below the tree's, as an inner host's trees do.
+func TestReleaseLeavesInnerCgroupsAlone(t *testing.T) {
+	t.Parallel()
+	parent := scratch(t)
+	board := fixture.NewBoard(t)
+	cmd := command(cgroupv2.Driver{Parent: string(parent)}, board.Mark("root"), fixture.Hang())
+	must(t, cmd.Start())
+	root := board.Await(t, "root")
+	inner := cgroupfs.Dir(witness.Cgroup(root.Pid) + "/inner")
+	must(t, errors.Join(os.Mkdir(string(inner), 0o755), inner.Write("cgroup.procs", strconv.Itoa(root.Pid)), cmd.Release()))
+	if got := witness.Cgroup(root.Pid); !root.Alive() || got != string(inner) {
+		t.Errorf("the root is in %q, want it alive in %s", got, inner)
+	}
+
+	must(t, root.Kill())
+	witness.Eventually(t, "a later tree to remove the cgroups", func() bool {
+		must(t, command(cgroupv2.Driver{Parent: string(parent)}).Run())
+		_, err := os.Stat(string(inner.Parent()))
+		return err != nil
+	})
+}

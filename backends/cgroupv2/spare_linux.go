@@ -2,7 +2,6 @@ package cgroupv2
 
 import (
 	"bytes"
-	"context"
 	"os"
 	"slices"
 	"sync"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
-	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -26,33 +24,42 @@ var spareLife = 50 * time.Millisecond
 // A spare is the empty cgroup of a tree that is over. That tree's guard removes it if
 // the host dies.
 type spare struct {
-	last  *tree
-	cpu   time.Duration // which the kernel never resets
-	since time.Time
+	last *tree
+	cpu  time.Duration // which the kernel never resets
 }
 
 var spares struct {
 	sync.Mutex
-	waiting  []spare // oldest first
-	lastEnd  time.Time
-	sweeping bool // a call of dropSpares is due
+	waiting []spare // oldest first
+	lastEnd time.Time
 }
 
 // mayShare reports whether the tree may take a spare cgroup, and leave one. A
 // caller who names the parent may mean to remove it next.
 func (b *tree) mayShare() bool {
-	return !b.elsewhere && b.limits == driver.Limits{} && b.guard.Active() && !wait.InBubble()
+	return !b.elsewhere && b.limits == driver.Limits{} && b.guard.Active()
 }
 
-// takeSpare returns the zero spare if there is none that suits.
-func (b *tree) takeSpare() spare {
-	if !b.mayShare() {
-		return spare{}
-	}
+// suits reports whether the tree may take s.
+func (b *tree) suits(s spare) bool { return b.mayShare() && s.isIn(b.parent) }
+
+// hasSpare reports whether this user has just run a tree under parent, which is then usable.
+func hasSpare(parent cgroupfs.Dir) bool {
+	spares.Lock()
+	defer spares.Unlock()
+	return slices.ContainsFunc(spares.waiting, func(s spare) bool { return s.isIn(parent) })
+}
+
+func (s spare) isIn(parent cgroupfs.Dir) bool {
+	return s.last.parent == parent && s.last.cgroup.user == os.Geteuid()
+}
+
+// takeSpare returns the latest spare that is wanted, or else the zero one.
+func takeSpare(wanted func(spare) bool) spare {
 	spares.Lock()
 	defer spares.Unlock()
 	for i, s := range slices.Backward(spares.waiting) {
-		if s.last.parent == b.parent && s.last.cgroup.user == os.Geteuid() {
+		if wanted(s) {
 			spares.waiting = slices.Delete(spares.waiting, i, i+1)
 			return s
 		}
@@ -75,11 +82,9 @@ func (b *tree) leaveSpare() bool {
 	}
 	spares.Lock()
 	defer spares.Unlock()
-	spares.waiting = append(spares.waiting, spare{b, cpu, time.Now()})
-	if !spares.sweeping {
-		spares.sweeping = true
-		time.AfterFunc(spareLife, dropSpares)
-	}
+	spares.waiting = append(spares.waiting, spare{b, cpu})
+	b.guard.Rest()
+	time.AfterFunc(spareLife, b.dropSpare)
 	return true
 }
 
@@ -91,22 +96,10 @@ func treesFollowClosely() bool {
 	return spares.lastEnd.Sub(previous) < spareLife
 }
 
-// dropSpares removes those that have waited long enough.
-func dropSpares() {
-	spares.Lock()
-	var stale []spare
-	for len(spares.waiting) > 0 && time.Since(spares.waiting[0].since) >= spareLife {
-		stale, spares.waiting = append(stale, spares.waiting[0]), slices.Delete(spares.waiting, 0, 1)
-	}
-	if spares.sweeping = len(spares.waiting) > 0; spares.sweeping {
-		time.AfterFunc(spareLife-time.Since(spares.waiting[0].since), dropSpares)
-	}
-	spares.Unlock()
-
-	ctx, cancel := context.WithTimeout(context.Background(), backend.ClosePatience)
-	defer cancel()
-	for _, s := range stale {
-		_ = s.last.dispose(ctx) // the guard gets a last try
+// dropSpare removes the tree's cgroup, unless another has taken it.
+func (b *tree) dropSpare() {
+	if takeSpare(func(s spare) bool { return s.last == b }).last != nil {
+		_ = b.dispose(time.Now().Add(backend.ClosePatience)) // the guard gets a last try
 	}
 }
 

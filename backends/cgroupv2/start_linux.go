@@ -29,7 +29,7 @@ func (d Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, erro
 		return nil, none, err
 	}
 	parent, err := d.parent()
-	if err == nil {
+	if err == nil && (cfg.Limits != driver.Limits{} || !hasSpare(parent)) {
 		err = checkUsable(parent, cfg.Limits)
 	}
 	if err != nil {
@@ -80,7 +80,7 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 	if attr.UseCgroupFD {
 		return 0, backend.Unavailable(errors.New("SysProcAttr.UseCgroupFD names another cgroup"))
 	}
-	offered := b.takeSpare()
+	offered := takeSpare(b.suits)
 	pid, err := b.startIn(ctx, offered, spec, attr)
 	if offered.last != nil && errors.Is(err, errKilledAtBirth) { // a member of the last tree wrote cgroup.kill
 		_ = b.dir.Remove()
@@ -95,10 +95,11 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 func (b *tree) startIn(ctx context.Context, offered spare, spec *driver.Spec, attr *syscall.SysProcAttr) (int, error) {
 	if b.earlierCPU = offered.cpu; offered.last != nil {
 		b.dir, b.cgroup = offered.last.dir, offered.last.cgroup
+		b.guard.Succeed(offered.last.guard)
 	} else {
 		b.dir = cgroupfs.Dir(b.parent.Path(marker.CgroupPrefix + environ.NewToken()))
 	}
-	if err := b.informGuard(ctx, offered, attr.Pdeathsig); err != nil {
+	if err := b.guard.Set(ctx, func(w *helper.Watch) { w.Cgroup, w.DeathSignal = string(b.dir), attr.Pdeathsig }); err != nil {
 		return 0, err
 	}
 	b.deputy = b.guard.Deputy()
@@ -109,15 +110,17 @@ func (b *tree) startIn(ctx context.Context, offered spare, spec *driver.Spec, at
 	}
 
 	attr.UseCgroupFD, attr.CgroupFD = true, int(b.cgroup.fd)
+	before := proctable.Now()
 	root, err := child.Start(spec, attr)
 	if err != nil {
 		return 0, blame(b.cgroup.fd, err)
 	}
 	killedAtBirth := proctable.DiedBeforeExec(root.Pid) && b.LimitHit() == ""
-	if attr.Pdeathsig != 0 { // the guard must not repeat it
-		entry, _ := proctable.System.Lookup(root.Pid)
+	if attr.Pdeathsig != 0 || b.leaveRoot { // the guard must not repeat the one, and may have to watch the other
+		entry, _ := proctable.Newborn(root.Pid, before)
 		b.guard.Update(func(w *helper.Watch) { w.Root = entry.ID })
 	}
+	root.Left = b.leaveRoot && !killedAtBirth
 	root.Watch()
 	root.Reap()
 	if killedAtBirth {
@@ -127,18 +130,6 @@ func (b *tree) startIn(ctx context.Context, offered spare, spec *driver.Spec, at
 	b.root = root
 	b.MarkStarted(root)
 	return root.Pid, nil
-}
-
-// informGuard has the guard watch the cgroup for this tree, and no longer for the last.
-func (b *tree) informGuard(ctx context.Context, offered spare, deathSignal syscall.Signal) error {
-	if last := offered.last; last != nil {
-		if deathSignal == 0 && last.guard.CanStandFor(b.guard) {
-			b.guard = last.guard
-			return nil
-		}
-		defer last.guard.Close()
-	}
-	return b.guard.Set(ctx, func(w *helper.Watch) { w.Cgroup, w.DeathSignal = string(b.dir), deathSignal })
 }
 
 var errKilledAtBirth = errors.New("the kernel kills children cloned out of the host's cgroup, as some do once cgroup.kill has been written there")

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/windows"
 
 	"github.com/goproctree/go-proctree/internal/backend"
+	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/internal/winproc"
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -28,6 +31,8 @@ type tree struct {
 	lookout    atomic.Pointer[lookout] // nil before Start, after Release, and if members may leave
 	notices    *subscription           // nil unless a limit can be hit
 
+	fateMu sync.Mutex // keeps SetFate from undoing Release
+
 	gentle                  atomic.Bool
 	hitMemory, hitProcesses atomic.Bool
 	allDead                 atomic.Bool // countDying has found nobody
@@ -44,6 +49,8 @@ var _ interface {
 	driver.Releaser
 	driver.Reviser
 	backend.StatusReporter
+	backend.Parent
+	backend.Fated
 } = (*tree)(nil)
 
 func (d Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, error) {
@@ -134,6 +141,22 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (pid int, err error
 // RootStatus implements [backend.StatusReporter].
 func (b *tree) RootStatus() (syscall.WaitStatus, syscall.Rusage, bool) { return b.root.Status() }
 
+// LeaveRoot implements [backend.Parent]. Windows has no reaping.
+func (*tree) LeaveRoot() {}
+
+// SetFate implements [backend.Fated]. A dead host's job is ended at once, or not at all.
+func (b *tree) SetFate(f fate.Fate) {
+	limits := b.settings.limits
+	if f.Outlives {
+		limits.BasicLimitInformation.LimitFlags &^= windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	}
+	b.fateMu.Lock()
+	defer b.fateMu.Unlock()
+	if !b.Released() {
+		_ = set(b.job, windows.JobObjectExtendedLimitInformation, limits) // fails only once the job is closed
+	}
+}
+
 // Signal implements [driver.Signaler].
 func (b *tree) Signal(sig os.Signal) error {
 	switch {
@@ -155,6 +178,8 @@ func (b *tree) Release() error {
 	if err := b.Resume(); err != nil {
 		return err
 	}
+	b.fateMu.Lock()
+	defer b.fateMu.Unlock()
 	if err := b.job.lift(b.settings); err != nil {
 		return err
 	}
@@ -165,7 +190,7 @@ func (b *tree) Release() error {
 
 // Close implements [driver.Backend].
 func (b *tree) Close() error {
-	return b.CloseOnce(b.Kill, func(context.Context, bool) error {
+	return b.CloseOnce(b.Kill, func(time.Time, bool) error {
 		b.forgetOutside()
 		b.job.close()
 		b.root.Close()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"syscall"
+	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/environ"
@@ -31,6 +32,7 @@ var _ interface {
 	driver.Meter
 	driver.Releaser
 	backend.StatusReporter
+	backend.Parent
 } = (*tree)(nil)
 
 func (d Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, error) {
@@ -69,6 +71,9 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 
 // RootStatus implements [backend.StatusReporter].
 func (b *tree) RootStatus() (syscall.WaitStatus, syscall.Rusage, bool) { return b.root.Status() }
+
+// LeaveRoot implements [backend.Parent]. Windows has no reaping.
+func (*tree) LeaveRoot() {}
 
 // Terminate implements [driver.Backend]. There is no gentle request to send.
 func (b *tree) Terminate(context.Context) error {
@@ -132,7 +137,7 @@ func (b *tree) Release() error {
 
 // Close implements [driver.Backend].
 func (b *tree) Close() error {
-	return b.CloseOnce(b.Kill, func(context.Context, bool) error {
+	return b.CloseOnce(b.Kill, func(time.Time, bool) error {
 		b.members.Forget()
 		b.root.Close()
 		_ = b.Resume() // only for the handles: the paused are dead

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend/scanning"
+	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
@@ -26,6 +27,7 @@ type tree struct {
 	scanning.Follower
 	foreground bool
 	ladder     helper.Ladder
+	fate       fate.Fate // until Start
 
 	helper   *link
 	deputy   helperctl.Deputy
@@ -45,6 +47,18 @@ func (b *tree) follow(process *helperctl.Process, root proctable.ID) {
 	b.MarkStarted(b.helper)
 	b.watchers.Go(b.helper.wakeForRoot)
 	b.watchers.Go(b.listen)
+	if b.fate != (fate.Fate{}) {
+		b.SetFate(b.fate)
+	}
+}
+
+// SetFate implements backend.Fated.
+func (b *tree) SetFate(f fate.Fate) {
+	if !b.Started() {
+		b.fate = f
+		return
+	}
+	b.helper.send(func(order *helper.Order) { order.Fate = f })
 }
 
 // listen follows the helper through its states.
@@ -151,7 +165,7 @@ func (b *tree) killWithHelper(ctx context.Context) error {
 }
 
 func (b *tree) Close() error {
-	return b.CloseOnce(b.Kill, func(context.Context, bool) error {
+	return b.CloseOnce(b.Kill, func(time.Time, bool) error {
 		if !b.Started() {
 			return nil
 		}
@@ -180,7 +194,7 @@ func (b *tree) Release() error {
 		return err
 	}
 	if b.ladder.DeathSignal != 0 {
-		b.helper.send(func(order *helper.Order) { order.Action = helper.LetGo })
+		b.SetFate(fate.Fate{Outlives: true})
 		return nil
 	}
 	if err := proctable.System.Signal(b.helper.ID, syscall.SIGKILL); !proctable.Gone(err) {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -99,27 +100,40 @@ func (l *Lifecycle) SignalRoot(sig os.Signal) error {
 	return l.root.Signal(sig)
 }
 
-// CloseOnce is the body of Close. It kills a live tree and waits for its root,
-// for a bounded time. Then it calls free, which is told whether the kill worked.
-func (l *Lifecycle) CloseOnce(kill func(context.Context) error, free func(ctx context.Context, emptied bool) error) (err error) {
+// CloseOnce is the body of Close. It kills a live tree and waits for its root, for a
+// bounded time. Then it calls free, which is told that bound, and whether the kill worked.
+func (l *Lifecycle) CloseOnce(kill func(context.Context) error, free func(deadline time.Time, emptied bool) error) (err error) {
 	l.closing.Do(func() {
 		l.state.CompareAndSwap(fresh, used)
 		l.MarkKilling()
-		ctx, cancel := context.WithTimeout(context.Background(), max(ClosePatience-time.Since(*l.firstKill.Load()), lastTry))
-		defer cancel()
-		if l.Live() {
-			err = kill(ctx)
+		deadline := time.Now().Add(max(ClosePatience-time.Since(*l.firstKill.Load()), lastTry))
+		if l.Live() || l.rootRuns() && !l.Released() {
+			err = l.finish(deadline, kill)
 		}
-		l.state.CompareAndSwap(live, over)
-		if l.Started() {
-			waiting, giveUp := context.WithCancel(ctx)
-			if err != nil || l.Released() {
-				giveUp() // the call still has the root watched, and so reaped in the end
-			}
-			_, _ = l.root.Wait(waiting) // its exit can show a moment after the tree is empty
-			giveUp()
-		}
-		err = errors.Join(err, free(ctx, err == nil))
+		err = errors.Join(err, free(deadline, err == nil))
 	})
+	return err
+}
+
+// rootRuns does not wait. It has the root watched, and so reaped in the end.
+func (l *Lifecycle) rootRuns() bool {
+	if !l.Started() {
+		return false
+	}
+	_, err := l.root.Wait(wait.Ended)
+	return errors.Is(err, context.Canceled)
+}
+
+func (l *Lifecycle) finish(deadline time.Time, kill func(context.Context) error) (err error) {
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
+	if l.Live() {
+		err = kill(ctx)
+	}
+	l.state.CompareAndSwap(live, over)
+	if err != nil {
+		cancel()
+	}
+	_, _ = l.root.Wait(ctx) // its exit can show a moment after the tree is empty
 	return err
 }

@@ -29,7 +29,7 @@ func TestCloseAddsNoSecondLongWait(t *testing.T) {
 		}
 		return errStuck
 	}
-	free := func(_ context.Context, emptied bool) error {
+	free := func(_ time.Time, emptied bool) error {
 		if emptied {
 			t.Error("the tree passed for empty")
 		}

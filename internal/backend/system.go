@@ -13,8 +13,8 @@ import (
 
 // A StatusReporter is a backend that knows what os/exec would of its root.
 type StatusReporter interface {
-	// RootStatus returns the root's wait status and its own usage. Call it after
-	// Close. It reports false if the root has not exited, or its status was lost.
+	// RootStatus returns the root's wait status and its own usage. Some systems
+	// tell only after Close. It reports false until then, or if the status was lost.
 	RootStatus() (status syscall.WaitStatus, usage syscall.Rusage, ok bool)
 }
 

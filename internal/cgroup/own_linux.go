@@ -14,10 +14,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
 type location struct {
+	id   uint64 // 0 where the kernel does not tell
 	name string // as /proc/self/cgroup has it
 	dir  cgroupfs.Dir
 }
@@ -27,6 +29,10 @@ var last atomic.Pointer[location]
 
 // Own returns the directory of the host's cgroup.
 func Own() (cgroupfs.Dir, error) {
+	id := ownID()
+	if l := last.Load(); l != nil && id != 0 && l.id == id {
+		return l.dir, nil
+	}
 	membership, err := rawfile.Read("/proc/self/cgroup", nil)
 	if err != nil {
 		return "", fmt.Errorf("reading /proc/self/cgroup: %w", err)
@@ -45,7 +51,10 @@ func Own() (cgroupfs.Dir, error) {
 	candidates, mounted := locate(name, string(mounts))
 	for _, dir := range candidates {
 		if IsCgroup(dir) { // a later mount may hide this one
-			last.Store(&location{name, dir})
+			if ownID() != id { // the host has moved meanwhile
+				id = 0
+			}
+			last.Store(&location{id, name, dir})
 			return dir, nil
 		}
 	}
@@ -53,6 +62,18 @@ func Own() (cgroupfs.Dir, error) {
 		return "", errNotMounted
 	}
 	return "", fmt.Errorf("no cgroup v2 mount shows the host's cgroup %q", name)
+}
+
+// ownID takes a fraction of the time that /proc does, from Linux 6.13 on.
+func ownID() uint64 {
+	pidfd, err := proctable.OpenPidfd(os.Getpid())
+	if err != nil {
+		return 0
+	}
+	defer pidfd.Close()
+	var info unix.PidfdInfo
+	_ = unix.IoctlPidfdInfo(int(pidfd), &info) // a failure leaves 0
+	return info.Cgroupid
 }
 
 var errNotMounted = errors.New("cgroup v2 is not mounted")

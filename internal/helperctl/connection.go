@@ -19,7 +19,7 @@ import (
 )
 
 // host is this process's one connection to its guard.
-var host = connection{watches: map[int]*helper.Watch{}, answers: map[int]chan struct{}{}}
+var host = connection{watches: map[int]*helper.Watch{}, attended: map[int]bool{}, answers: map[int]chan struct{}{}}
 
 // A connection keeps a guard running and informed. Its lock is never held across
 // a wait: whatever takes time is left to a catch-up, which callers may wait for.
@@ -27,6 +27,7 @@ type connection struct {
 	mu         sync.Mutex
 	process    *Process              // nil if none is running
 	watches    map[int]*helper.Watch // what the guard is to know, by slot
+	attended   map[int]bool          // the slots for which monitor runs
 	freeSlots  []int
 	backlog    []byte   // what the socket had no room for
 	catchUp    *catchUp // nil if none is under way
@@ -55,13 +56,18 @@ func (u *catchUp) wait(ctx context.Context) error {
 	return u.err
 }
 
-// add gives watch a slot. The caller holds the lock, as for remove, tell and startCatchUp.
+// add gives watch a slot. The caller holds the lock, as for the five methods below.
 func (c *connection) add(watch *helper.Watch) {
 	watch.Slot = len(c.watches)
 	if last := len(c.freeSlots) - 1; last >= 0 {
 		watch.Slot, c.freeSlots = c.freeSlots[last], c.freeSlots[:last]
 	}
 	c.watches[watch.Slot] = watch
+}
+
+// attend has monitor keep a guard running for watch, until neglect or remove.
+func (c *connection) attend(watch *helper.Watch) {
+	c.attended[watch.Slot] = true
 	if !c.monitoring {
 		c.monitoring = true
 		go c.monitor()
@@ -73,7 +79,12 @@ func (c *connection) remove(watch *helper.Watch) {
 	delete(c.watches, watch.Slot)
 	delete(c.answers, watch.Ticket)
 	c.freeSlots = append(c.freeSlots, watch.Slot)
-	if c.process != nil && len(c.watches) == 0 && !c.dismissing {
+	c.neglect(watch)
+}
+
+func (c *connection) neglect(watch *helper.Watch) {
+	delete(c.attended, watch.Slot)
+	if c.process != nil && len(c.attended) == 0 && !c.dismissing {
 		// This lets monitor return, unless another tree follows at once.
 		c.dismissing = true
 		_ = c.process.Socket().SetReadDeadline(time.Now().Add(20 * time.Millisecond))
@@ -197,7 +208,7 @@ func (c *connection) current() (process *Process, starting *catchUp, needed bool
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.dismissing = false
-	if c.monitoring = len(c.watches) > 0; !c.monitoring {
+	if c.monitoring = len(c.attended) > 0; !c.monitoring {
 		return nil, nil, false
 	}
 	if c.process == nil {

@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/goproctree/go-proctree/internal/backend"
+	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/wait"
@@ -72,6 +73,7 @@ func (g *Guard) Set(ctx context.Context, describe func(*helper.Watch)) error {
 			g.watching = true
 			host.add(&g.watch)
 		}
+		host.attend(&g.watch)
 		describe(&g.watch)
 		pending := host.tell(&g.watch)
 		host.mu.Unlock()
@@ -95,18 +97,40 @@ func (g *Guard) Update(change func(*helper.Watch)) {
 	host.mu.Lock()
 	defer host.mu.Unlock()
 	if g.watching {
+		host.attend(&g.watch)
 		change(&g.watch)
 		host.tell(&g.watch)
 	}
 }
 
-// CanStandFor reports whether g is known to a running guard, and has the same ladder
-// as other and no order.
-func (g *Guard) CanStandFor(other *Guard) bool {
+// SetFate does not wait. Before Set, it tells the guard nothing yet.
+func (g *Guard) SetFate(f fate.Fate) {
 	host.mu.Lock()
 	defer host.mu.Unlock()
-	return g.watching && host.process != nil && host.catchUp == nil &&
-		g.watch.Ladder == other.watch.Ladder && g.watch.Action == helper.Hold && !g.watch.Begun
+	if g.watch.Fate = f; g.watching {
+		host.tell(&g.watch)
+	}
+}
+
+// Rest says that the tree is over, and only its cgroup is left. The guard still knows
+// that, but is not replaced for its sake until the next Update.
+func (g *Guard) Rest() {
+	host.mu.Lock()
+	defer host.mu.Unlock()
+	if g.watching {
+		host.neglect(&g.watch)
+	}
+}
+
+// Succeed, before Set, takes over the slot of a tree that is over. Set then replaces
+// what the guard knows of that tree.
+func (g *Guard) Succeed(last *Guard) {
+	host.mu.Lock()
+	defer host.mu.Unlock()
+	if g.watching, last.watching = last.watching, false; g.watching {
+		g.watch.Slot = last.watch.Slot
+		host.watches[g.watch.Slot] = &g.watch
+	}
 }
 
 // Close tells the guard to forget the tree.

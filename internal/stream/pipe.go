@@ -137,6 +137,13 @@ func (r *Reader) CatchUp() (caughtUp <-chan struct{}) {
 	return caughtUp
 }
 
+// Held reports whether more may yet be written: the pipe is open, and some process
+// has its write end.
+func (r *Reader) Held() (held bool) {
+	r.betweenReads(func() { held = r.err == nil && r.takeQueued() == nil && heldWhenEmpty(r.file) })
+	return held
+}
+
 // Finish moves what the pipe now holds into memory and closes the pipe. Reads
 // return those bytes and then io.EOF.
 func (r *Reader) Finish() { r.betweenReads(r.finish) }

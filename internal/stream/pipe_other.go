@@ -3,7 +3,6 @@
 package stream
 
 import (
-	"errors"
 	"os"
 )
 
@@ -12,4 +11,14 @@ import (
 func interrupt(f *os.File)         { _ = f.Close() }
 func interrupted(error) bool       { return false }
 func allowReads(*os.File)          {}
-func queued(*os.File) (int, error) { return 0, errors.ErrUnsupported }
+func queued(*os.File) (int, error) { return 0, nil }
+func heldWhenEmpty(*os.File) bool  { return true }
+
+// HasWriter says yes, for want of knowing.
+func HasWriter(*os.File) bool { return true }
+
+// HasReader says no, for want of knowing.
+func HasReader(*os.File) bool { return false }
+
+// OpenNull opens the null device for a child.
+func OpenNull() (*os.File, error) { return os.OpenFile(os.DevNull, os.O_RDWR, 0) }

@@ -6,6 +6,10 @@ import (
 	"errors"
 	"os"
 	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
 func interrupt(f *os.File) {
@@ -25,4 +29,40 @@ func queued(f *os.File) (size int, err error) {
 	var sizeErr error
 	err = conn.Control(func(fd uintptr) { size, sizeErr = bytesQueued(int(fd)) })
 	return size, errors.Join(err, sizeErr)
+}
+
+func heldWhenEmpty(r *os.File) bool { return HasWriter(r) }
+
+// HasWriter reports whether r is the open read end of a pipe whose write end some
+// process has. It disturbs no Read.
+func HasWriter(r *os.File) bool { return hasPeer(r, unix.O_RDONLY, unix.POLLIN) }
+
+// HasReader is the like of HasWriter for a write end.
+func HasReader(w *os.File) bool { return hasPeer(w, unix.O_WRONLY, unix.POLLOUT) }
+
+func hasPeer(f *os.File, mode int, event int16) (has bool) {
+	conn, err := f.SyscallConn()
+	if err != nil {
+		return false
+	}
+	_ = conn.Control(func(fd uintptr) { // a closed file has no peer
+		flags, _ := unix.FcntlInt(fd, unix.F_GETFL, 0)
+		poll := []unix.PollFd{{Fd: int32(fd), Events: event}}
+		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+			_, err = unix.Poll(poll, 0)
+		}
+		bothWays := flags&unix.O_ACCMODE == unix.O_RDWR // as on the BSDs
+		has = (bothWays || flags&unix.O_ACCMODE == mode) && poll[0].Revents&(unix.POLLHUP|unix.POLLERR) == 0
+	})
+	return has
+}
+
+// OpenNull opens the null device for a child. It spares os.OpenFile's five system calls to
+// find that the runtime's poller will not take it.
+func OpenNull() (*os.File, error) {
+	fd, err := rawfile.Open(os.DevNull, os.O_RDWR)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: os.DevNull, Err: err}
+	}
+	return os.NewFile(uintptr(fd), os.DevNull), nil
 }

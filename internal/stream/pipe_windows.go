@@ -25,13 +25,33 @@ func allowReads(*os.File) {}
 // queued returns how many bytes are in the pipe. No Read may be under way:
 // Windows would make the peek wait for it.
 func queued(f *os.File) (int, error) {
+	available, err := peek(f)
+	if errors.Is(err, windows.ERROR_BROKEN_PIPE) { // empty, and no writer is left
+		return 0, nil
+	}
+	return available, err
+}
+
+func heldWhenEmpty(r *os.File) bool {
+	_, err := peek(r)
+	return err == nil
+}
+
+// HasWriter says yes of any open file: Windows does not tell without disturbing a Read.
+func HasWriter(r *os.File) bool {
+	return withHandle(r, func(windows.Handle) error { return nil }) == nil
+}
+
+// HasReader says no: Windows does not tell without a Write.
+func HasReader(*os.File) bool { return false }
+
+func peek(f *os.File) (int, error) {
 	var available uint32
 	err := withHandle(f, func(h windows.Handle) error {
-		ok, _, err := peekNamedPipe.Call(uintptr(h), 0, 0, 0, uintptr(unsafe.Pointer(&available)), 0)
-		if ok != 0 || errors.Is(err, windows.ERROR_BROKEN_PIPE) { // empty, and no writer is left
-			return nil
+		if ok, _, err := peekNamedPipe.Call(uintptr(h), 0, 0, 0, uintptr(unsafe.Pointer(&available)), 0); ok == 0 {
+			return os.NewSyscallError("PeekNamedPipe", err)
 		}
-		return os.NewSyscallError("PeekNamedPipe", err)
+		return nil
 	})
 	return int(available), err
 }
@@ -47,3 +67,6 @@ func withHandle(f *os.File, use func(windows.Handle) error) error {
 	}
 	return useErr
 }
+
+// OpenNull opens the null device for a child.
+func OpenNull() (*os.File, error) { return os.OpenFile(os.DevNull, os.O_RDWR, 0) }

@@ -129,6 +129,9 @@ func (t *Terminal) modes() *unix.Termios {
 // setModes fails only on a terminal that has hung up.
 func (t *Terminal) setModes(modes *unix.Termios) { _ = unix.IoctlSetTermios(t.fd, setModes, modes) }
 
+// Is reports whether fd is a terminal.
+func Is(fd uintptr) bool { return (&Terminal{int(fd)}).modes() != nil }
+
 // ReadsLines reports whether fd is a terminal that gives its input by the line.
 func ReadsLines(fd uintptr) bool {
 	modes := (&Terminal{int(fd)}).modes()

@@ -5,6 +5,7 @@
 package child
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -25,6 +26,7 @@ type status struct {
 	exit        driver.Exit
 	cpu         time.Duration // with that of the children it waited for; 0 if unknown
 	maxResident int64         // bytes; 0 if unknown
+	seen        *reaped       // what reaping it would tell; nil where the system does not say
 	group       groupFate     // of a child that something else has reaped
 }
 
@@ -38,6 +40,10 @@ type reaped struct {
 type Process struct {
 	Pid    int
 	Forked time.Time // no later than the fork
+
+	// Left, if set before Watch or Poll, leaves the reaping to somebody else. Reap
+	// then only gives up the number.
+	Left bool
 
 	// OnLost, if set before Watch or Poll, is called on finding that something
 	// else has reaped the process, and before Wait returns. inDoubt says that
@@ -69,6 +75,11 @@ func Attr(caller *syscall.SysProcAttr, foreground bool) *syscall.SysProcAttr {
 	return &attr
 }
 
+// StaysInGroup reports whether attr leaves the root in the host's group.
+func StaysInGroup(attr *syscall.SysProcAttr) bool {
+	return attr == nil || !attr.Setsid && !attr.Setpgid && !attr.Foreground
+}
+
 // JoinsGroup reports whether attr puts the root into an existing group.
 func JoinsGroup(attr *syscall.SysProcAttr) bool {
 	return attr != nil && (attr.Setpgid || attr.Foreground) && attr.Pgid != 0
@@ -90,15 +101,13 @@ func ExecError(path string, cause error) error {
 
 // Start starts spec with attr in place of its own attributes.
 func Start(spec *driver.Spec, attr *syscall.SysProcAttr) (*Process, error) {
-	var forked time.Time
-	pid, err := roots.add(func() (int, error) {
-		forked = time.Now()
-		return syscall.ForkExec(spec.Path, spec.Args, &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Files: Descriptors(spec.Files), Sys: attr})
-	})
+	forked := time.Now()
+	pid, err := syscall.ForkExec(spec.Path, spec.Args, &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Files: Descriptors(spec.Files), Sys: attr})
 	runtime.KeepAlive(spec)
 	if err != nil {
 		return nil, ExecError(spec.Path, err)
 	}
+	roots.Store(pid, nil)
 	return &Process{Pid: pid, Forked: forked, exited: make(chan struct{}), hurry: make(chan struct{}, 1)}, nil
 }
 
@@ -113,8 +122,9 @@ func (p *Process) Reap() {
 
 func (p *Process) reapLocked() {
 	if !p.released {
-		roots.remove(p.Pid)
+		roots.Delete(p.Pid)
 	}
+	p.released = p.released || p.Left
 	options := syscall.WNOHANG
 	if runtime.GOOS == "openbsd" {
 		options = 0 // it reports an exit a moment before the child can be reaped
@@ -149,17 +159,18 @@ func (p *Process) Usage() (cpu time.Duration, resident int64) {
 	return p.status.cpu, p.status.maxResident
 }
 
-// Status returns what reaping the process told. A nil Process has none.
+// Status returns what reaping the process told, or would. A nil Process has none.
 func (p *Process) Status() (status syscall.WaitStatus, usage syscall.Rusage, ok bool) {
 	if p == nil {
 		return status, usage, false
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.reaped == nil {
+	r := cmp.Or(p.reaped, p.status.seen)
+	if r == nil {
 		return status, usage, false
 	}
-	return p.reaped.status, p.reaped.usage, true
+	return r.status, r.usage, true
 }
 
 // Signal sends sig to the process, or returns os.ErrProcessDone.
@@ -170,7 +181,7 @@ func (p *Process) Signal(sig os.Signal) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.released {
+	if p.released || p.Exited() {
 		return os.ErrProcessDone
 	}
 	// Asking the kernel also covers a host that reaps every child itself.
@@ -192,7 +203,7 @@ func (p *Process) KillGroup() {
 	if p.released {
 		return
 	}
-	if s, _ := pollExit(p.Pid); !s.exit.Unknown {
+	if s, exited := pollExit(p.Pid); !s.exit.Unknown && (exited || !p.Exited()) { // or else a later child has the number
 		_ = proctable.System.SignalGroup(p.Pid, syscall.SIGKILL)
 	}
 }

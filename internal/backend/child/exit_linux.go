@@ -108,8 +108,10 @@ func waitid(pid, options int) (s status, exited bool) {
 		return s, false
 	case code == cldExited:
 		s.exit.Code = int(info.status)
+		s.seen = &reaped{syscall.WaitStatus(info.status << 8), usage}
 	case code == cldKilled, code == cldDumped:
 		s.exit = driver.Exit{Code: -1, Signal: syscall.Signal(info.status)}
+		s.seen = &reaped{syscall.WaitStatus(info.status | (code-cldKilled)<<7), usage} // bit 7 is a core dump
 	default:
 		return s, false
 	}

@@ -101,7 +101,7 @@ func (p *Process) Hurry() {
 
 func (p *Process) setExited(s status) {
 	if s.exit.Unknown {
-		roots.remove(p.Pid)
+		roots.Delete(p.Pid)
 	}
 	if s.exit.Unknown && p.OnLost != nil {
 		p.OnLost(s.group == groupInDoubt)

@@ -7,12 +7,16 @@ package scanning
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/backend/child"
+	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
@@ -28,6 +32,12 @@ type Options struct {
 	// remember members before they lose their parents.
 	Poll bool
 }
+
+// A host's stamps are consecutive, so that no two of its trees share one.
+var (
+	firstStamp = rand.Uint32()
+	stamps     atomic.Uint32
+)
 
 // Open implements driver.Driver's method.
 func Open(cfg driver.Config, opts Options) (driver.Backend, driver.Guarantees, error) {
@@ -52,6 +62,9 @@ func Open(cfg driver.Config, opts Options) (driver.Backend, driver.Guarantees, e
 	}
 	b := &tree{opts: opts, foreground: cfg.Foreground, require: cfg.Require, policy: helperctl.Ladder(cfg, stop).Policy, guard: guard, tracked: whole && !opts.NoMarker}
 	b.Tree.Table = proctable.System
+	if !opts.NoMarker {
+		b.Tree.Token, b.Tree.Stamp = environ.NewToken(), proctable.NewStamp(firstStamp+stamps.Add(1))
+	}
 	return b, b.Guarantees(), nil
 }
 
@@ -59,42 +72,45 @@ func Open(cfg driver.Config, opts Options) (driver.Backend, driver.Guarantees, e
 // and whether the tree has a group of its own.
 func (b *tree) Guarantees() driver.Guarantees {
 	// Only the marker lets the guard find a root whose host dies during Start.
-	return driver.Guarantees{Graceful: true, Tracked: b.tracked && !b.sharesJob, DiesWithHost: b.tracked && b.guard.Active()}
+	return driver.Guarantees{Graceful: true, Tracked: b.tracked && !b.losesOrphans, DiesWithHost: b.tracked && b.guard.Active()}
 }
 
 type tree struct {
 	Follower
-	opts       Options
-	foreground bool
-	require    driver.Guarantees
-	tracked    bool
-	sharesJob  bool // the tree is in the host's group, where an orphan looks like a stranger
-	policy     members.Policy
-	guard      *helperctl.Guard
+	opts         Options
+	foreground   bool
+	require      driver.Guarantees
+	tracked      bool
+	losesOrphans bool // it has neither a group of its own nor a stamp, so an orphan looks like a stranger
+	leaveRoot    bool
+	policy       members.Policy
+	guard        *helperctl.Guard
 
 	root     *child.Process // not reaped until the tree is over, so that its number stays ours
 	unfollow func()         // set with root
 	deputy   helperctl.Deputy
 }
 
+// LeaveRoot implements backend.Parent.
+func (b *tree) LeaveRoot() { b.leaveRoot = true }
+
+// SetFate implements backend.Fated.
+func (b *tree) SetFate(f fate.Fate) { b.guard.SetFate(f) }
+
 func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 	if err := b.Begin(ctx); err != nil {
 		return 0, err
 	}
-	if !b.opts.Poll && child.JoinsGroup(spec.SysProcAttr) {
-		return 0, backend.Unavailable(errors.New("SysProcAttr.Pgid puts the root in a group that is not the tree's own"))
-	}
 	marked := *spec
-	if !b.opts.NoMarker {
-		b.Tree.Token = environ.NewToken()
-		marked.Env = environ.Mark(spec.Env, b.Tree.Token)
-	}
+	marked.Env = environ.Mark(spec.Env, b.Tree.Token)
 	attr := child.Attr(spec.SysProcAttr, b.foreground)
-	b.sharesJob = !attr.Setsid && !attr.Setpgid && !attr.Foreground
-	if b.sharesJob && b.require.Tracked {
-		return 0, backend.Unavailable(errors.New("does not provide Tracked for a Foreground tree in the host's process group"))
+	b.losesOrphans = (child.StaysInGroup(attr) || child.JoinsGroup(attr)) && b.Tree.Stamp == 0
+	if b.losesOrphans && b.require.Tracked {
+		return 0, backend.Unavailable(errors.New("does not provide Tracked for a tree with no process group of its own"))
 	}
-	err := b.guard.Set(ctx, func(w *helper.Watch) { w.Token, w.DeathSignal = b.Tree.Token, child.DeathSignal(attr) })
+	err := b.guard.Set(ctx, func(w *helper.Watch) {
+		w.Token, w.Stamp, w.DeathSignal = b.Tree.Token, b.Tree.Stamp, child.DeathSignal(attr)
+	})
 	if err != nil {
 		return 0, err
 	}
@@ -112,12 +128,15 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 }
 
 func (b *tree) adopt(root *child.Process, before proctable.Moment) error {
+	if b.Tree.Stamp != 0 {
+		_ = proctable.PutStamp(root.Pid, b.Tree.Stamp) // first, as the root is running; a set-uid one refuses
+	}
 	entry, err := proctable.Newborn(root.Pid, before)
 	b.root, b.Tree.Root = root, proctable.ID{Pid: root.Pid, Start: entry.Start}
 	b.Tree.NoteLook(root.Forked)
 	b.MarkStarted(root)
 	b.unfollow = followLineage(&b.Tree, entry, func() { b.inform(nil) })
-	root.OnLost = b.loseRoot
+	root.OnLost, root.Left = b.loseRoot, b.leaveRoot
 	switch {
 	case signal.Ignored(syscall.SIGCHLD): // the root's number is free the moment it exits
 		b.Tree.RootReaped()
@@ -134,12 +153,15 @@ func (b *tree) adopt(root *child.Process, before proctable.Moment) error {
 		return os.NewSyscallError("reading the root's identity", err)
 	}
 	b.inform(nil)
+	if b.Tree.Stamp != 0 {
+		b.Tree.SpreadStamp()
+	}
 	return nil
 }
 
 // inform tells the guard where the tree is. living are members that it might not find.
 func (b *tree) inform(living []proctable.ID) {
-	ancestors, reaped := b.Tree.Ancestors(), !b.Live() || !b.Tree.RootHoldsGroup()
+	ancestors, reaped := b.Tree.Ancestors(), b.leaveRoot || !b.Live() || !b.Tree.RootHoldsGroup()
 	b.guard.Update(func(w *helper.Watch) {
 		w.Root, w.Members, w.Ancestors = b.Tree.Root, living, ancestors
 		w.RootReaped = w.RootReaped || reaped
@@ -175,7 +197,7 @@ func (b *tree) empty(ctx context.Context, step func() error) error {
 		}
 	}
 	if err == nil {
-		b.root.KillGroup() // for a member that forks and exits faster than any scan
+		b.killGroup() // for a member that forks and exits faster than any scan
 		b.root.Hurry()
 		b.MarkEmpty()
 	}
@@ -201,19 +223,26 @@ func (b *tree) Kill(ctx context.Context) error {
 		b.MarkKilling()
 		// The group is within reach even if the table cannot be read. It comes last,
 		// as killing it blindly could orphan a member that nobody has seen.
-		defer b.root.KillGroup()
+		defer b.killGroup()
 		return b.deputy.Kill(ctx, func(ctx context.Context) error {
 			err := b.Tree.Kill(ctx)
 			if err != nil && !b.guard.Active() {
-				b.root.KillGroup()
+				b.killGroup()
 			}
 			return err
 		})
 	})
 }
 
+// killGroup needs no scan.
+func (b *tree) killGroup() {
+	if _ = b.root.Signal(os.Kill); !b.Tree.LostGroup() {
+		b.root.KillGroup()
+	}
+}
+
 func (b *tree) Close() error {
-	return b.CloseOnce(b.Kill, func(_ context.Context, emptied bool) error {
+	return b.CloseOnce(b.Kill, func(_ time.Time, emptied bool) error {
 		if emptied {
 			b.guard.Close()
 		} else { // the guard gets a last try, when the host ends

@@ -8,11 +8,12 @@ import (
 	"testing"
 
 	"github.com/goproctree/go-proctree/backends/pgroup"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
-func TestForegroundIsTrackedOnlyInAGroupOfItsOwn(t *testing.T) {
+func TestForegroundIsTrackedOnlyWithAGroupOrAStamp(t *testing.T) {
 	for _, ownGroup := range []bool{false, true} {
 		run := func(require proctree.Guarantees) (*proctree.Result, error) {
 			cmd := proctree.Command("true")
@@ -21,10 +22,11 @@ func TestForegroundIsTrackedOnlyInAGroupOfItsOwn(t *testing.T) {
 			err := cmd.Run()
 			return cmd.Result(), err
 		}
-		if result, err := run(proctree.Guarantees{}); err != nil || result.Guarantees.Tracked != ownGroup {
+		want := ownGroup || proctable.OS == "linux"
+		if result, err := run(proctree.Guarantees{}); err != nil || result.Guarantees.Tracked != want {
 			t.Errorf("own group %v: %+v, %v", ownGroup, result, err)
 		}
-		if _, err := run(proctree.Guarantees{Tracked: true}); errors.Is(err, driver.ErrUnavailable) == ownGroup {
+		if _, err := run(proctree.Guarantees{Tracked: true}); errors.Is(err, driver.ErrUnavailable) == want {
 			t.Errorf("own group %v, requiring Tracked: %v", ownGroup, err)
 		}
 	}

@@ -41,6 +41,9 @@ func (d Dir) Name() string {
 	return names[len(names)-1]
 }
 
+// Parent returns the cgroup above d.
+func (d Dir) Parent() Dir { return d[:len(d)-len(d.Name())-1] }
+
 func elements(path string) (names []string) {
 	start := 0
 	for i := range len(path) {
@@ -120,10 +123,25 @@ func (d Dir) Pids() ([]int, error) {
 // MoveAll moves every process in and below the cgroup to another. It repeats
 // until none is left alive, because processes may fork as they are moved, and
 // the kernel leaves one that is exiting where it is.
-func (d Dir) MoveAll(to Dir) error {
+func (d Dir) MoveAll(to Dir) error { return d.move(to, d.Pids) }
+
+// Vacate is MoveAll for processes that are let go. It fails if they have made
+// cgroups below d, which they may be relying on.
+func (d Dir) Vacate(to Dir) error {
+	return d.move(to, func() ([]int, error) {
+		if children, _ := d.children(); len(children) > 0 {
+			if populated, _ := d.Populated(); populated {
+				return nil, wrap(string(d), syscall.EBUSY)
+			}
+		}
+		return d.OwnPids()
+	})
+}
+
+func (d Dir) move(to Dir, list func() ([]int, error)) error {
 	for round := range 100 { // five seconds in all
 		rawfile.Sleep(time.Duration(round) * time.Millisecond)
-		pids, err := d.Pids()
+		pids, err := list()
 		if err != nil {
 			return err
 		}

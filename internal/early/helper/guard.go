@@ -12,20 +12,22 @@ import (
 
 const maxSlots = 1 << 22
 
-// runGuard listens until the host is dead, and then ends its trees.
+// runGuard listens until the host is gone, and then ends its trees.
 //
 // The socket closes only when the host and every child it was forking have
 // exited or reached their exec. So by then each root is in its cgroup, or about
 // to show its marker, and all that the host wrote beforehand has been read.
 func runGuard(host rawfile.FD) {
 	prepare(Guard)
-	l := listener{inbox: inbox{host: host}}
+	l := listener{inbox: inbox{host: host}, parting: parting{host: findHost()}}
 	detach(host)
 	ReserveThreads(idleThreads)
 	if Send(host, &Hello{}) != nil {
 		return
 	}
-	endTrees(l.news, holdWatched, func(ticket int) { _ = Send(host, &Done{ticket}) })
+	answer := func(ticket int) { _ = Send(host, &Done{ticket}) }
+	endTrees(l.news, holdWatched, answer)
+	endTrees(l.parting.finish, holdWatched, answer)
 }
 
 func updates(frames ...[]byte) (all []update) {
@@ -46,7 +48,7 @@ func holdWatched(w *Watch) heldTree {
 	if w.Token == "" && w.Root.Pid == 0 {
 		return nil
 	}
-	tree := &members.Tree{Table: proctable.System, Root: w.Root, Token: w.Token}
+	tree := &members.Tree{Table: proctable.System, Root: w.Root, Token: w.Token, Stamp: w.Stamp}
 	tree.Remember(w.Members)
 	tree.RememberAncestors(w.Ancestors)
 	if w.RootReaped {
@@ -59,7 +61,8 @@ func holdWatched(w *Watch) heldTree {
 // memory, so that the guard does not grow or collect garbage.
 type listener struct {
 	inbox
-	slots [][]byte
+	slots   [][]byte
+	parting parting
 }
 
 // news is the guard's [source]. While the host lives, it gives only the Watches that
@@ -82,9 +85,5 @@ func (l *listener) news(limit time.Duration) (news []update, hostDead bool) {
 	if open {
 		return news, false
 	}
-	news = updates(l.slots...)
-	for i := range news {
-		news[i].hostDead = true
-	}
-	return news, true
+	return l.parting.begin(updates(l.slots...)), true
 }

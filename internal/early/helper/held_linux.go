@@ -28,3 +28,10 @@ func (t cgroupTree) members() *members.Tree       { return t.tree }
 func (t cgroupTree) ask(request *members.Request) { _ = t.dir.Ask(request) }
 func (t cgroupTree) kill()                        { _ = t.dir.Each(cgroupfs.Dir.KillEach) }
 func (t cgroupTree) remove()                      { _ = t.dir.Each(cgroupfs.Dir.Remove) }
+
+// letGo removes the cgroup, if any, of a tree that is to live on.
+func letGo(w *Watch) {
+	if dir := cgroupfs.Dir(w.Cgroup); dir != "" && dir.Vacate(dir.Parent()) == nil {
+		_ = dir.Remove()
+	}
+}

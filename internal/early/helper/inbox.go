@@ -35,7 +35,7 @@ type inbox struct {
 func (in *inbox) receive(limit time.Duration, take func(frame []byte)) (open bool) {
 	limit = max(limit, time.Microsecond)
 	if in.caughtUp {
-		rawfile.Sleep(min(gatherTime, limit))
+		in.host.SleepUntilHangUp(min(gatherTime, limit)) // a helper that lingers keeps the host's executable busy
 	}
 	in.setTimeout(limit)
 	in.unread = slices.Grow(in.unread, readSize)

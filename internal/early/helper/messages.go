@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
@@ -43,20 +44,25 @@ const (
 	Ask                   // ask it to exit, and wait
 	Kill                  // kill it
 	Dispose               // kill it, and remove its cgroup
-	LetGo                 // forget it
 )
 
-// An Order tells a helper how far the host has come in ending a tree, and what
-// to do for it.
+// An Order tells a helper how far the host has come in ending a tree, what to do
+// for it now, and what at its end.
 type Order struct {
 	Action Action
 	members.Progress
+	Fate fate.Fate
 }
 
 func (o *Order) fields(c *codec) {
 	number(c, &o.Action)
 	flag(c, &o.Begun)
 	list(c, &o.Unasked, processID)
+	flag(c, &o.Fate.Outlives)
+	flag(c, &o.Fate.SurvivesExec)
+	number(c, &o.Fate.Linger)
+	number(c, &o.Fate.Interrupted)
+	flag(c, &o.Fate.OnTerminal)
 }
 
 // Done is the guard's answer to an Action, once the tree is empty.
@@ -75,6 +81,7 @@ type Watch struct {
 	Cgroup string // if set, only Root is set below
 
 	Token     string
+	Stamp     proctable.Stamp
 	Root      proctable.ID
 	Members   []proctable.ID
 	Ancestors []members.Ancestor
@@ -90,6 +97,7 @@ func (w *Watch) fields(c *codec) {
 	w.Ladder.fields(c)
 	text(c, &w.Cgroup)
 	text(c, &w.Token)
+	number(c, &w.Stamp)
 	processID(c, &w.Root)
 	list(c, &w.Members, processID)
 	list(c, &w.Ancestors, ancestor)

@@ -16,6 +16,7 @@ import (
 func runReaper(host rawfile.FD) {
 	prepare(Reaper)
 	ReserveThreads(idleThreads + 1) // and one that listens to the host
+	parting := parting{host: findHost()}
 	var launch Launch
 	if Send(host, &Hello{}) != nil || Receive(host, &launch) != nil {
 		return
@@ -27,13 +28,14 @@ func runReaper(host rawfile.FD) {
 	}
 	leaveHostsJob(&launch.Attr)
 	self, _ := proctable.System.Lookup(syscall.Getpid())
-	r := reaper{host: host, tree: &members.Tree{Table: proctable.Below(self.ID), Root: launched.Root, Reaper: self.ID}}
+	r := reaper{host: host, parting: parting, tree: &members.Tree{Table: proctable.Below(self.ID), Root: launched.Root, Reaper: self.ID}}
 	r.run(launch.Ladder)
 }
 
 // A reaper is the helper's state once the root has started.
 type reaper struct {
 	host     rawfile.FD
+	parting  parting
 	tree     *members.Tree
 	rootGone bool
 	reaped   Reaped
@@ -90,22 +92,25 @@ func (r *reaper) report() {
 
 // orders passes on the host's orders, and then its death.
 func (r *reaper) orders(ladder Ladder) source {
-	in, u := inbox{host: r.host}, update{Watch: Watch{Ladder: ladder}}
+	in, u := inbox{host: r.host}, update{Watch: Watch{Root: r.tree.Root, Ladder: ladder}}
 	return func(limit time.Duration) (news []update, hostDead bool) {
-		u.hostDead = !in.receive(limit, func(frame []byte) {
-			if u.Order = (Order{}); decode(frame, &u.Order) == nil && u.Action != LetGo {
+		if in.receive(limit, func(frame []byte) {
+			if u.Order = (Order{}); decode(frame, &u.Order) == nil {
 				news = append(news, u)
 			}
-		})
-		switch {
-		case !u.hostDead:
+		}) {
 			return news, false
-		case u.Action == LetGo:
-			syscall.Exit(0) // which sends the root its Pdeathsig
-		case ladder.DeathSignal != 0:
+		}
+		if news = r.parting.begin([]update{u}); len(r.parting.kept) > 0 {
+			news, _ = r.parting.finish(forever)
+		}
+		if len(news) == 0 || !news[0].hostDead {
+			syscall.Exit(0) // which lets the members go, and sends the root its Pdeathsig
+		}
+		if ladder.DeathSignal != 0 {
 			_ = proctable.System.Signal(r.tree.Root, ladder.DeathSignal)
 		}
-		return []update{u}, true
+		return news, true
 	}
 }
 

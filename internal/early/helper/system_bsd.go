@@ -38,3 +38,4 @@ func detach(rawfile.FD) { _ = syscall.Chdir("/") }
 
 // Only Linux has cgroups.
 func newCgroupTree(*Watch) heldTree { return nil }
+func letGo(*Watch)                  {}

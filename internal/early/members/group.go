@@ -3,6 +3,8 @@
 package members
 
 import (
+	"syscall"
+
 	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
@@ -53,11 +55,11 @@ func (t *Tree) judgeGroup(entries []proctable.Entry, complete bool) bool {
 	for _, e := range entries {
 		if t.isRoot(e) {
 			rootExists = true
-		} else if e.Pid == t.Root.Pid {
+		} else if e.Pid == t.Root.Pid || t.isGuest(e) {
 			t.group = groupLost
 		}
 		if t.inGroup(e) {
-			occupied, held = true, held || t.known[e.ID] || e.Is(t.Root) || marker.Contains(e.Marker, t.Token)
+			occupied, held = true, held || t.known[e.ID] || e.Is(t.Root) || t.bearsMark(e)
 		}
 	}
 	ours := t.group == rootHoldsGroup || t.group == membersHoldGroup && held
@@ -69,6 +71,24 @@ func (t *Tree) judgeGroup(entries []proctable.Entry, complete bool) bool {
 		t.group = groupLost
 	}
 	return ours
+}
+
+// joinable reports whether e is in the root's group, and that in the host's session,
+// where the host can put its other commands into it.
+func (t *Tree) joinable(e proctable.Entry) bool { return t.inGroup(e) && e.Session != t.Root.Pid }
+
+// isGuest reports whether e has joined the root's group from outside the tree: the
+// host started it, or it has another tree's marker. The group then proves nothing.
+func (t *Tree) isGuest(e proctable.Entry) bool {
+	foreign := e.Parent == syscall.Getpid() || e.Marker != "" && t.Token != ""
+	return t.joinable(e) && foreign && !t.known[e.ID] && !t.bearsMark(e)
+}
+
+// LostGroup reports whether the group numbered like the root may hold a stranger.
+func (t *Tree) LostGroup() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.group == groupLost
 }
 
 // inconclusive reports whether a scan has to be repeated for want of markers. It read

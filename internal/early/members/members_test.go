@@ -23,6 +23,8 @@ type proc struct {
 	pid, parent, group int
 	start              int64
 	marker, name       string
+	stamp              proctable.Stamp
+	session            int
 	dead, denied       bool
 	lineage            proctable.Lineage
 }
@@ -38,7 +40,7 @@ type fakeTable struct {
 func newTree(procs ...proc) (*Tree, *fakeTable) {
 	table := &fakeTable{procs: map[int]proc{}, signals: map[int][]syscall.Signal{}}
 	table.add(procs...)
-	return &Tree{Table: table, Root: proctable.ID{Pid: base + 10, Start: 100}, Token: "ours"}, table
+	return &Tree{Table: table, Root: proctable.ID{Pid: base + 10, Start: 100}, Token: "ours", Stamp: 7}, table
 }
 
 var root = proc{pid: 10, parent: 5, group: 10, start: 100}
@@ -50,14 +52,14 @@ func (f *fakeTable) add(procs ...proc) {
 }
 
 func (p proc) entry() proctable.Entry {
-	return proctable.Entry{ID: proctable.ID{Pid: base + p.pid, Start: p.start}, Parent: base + p.parent, Group: base + p.group, Name: p.name, Dead: p.dead, Lineage: p.lineage}
+	return proctable.Entry{ID: proctable.ID{Pid: base + p.pid, Start: p.start}, Parent: base + p.parent, Group: base + p.group, Session: base + p.session, Name: p.name, Dead: p.dead, Lineage: p.lineage}
 }
 
 func (f *fakeTable) Scan(q proctable.Query) (s proctable.Snapshot, err error) {
 	for _, pid := range slices.Sorted(maps.Keys(f.procs)) {
 		e := f.procs[pid].entry()
 		if q.NeedMarker(e) {
-			e.Marker = f.procs[pid].marker
+			e.Marker, e.Stamp = f.procs[pid].marker, f.procs[pid].stamp
 		}
 		s.Entries = append(s.Entries, e)
 	}
@@ -142,17 +144,23 @@ func TestMembership(t *testing.T) {
 		"by group":       {[]proc{{pid: 11, parent: 1, group: 10, start: 101}}, []int{10, 11}},
 		"by parentage":   {[]proc{{pid: 12, parent: 10, group: 12, start: 100}, {pid: 11, parent: 12, group: 11, start: 101}}, []int{10, 11, 12}},
 		"by marker":      {[]proc{{pid: 11, parent: 1, group: 11, start: 101, marker: "outer,ours,inner"}}, []int{10, 11}},
+		"by stamp":       {[]proc{{pid: 11, parent: 1, group: 11, start: 101, stamp: 7}, {pid: 12, parent: 1, group: 12, start: 101, stamp: 9<<32 | 7}}, []int{10, 11, 12}},
 		"clock set back": {[]proc{{pid: 11, parent: 10, group: 10, start: 3}}, []int{10, 11}},
 
-		"a longer token":                 {[]proc{{pid: 11, parent: 1, group: 11, start: 101, marker: "ours2"}}, []int{10}},
-		"marked but older than the root": {[]proc{{pid: 11, parent: 1, group: 11, start: 99, marker: "ours"}}, []int{10}},
-		"a child older than its parent":  {[]proc{{pid: 11, parent: 10, group: 10, start: 200}, {pid: 12, parent: 11, group: 12, start: 150}}, []int{10, 11}},
-		"a loop of strangers":            {[]proc{{pid: 11, parent: 12, group: 11, start: 101}, {pid: 12, parent: 11, group: 11, start: 101}}, []int{10}},
-		"a loop through the root":        {[]proc{{pid: 10, parent: 11, group: 10, start: 100}, {pid: 11, parent: 10, group: 11, start: 100}}, []int{10, 11}},
-		"init and the host":              {[]proc{{pid: 1 - base, parent: 10, group: 3, start: 101}, {pid: syscall.Getpid() - base, group: 3, start: 101, marker: "ours"}}, []int{10}},
-		"the root's id reused":           {[]proc{{pid: 10, parent: 1, group: 10, start: 500}, {pid: 11, parent: 10, group: 10, start: 501}}, nil},
-		"only zombies":                   {[]proc{{pid: 10, group: 10, start: 100, dead: true}, {pid: 11, group: 10, start: 101, dead: true}}, nil},
-		"a zombie root with no start":    {[]proc{{pid: 10, group: 10, dead: true}, {pid: 11, parent: 1, group: 10, start: 101}}, []int{11}},
+		"other stamps":                       {[]proc{{pid: 11, parent: 1, group: 11, start: 101, stamp: 8}, {pid: 12, parent: 1, group: 12, start: 101, stamp: 7<<32 | 8}}, []int{10}},
+		"stamped but older than the root":    {[]proc{{pid: 11, parent: 1, group: 11, start: 99, stamp: 7}}, []int{10}},
+		"the host's child joins the group":   {[]proc{{pid: 11, parent: syscall.Getpid() - base, group: 10, start: 101}, {pid: 12, parent: 11, group: 10, start: 101}, {pid: 13, parent: 10, group: 10, start: 101}}, []int{10, 13}},
+		"another tree's orphan in the group": {[]proc{{pid: 11, parent: 1, group: 10, start: 101, marker: "theirs"}, {pid: 12, parent: 1, group: 10, start: 101, marker: "ours"}}, []int{10, 12}},
+		"the host adopts from the session":   {[]proc{{pid: 11, parent: syscall.Getpid() - base, group: 10, session: 10, start: 101}}, []int{10, 11}},
+		"a longer token":                     {[]proc{{pid: 11, parent: 1, group: 11, start: 101, marker: "ours2"}}, []int{10}},
+		"marked but older than the root":     {[]proc{{pid: 11, parent: 1, group: 11, start: 99, marker: "ours"}}, []int{10}},
+		"a child older than its parent":      {[]proc{{pid: 11, parent: 10, group: 10, start: 200}, {pid: 12, parent: 11, group: 12, start: 150}}, []int{10, 11}},
+		"a loop of strangers":                {[]proc{{pid: 11, parent: 12, group: 11, start: 101}, {pid: 12, parent: 11, group: 11, start: 101}}, []int{10}},
+		"a loop through the root":            {[]proc{{pid: 10, parent: 11, group: 10, start: 100}, {pid: 11, parent: 10, group: 11, start: 100}}, []int{10, 11}},
+		"init and the host":                  {[]proc{{pid: 1 - base, parent: 10, group: 3, start: 101}, {pid: syscall.Getpid() - base, group: 3, start: 101, marker: "ours"}}, []int{10}},
+		"the root's id reused":               {[]proc{{pid: 10, parent: 1, group: 10, start: 500}, {pid: 11, parent: 10, group: 10, start: 501}}, nil},
+		"only zombies":                       {[]proc{{pid: 10, group: 10, start: 100, dead: true}, {pid: 11, group: 10, start: 101, dead: true}}, nil},
+		"a zombie root with no start":        {[]proc{{pid: 10, group: 10, dead: true}, {pid: 11, parent: 1, group: 10, start: 101}}, []int{11}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tree, table := newTree(append([]proc{root}, c.procs...)...)

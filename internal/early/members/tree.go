@@ -3,8 +3,8 @@
 // Package members follows a tree through the process table and ends it.
 //
 // A process is a member if it was one before, is in the root's group or session,
-// carries the tree's marker, or is the child of a member or of the tree's reaper.
-// On macOS it is also one if the kernel's lineage says that a member forked it.
+// carries the tree's marker or stamp, or is the child of a member or of the tree's
+// reaper. On macOS it is also one if the kernel's lineage says that a member forked it.
 // Helper processes use this package, so it may import only what package helper
 // may.
 package members
@@ -15,7 +15,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
@@ -23,9 +22,10 @@ import (
 // its methods are then safe for concurrent use.
 type Tree struct {
 	Table  proctable.Table
-	Root   proctable.ID // zero if the host died before it could say
-	Token  string       // the tree's marker, or ""
-	Reaper proctable.ID // the subreaper above the root, or zero
+	Root   proctable.ID    // zero if the host died before it could say
+	Token  string          // the tree's marker, or ""
+	Stamp  proctable.Stamp // set only with a Token
+	Reaper proctable.ID    // the subreaper above the root, or zero
 
 	mu    sync.Mutex
 	known map[proctable.ID]bool
@@ -106,7 +106,7 @@ func MembersOfAll(table proctable.Table, trees []*Tree) (members [][]proctable.E
 func (t *Tree) candidates(snapshot proctable.Snapshot) []proctable.Entry {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	numbers := []int64{int64(t.Root.Pid), int64(t.Reaper.Pid)}
+	numbers := []int64{int64(t.Root.Pid), int64(t.Reaper.Pid), int64(t.Stamp)}
 	for id := range t.known {
 		numbers = append(numbers, int64(id.Pid))
 	}
@@ -142,12 +142,12 @@ func (t *Tree) remember(id proctable.ID) {
 }
 
 func (t *Tree) needsMarker(e proctable.Entry) bool {
-	if t.Token == "" || e.Dead || e.Start < t.Root.Start {
+	if t.Token == "" || e.Dead || older(e, t.Root) {
 		return false
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return !t.known[e.ID] && (t.group != rootHoldsGroup || !t.inGroup(e))
+	return !t.known[e.ID] && (t.group != rootHoldsGroup || !t.inGroup(e) || t.joinable(e))
 }
 
 func (t *Tree) isRoot(e proctable.Entry) bool {
@@ -199,7 +199,7 @@ func (t *Tree) classify(entries []proctable.Entry, groupIsOurs bool) []proctable
 			continue
 		}
 		listed[e.Pid] = true
-		if t.isRoot(e) || t.known[e.ID] || grouped || t.descends(e) || marker.Contains(e.Marker, t.Token) {
+		if t.isRoot(e) || t.known[e.ID] || grouped || t.descends(e) || t.bearsMark(e) {
 			found = append(found, e)
 		} else {
 			children[e.Parent] = append(children[e.Parent], e)

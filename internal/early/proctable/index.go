@@ -19,7 +19,10 @@ func (s Snapshot) Indexed() Snapshot {
 	}
 	s.index = &index{byNumber: make(map[int64][]int, len(s.Entries)), byToken: map[string][]int{}}
 	for i, e := range s.Entries {
-		for _, n := range [...]int64{int64(e.Pid), int64(e.Parent), int64(e.Group), int64(e.Session), e.Lineage.ParentStart, int64(e.Lineage.ParentVersion)} {
+		for _, n := range [...]int64{
+			int64(e.Pid), int64(e.Parent), int64(e.Group), int64(e.Session),
+			int64(e.Stamp), int64(e.Stamp.outermost()), e.Lineage.ParentStart, int64(e.Lineage.ParentVersion),
+		} {
 			if n != 0 {
 				s.index.byNumber[n] = append(s.index.byNumber[n], i)
 			}
@@ -35,7 +38,7 @@ func (s Snapshot) Indexed() Snapshot {
 }
 
 // Related returns, in their order, at least the entries that bear token or have
-// one of numbers as their pid, parent, group, session or lineage, and
+// one of numbers as their pid, parent, group, session, stamp or lineage, and
 // all that descend from them. An index makes it cost no more than it returns.
 func (s Snapshot) Related(numbers []int64, token string) []Entry {
 	if s.index == nil {

@@ -55,9 +55,10 @@ type Entry struct {
 
 	// Marker is the value of marker.Variable in the process's initial
 	// environment, if the Query asked for it. Opaque says that the environment
-	// could not be read, and so may hold any.
+	// could not be read, and so may hold any. Stamp is read along with them.
 	Marker string
 	Opaque bool
+	Stamp  Stamp
 
 	Lineage Lineage
 

@@ -137,8 +137,10 @@ func (s *scanner) read(pid int) error {
 
 // take adds what readProcess gave for pid.
 func (s *scanner) take(pid int, st stat, err error) error {
-	if err == nil && !st.Hidden() && !st.thread && st.flags&flagKernel == 0 && s.query.NeedMarker != nil && s.query.NeedMarker(st.Entry) {
-		err = s.readMarker(&st.Entry)
+	if err == nil && !st.thread && st.flags&flagKernel == 0 && s.query.NeedMarker != nil && s.query.NeedMarker(st.Entry) {
+		if st.Stamp = StampOf(pid); !st.Hidden() {
+			err = s.readMarker(&st.Entry)
+		}
 	}
 	switch {
 	case Gone(err):
@@ -158,19 +160,23 @@ func (s *scanner) take(pid int, st stat, err error) error {
 // lastPid returns the pid that was allocated last, or 0 if that is not known.
 func lastPid() int {
 	var buf [128]byte
-	text, err := readOnce("/proc/loadavg", buf[:])
-	if err != nil || !loadavgIsGenuine() {
-		return 0
-	}
+	n, _ := syscall.Pread(int(loadavg()), buf[:], 0)
+	text := buf[:max(n, 0)]
 	_, text = rawfile.NextWord(text[slices.Index(text, '/')+1:]) // as in "0.20 0.18 0.12 1/80 11206"
 	last, _ := rawfile.NextWord(text)
 	pid, _ := rawfile.Number(last)
 	return int(pid)
 }
 
-// loadavgIsGenuine is false where a container mounts an imitation over it.
-var loadavgIsGenuine = sync.OnceValue(func() bool {
+// loadavg stays open, since opening it would add a thirtieth to a short command. It is
+// -1 where a container mounts an imitation over it.
+var loadavg = sync.OnceValue(func() rawfile.FD {
 	const procMagic = 0x9fa0
 	var fs syscall.Statfs_t
-	return syscall.Statfs("/proc/loadavg", &fs) == nil && fs.Type == procMagic
+	if syscall.Statfs("/proc/loadavg", &fs) == nil && fs.Type == procMagic {
+		if fd, err := rawfile.Open("/proc/loadavg", syscall.O_RDONLY); err == nil {
+			return fd
+		}
+	}
+	return -1
 })

@@ -28,9 +28,10 @@ const untraceable = 1
 type stat struct {
 	Entry
 	flags              int64
-	codeStart, codeEnd uintptr // 0 until an exec has finished
-	thread             bool    // the id is a thread's, not a process's
-	released           bool    // the kernel let go of the thread during the read
+	codeStart, codeEnd uintptr            // 0 until an exec has finished
+	thread             bool               // the id is a thread's, not a process's
+	released           bool               // the kernel let go of the thread during the read
+	status             syscall.WaitStatus // of one that is exiting
 }
 
 func procPath(pid int, file string) string { return "/proc/" + strconv.Itoa(pid) + "/" + file }
@@ -106,6 +107,11 @@ func parseStat(text []byte) (s stat, ok bool) {
 	if !ok {
 		return s, false
 	}
+	var last []byte // field 52; a sandbox may give fewer
+	for range 52 - len(field) + 1 {
+		last, rest = rawfile.NextWord(rest)
+	}
+	status, _ := rawfile.Number(last)
 	threads := field[20]
 	return stat{
 		Entry: Entry{
@@ -130,6 +136,7 @@ func parseStat(text []byte) (s stat, ok bool) {
 		codeEnd:   uintptr(field[27]),
 		thread:    field[38] == -1,
 		released:  threads == 0,
+		status:    syscall.WaitStatus(status),
 	}, true
 }
 

@@ -24,3 +24,24 @@ func NoneSince(ID, func(pid int) bool) bool { return false }
 
 // ExitsSoon is false: only a Lookup can tell whether a process has exited.
 func ExitsSoon(int) bool { return false }
+
+// IsNewest is false: only a scan can tell.
+func IsNewest(int) bool { return false }
+
+// NewStamp returns 0: only Linux has stamps.
+func NewStamp(uint32) Stamp { return 0 }
+
+// PutStamp fails.
+func PutStamp(int, Stamp) error { return syscall.ENOTSUP }
+
+// StampOf returns 0.
+func StampOf(int) Stamp { return 0 }
+
+// An ExitWatch learns nothing here.
+type ExitWatch struct{}
+
+// WatchExit returns the only ExitWatch.
+func WatchExit(int) ExitWatch { return ExitWatch{} }
+
+// Signal returns 0.
+func (ExitWatch) Signal() syscall.Signal { return 0 }

@@ -41,6 +41,9 @@ func Newborn(pid int, since Moment) (Entry, error) {
 	return entry, err
 }
 
+// IsNewest reports that no pid has been allocated since pid.
+func IsNewest(pid int) bool { return lastPid() == pid }
+
 // NoneSince reports that no process younger than id exists, but for those that the
 // caller knows. False means that only a scan can tell.
 func NoneSince(id ID, known func(pid int) bool) bool {

@@ -23,12 +23,18 @@ func (fd FD) ReadableSoon() bool {
 }
 
 // Readable waits up to limit until a read of fd would not block.
-func (fd FD) Readable(limit time.Duration) bool {
-	const pollIn, pollHangUp = 0x1, 0x10
+func (fd FD) Readable(limit time.Duration) bool { return fd.poll(pollIn, limit) }
+
+// SleepUntilHangUp is Sleep, but ends when the other end of a socket is closed.
+func (fd FD) SleepUntilHangUp(d time.Duration) { fd.poll(0, d) }
+
+const pollIn, pollHangUp = 0x1, 0x10
+
+func (fd FD) poll(events int16, limit time.Duration) bool {
 	poll := struct {
 		fd              int32
 		events, revents int16
-	}{fd: int32(fd), events: pollIn}
+	}{fd: int32(fd), events: events}
 	left := syscall.NsecToTimespec(int64(limit)) // the kernel counts it down
 	for errno := syscall.EINTR; errno == syscall.EINTR; {
 		_, _, errno = syscall.Syscall6(syscall.SYS_PPOLL, uintptr(unsafe.Pointer(&poll)), 1, uintptr(unsafe.Pointer(&left)), 0, 0, 0)

@@ -6,6 +6,13 @@ import (
 	"time"
 )
 
+// Ended is a context that has ended. It makes a wait a test.
+var Ended = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
+
 // Closed reports whether done is closed.
 func Closed(done <-chan struct{}) bool {
 	select {
@@ -51,14 +58,6 @@ func Go(f func()) <-chan struct{} {
 		f()
 	}()
 	return done
-}
-
-// InBubble reports whether the caller runs under testing/synctest, whose clock has no
-// monotonic reading. No other test may touch a channel or timer made there, and the timer
-// may never fire.
-func InBubble() bool {
-	now := time.Now()
-	return now == now.Round(0) //nolint:staticcheck // Equal ignores the reading
 }
 
 // Sleep waits for d, or until ctx ends.

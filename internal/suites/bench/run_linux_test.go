@@ -17,11 +17,11 @@ func runTree(b *testing.B, d proctree.Driver) trial {
 	return func() time.Duration { return timed(b, func() error { return command(d, "/bin/true").Run() }) }
 }
 
-func runDropIn(b *testing.B, d proctree.Driver) trial {
+func runDropIn(b *testing.B, drivers ...proctree.Driver) trial {
 	return func() time.Duration {
 		return timed(b, func() error {
 			cmd := dropin.Command("/bin/true")
-			cmd.Options.Drivers = []proctree.Driver{d}
+			cmd.Options.Drivers = drivers
 			return cmd.Run()
 		})
 	}
@@ -34,6 +34,7 @@ func runPlain(b *testing.B, name string, args ...string) trial {
 }
 
 func compareRuns(b *testing.B, wrap func(trial) trial) {
+	b.Run("default/exec", func(b *testing.B) { compare(b, wrap(runDropIn(b)), wrap(runPlain(b, "/bin/true"))) })
 	eachDriver(b, func(b *testing.B, d proctree.Driver) {
 		b.Run("proctree", func(b *testing.B) { compare(b, wrap(runTree(b, d)), wrap(runPlain(b, "/bin/true"))) })
 		b.Run("exec", func(b *testing.B) { compare(b, wrap(runDropIn(b, d)), wrap(runPlain(b, "/bin/true"))) })

@@ -71,7 +71,7 @@ func newBriefPlan(r *rand.Rand, b backend, sleep string) briefPlan {
 	if r.IntN(2) == 0 { // most commands simply end
 		p.line = pick(r, lines[:3])
 	}
-	// Package exec keeps the tree in the host's group, where only containment finds a hidden orphan.
+	// Package exec keeps the tree in the host's group, where a hidden orphan can outrun the stamp.
 	p.dropIn = r.IntN(2) == 0 && (b.declared.Contained || !strings.Contains(p.line.script, "$0"))
 	if p.line.status < 0 || r.IntN(4) == 0 {
 		p.cancel = between(r, 50*time.Microsecond, 50*time.Millisecond)
@@ -115,6 +115,9 @@ func (p briefPlan) runWith(holder *os.File) (status int, err error) {
 	if p.dropIn {
 		cmd := dropin.CommandContext(ctx, "/bin/sh", args...)
 		cmd.Options, cmd.ExtraFiles, cmd.Stdout = options, []*os.File{holder}, io.Discard
+		if !strings.HasSuffix(p.line.script, "&") { // nothing would be let go
+			cmd.Options.Settle = 0
+		}
 		start, wait, tree = cmd.Start, cmd.Wait, cmd.Tree
 	} else {
 		cmd := proctree.CommandContext(ctx, "/bin/sh", args...)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"slices"
 
 	"github.com/goproctree/go-proctree/proctree"
@@ -14,6 +15,10 @@ type fault struct {
 	after  func(trees []*proctree.Cmd) error // in the host, once all have started
 	nested bool                              // each root is a host in its turn
 	sleeps bool                              // all is frozen for a while after the host's death
+
+	// job, if set, stands in for the host's kill. The host stops its own process group
+	// with the first signal, and the group is then sent the others.
+	job []os.Signal
 }
 
 // faults returns those that can be injected here. The first is none.

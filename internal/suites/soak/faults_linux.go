@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -23,12 +24,25 @@ func systemFaults() []fault {
 		{name: "umask", before: func() error { syscall.Umask(0o177); return nil }, after: stopFirst},
 		{name: "SIGCHLD-ignored", before: func() error { signal.Ignore(syscall.SIGCHLD); return nil }},
 		{name: "no-descriptors", after: thenStop(useUpDescriptors)},
+		{name: "job-terminated", job: []os.Signal{syscall.SIGTSTP, syscall.SIGTERM, syscall.SIGCONT}}, // Ctrl-Z, and kill %1
+		{name: "job-killed", job: []os.Signal{syscall.SIGTSTP, syscall.SIGKILL}},
+		{name: "job-frozen-and-killed", job: []os.Signal{syscall.SIGSTOP, syscall.SIGKILL}},
 	}
 	if os.Geteuid() == 0 {
 		const nobody = 65534
 		return append(all, fault{name: "privilege-dropped", after: thenStop(func() error { return syscall.Setuid(nobody) })})
 	}
 	return append(all, fault{name: "no-threads", before: limitProcesses, after: denyHelpersThreads}) // root has no such limit
+}
+
+func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+// signalGroup refuses a group that the host does not lead.
+func signalGroup(host int, sig os.Signal) error {
+	if group, err := syscall.Getpgid(host); err != nil || group != host || host <= 1 {
+		return fmt.Errorf("host %d leads no group", host)
+	}
+	return syscall.Kill(-host, sig.(syscall.Signal))
 }
 
 func stopFirst(trees []*proctree.Cmd) error { return trees[0].Stop(context.Background()) }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -32,6 +33,10 @@ func longestLife() time.Duration {
 
 // killHosts kills o.rounds hosts on each backend that claims to outlast that.
 func killHosts(ctx context.Context, o options, backends []backend) error {
+	faults := slices.DeleteFunc(faults(), func(f fault) bool { return !strings.HasPrefix(f.name, o.faults) })
+	if len(faults) == 0 {
+		return fmt.Errorf("no fault here begins with %q", o.faults)
+	}
 	probe, noCgroup := testenv.MakeCgroup()
 	if noCgroup != nil {
 		fmt.Printf("without a cgroup for each host, helpers are not watched and each round takes %v: %v\n", hostGrace+o.slack, noCgroup)
@@ -46,7 +51,7 @@ func killHosts(ctx context.Context, o options, backends []backend) error {
 			fmt.Printf("leaving out %s: it does not declare DiesWithHost\n", b.Name())
 			continue
 		}
-		k := killer{options: o, backend: b, useCgroup: noCgroup == nil}
+		k := killer{options: o, faults: faults, backend: b, useCgroup: noCgroup == nil}
 		for done := 0; done < o.rounds; {
 			var err error
 			if done, err = runBatch(ctx, done, o.rounds, o.parallel, k.round); err != nil {
@@ -64,6 +69,7 @@ func killHosts(ctx context.Context, o options, backends []backend) error {
 type killer struct {
 	options
 	backend   backend
+	faults    []fault
 	useCgroup bool
 
 	mu          sync.Mutex
@@ -74,12 +80,17 @@ type killer struct {
 func (k *killer) round(number int, b fixture.Board) (err error) {
 	r := k.random(number)
 	s := script{backend: k.backend.Name(), board: b, lifetime: between(r, 100*time.Microsecond, longestLife())}
-	s.fault, s.seasoned = pick(r, faults()), r.IntN(2) == 0 && runtime.GOOS != "windows"
+	s.fault, s.seasoned = pick(r, k.faults), r.IntN(2) == 0 && runtime.GOOS != "windows"
+	s.dropIn = r.IntN(2) == 0
+	shapes := slices.DeleteFunc(k.backend.shapes(), func(shape fixture.Shape) bool { return s.dropIn && shape.RootExits }) // it would be let go
 	for range 1 + r.IntN(3) {
-		s.shapes = append(s.shapes, pick(r, k.backend.shapes()))
+		s.shapes = append(s.shapes, pick(r, shapes))
 	}
 	host := exec.Command(fixture.Path(), s.args()...)
 	host.Stderr = os.Stderr
+	if s.fault.job != nil {
+		host.SysProcAttr = ownGroup()
+	}
 
 	var cgroup *testenv.Cgroup
 	if k.useCgroup {
@@ -94,7 +105,13 @@ func (k *killer) round(number int, b fixture.Board) (err error) {
 	if err != nil {
 		return err
 	}
+	if s.fault.job != nil {
+		err = endJob(host.Process.Pid, b, between(r, time.Millisecond, hostGrace), s.fault.job[1:])
+	}
 	_ = host.Wait() // its status is read below
+	if err != nil {
+		return err
+	}
 	if s.fault.sleeps && cgroup != nil {
 		if err := sleep(cgroup, between(r, time.Millisecond, hostGrace), between(r, time.Millisecond, longestSleep)); err != nil {
 			return err
@@ -116,6 +133,19 @@ func (k *killer) round(number int, b fixture.Board) (err error) {
 		k.duringStart++
 	}
 	return nil
+}
+
+// endJob signals a host's group, a pause after the host has stopped it. The kernel reports
+// no such stop while a child of the host is stopped before its exec, so a mark does.
+func endJob(host int, b fixture.Board, pause time.Duration, signals []os.Signal) error {
+	ctx, cancel := context.WithTimeout(context.Background(), witness.Patience)
+	defer cancel()
+	_, err := b.Wait(ctx, markStopping)
+	time.Sleep(pause)
+	for _, sig := range signals {
+		err = errors.Join(err, signalGroup(host, sig))
+	}
+	return err
 }
 
 // sleep freezes a round's processes after a delay, as closing a laptop's lid does.

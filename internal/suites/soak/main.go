@@ -26,13 +26,14 @@ type options struct {
 	seed     uint64
 	backends string
 	slack    time.Duration // host only
+	faults   string        // host only
 	brief    float64       // load only
 }
 
 // random returns the source of one round's choices.
 func (o options) random(round int) *rand.Rand { return rand.New(rand.NewPCG(o.seed, uint64(round))) }
 
-var errUsage = errors.New("usage: soak load|host [-n ROUNDS] [-parallel N] [-seed N] [-backends NAME,...] [-slack D] [-brief SHARE]")
+var errUsage = errors.New("usage: soak load|host [-n ROUNDS] [-parallel N] [-seed N] [-backends NAME,...] [-slack D] [-faults PREFIX] [-brief SHARE]")
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -65,6 +66,7 @@ func run(ctx context.Context, args []string) error {
 	flags.IntVar(&o.parallel, "parallel", o.parallel, "rounds at a time")
 	flags.Uint64Var(&o.seed, "seed", 1, "seed of every random choice")
 	flags.DurationVar(&o.slack, "slack", time.Second, "how long after the grace nothing of a killed host may be left")
+	flags.StringVar(&o.faults, "faults", "", "inject only the faults whose names begin with this (host)")
 	flags.Float64Var(&o.brief, "brief", 0, "the share of trees that are brief lines for sh, and not shapes (load)")
 	flags.StringVar(&o.backends, "backends", "", "backends that must work, with commas (default: all that work here)")
 	if err := flags.Parse(args[1:]); err != nil {

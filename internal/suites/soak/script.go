@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"strconv"
+	"syscall"
 	"time"
 
+	dropin "github.com/goproctree/go-proctree/exec"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -16,6 +19,7 @@ const (
 
 	markStarting = "starting"
 	markStarted  = "started"
+	markStopping = "stopping"
 
 	// exitScriptFailed tells a host that failed from one that was killed.
 	exitScriptFailed = 3
@@ -28,11 +32,12 @@ type script struct {
 	lifetime time.Duration // from the first Start, or from the last if a fault follows that
 	fault    fault
 	seasoned bool // it has run commands before, so it has a guard and a spare cgroup
+	dropIn   bool // it uses package exec
 	shapes   []fixture.Shape
 }
 
 func (s script) args() []string {
-	args := []string{scriptArgument, s.backend, s.board.Dir, s.lifetime.String(), s.fault.name, strconv.FormatBool(s.seasoned)}
+	args := []string{scriptArgument, s.backend, s.board.Dir, s.lifetime.String(), s.fault.name, strconv.FormatBool(s.seasoned), strconv.FormatBool(s.dropIn)}
 	for _, shape := range s.shapes {
 		args = append(args, strconv.Itoa(shape.Number))
 	}
@@ -40,7 +45,7 @@ func (s script) args() []string {
 }
 
 func readScript(args []string) (s script, err error) {
-	if len(args) < 6 {
+	if len(args) < 7 {
 		return s, errUsage
 	}
 	s.backend, s.board.Dir = args[0], args[1]
@@ -51,7 +56,10 @@ func readScript(args []string) (s script, err error) {
 	if s.seasoned, err = strconv.ParseBool(args[4]); err != nil {
 		return s, errUsage
 	}
-	for _, arg := range args[5:] {
+	if s.dropIn, err = strconv.ParseBool(args[5]); err != nil {
+		return s, errUsage
+	}
+	for _, arg := range args[6:] {
 		number, err := strconv.Atoi(arg)
 		if err != nil || number < 1 || number > 10 {
 			return s, errUsage
@@ -69,7 +77,11 @@ func playScript(args []string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(os.Stderr, "soak:", s.play())
+	signal.Reset(syscall.SIGTERM)
+	if err = s.play(); s.fault.job != nil {
+		time.Sleep(time.Second) // a signal to the group can end a helper, and so fail Start, before it ends the host
+	}
+	fmt.Fprintln(os.Stderr, "soak:", err)
 	os.Exit(exitScriptFailed)
 	return nil
 }
@@ -94,18 +106,21 @@ func (s script) play() error {
 	if err != nil {
 		return err
 	}
-	doom := func() { time.AfterFunc(s.lifetime, func() { _ = self.Kill() }) }
+	die := self.Kill
+	if s.fault.job != nil {
+		die = func() error { return errors.Join(s.board.Post(markStopping), signalGroup(self.Pid, s.fault.job[0])) }
+	}
+	doom := func() { time.AfterFunc(s.lifetime, func() { _ = die() }) }
 	var trees []*proctree.Cmd
 	for i, shape := range s.shapes {
 		if err := s.board.Post(markStarting); err != nil {
 			return err
 		}
-		cmd := proctree.Command(fixture.Path(), s.rootArgs(shape)...)
-		cmd.Drivers, cmd.Settle, cmd.Grace = []proctree.Driver{d}, s.lifetime/2, hostGrace
 		if i == 0 && s.fault.after == nil {
 			doom()
 		}
-		if err := errors.Join(cmd.Start(), s.board.Post(markStarted)); err != nil {
+		cmd, err := s.start(d, s.rootArgs(shape))
+		if err := errors.Join(err, s.board.Post(markStarted)); err != nil {
 			return err
 		}
 		trees = append(trees, cmd)
@@ -118,6 +133,20 @@ func (s script) play() error {
 	}
 	time.Sleep(fixture.Lifetime)
 	return errors.New("the host was not killed")
+}
+
+func (s script) start(d proctree.Driver, args []string) (*proctree.Cmd, error) {
+	options := proctree.Options{Drivers: []proctree.Driver{d}, Grace: hostGrace, Linger: -1}
+	if s.dropIn {
+		cmd := dropin.Command(fixture.Path(), args...)
+		cmd.Options = options
+		err := cmd.Start()
+		return cmd.Tree(), err
+	}
+	cmd := proctree.Command(fixture.Path(), args...)
+	cmd.Options = options
+	cmd.Settle = s.lifetime / 2
+	return cmd, cmd.Start()
 }
 
 func (s script) rootArgs(shape fixture.Shape) []string {

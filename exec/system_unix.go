@@ -1,0 +1,54 @@
+//go:build darwin || freebsd || linux || netbsd || openbsd
+
+package exec
+
+import (
+	"io/fs"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/backend/child"
+	"github.com/goproctree/go-proctree/internal/early/rawfile"
+	"github.com/goproctree/go-proctree/internal/terminal"
+	"github.com/goproctree/go-proctree/proctree/driver"
+)
+
+func sharesJob(attr *syscall.SysProcAttr) bool { return child.StaysInGroup(attr) }
+func traced(attr *syscall.SysProcAttr) bool    { return attr != nil && attr.Ptrace }
+func stopped(state *os.ProcessState) bool      { return state.Sys().(syscall.WaitStatus).Stopped() }
+func isTerminal(f *os.File) bool               { return terminal.Is(f.Fd()) }
+
+func leavesSession(attr *syscall.SysProcAttr) bool {
+	return attr != nil && attr.Setsid && !attr.Setctty
+}
+
+// isPipe counts a pair of sockets as one, but not a listener or a connection that is
+// handed on.
+func isPipe(f *os.File) bool {
+	peer, _ := syscall.Getpeername(int(f.Fd()))
+	if local, ok := peer.(*syscall.SockaddrUnix); ok {
+		return local.Name == "" || local.Name == "@"
+	}
+	info, err := f.Stat()
+	return err == nil && info.Mode()&fs.ModeNamedPipe != 0
+}
+
+var hasTerminal = sync.OnceValue(func() bool {
+	t := terminal.Open()
+	defer t.Close()
+	return t != nil
+})
+
+// yieldToJobSignal pauses if the root died of a signal that is sent to whole jobs. The
+// host may be about to die of it too, and must not first let the leftovers go. The pause
+// is on the system's clock, which runs under testing/synctest too.
+func yieldToJobSignal(exit driver.Exit) {
+	switch exit.Signal {
+	case syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM:
+		for range 10 { // a signal cuts one short
+			rawfile.Sleep(10 * time.Millisecond)
+		}
+	}
+}

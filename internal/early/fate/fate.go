@@ -1,0 +1,26 @@
+// Package fate says what the end of a host does to a tree of package exec.
+//
+// Helper processes use this package, so it may import only what package helper
+// may.
+package fate
+
+import "time"
+
+// A Fate departs from the usual one, which is the zero value: the tree is ended as
+// soon as the host dies or calls exec.
+type Fate struct {
+	// Outlives lets the members go. The other fields then do not matter.
+	Outlives bool
+
+	// SurvivesExec keeps the tree for as long as the host's pid lasts.
+	SurvivesExec bool
+
+	// Linger replaces the driver's, if it is longer.
+	Linger time.Duration
+
+	// Interrupted does the same if Ctrl-C may have ended the host, and so have reached
+	// the members too. That is so if the host died of SIGINT. If it is OnTerminal, it
+	// is so unless it died of another signal: it may have handled the key, and exited.
+	Interrupted time.Duration
+	OnTerminal  bool
+}

@@ -1,0 +1,75 @@
+package proctable
+
+import (
+	"slices"
+	"strconv"
+	"syscall"
+	"unsafe"
+
+	"github.com/goproctree/go-proctree/internal/early/rawfile"
+)
+
+const (
+	limitLocks = 10 // RLIMIT_LOCKS
+	unlimited  = 1<<64 - 1
+
+	// A tree's number lies between any limit that a person would choose, and what a
+	// 32-bit kernel takes for unlimited.
+	firstNumber, lastNumber = 1 << 20, 1<<32 - 2
+)
+
+// NewStamp turns a random number into a stamp for a child of this process. It returns
+// 0 if the system would refuse that, as it does under a hard limit.
+func NewStamp(random uint32) Stamp {
+	var own syscall.Rlimit
+	if OS != "linux" || prlimit(0, nil, &own) != nil || own.Max != unlimited || prlimit(0, &own, nil) != nil {
+		return 0
+	}
+	stamp := Stamp(firstNumber + random%(lastNumber-firstNumber+1))
+	if outer := Stamp(own.Cur).outermost(); firstNumber <= outer && outer <= lastNumber && strconv.IntSize == 64 {
+		return stamp<<32 | outer
+	}
+	return stamp
+}
+
+// PutStamp stamps whichever process has pid.
+func PutStamp(pid int, stamp Stamp) error {
+	if forbidden(pid) {
+		return ErrForbidden
+	}
+	return prlimit(pid, &syscall.Rlimit{Cur: uint64(stamp), Max: unlimited}, nil)
+}
+
+// StampOf returns 0 if pid has no stamp, or that cannot be read.
+func StampOf(pid int) Stamp {
+	var limit syscall.Rlimit
+	if err := prlimit(pid, nil, &limit); denied(err) { // as for a set-gid program, such as ssh-agent
+		return listedStamp(pid)
+	}
+	if limit.Cur == unlimited {
+		return 0
+	}
+	return Stamp(limit.Cur)
+}
+
+// listedStamp reads /proc/PID/limits, which has a heading and then a line for each limit.
+func listedStamp(pid int) Stamp {
+	var buf [2048]byte
+	text, _ := readOnce(procPath(pid, "limits"), buf[:])
+	for range 1 + limitLocks {
+		text = text[slices.Index(text, '\n')+1:]
+	}
+	var word []byte
+	for range 4 { // as in "Max file locks 1234 unlimited locks"
+		word, text = rawfile.NextWord(text)
+	}
+	stamp, _ := rawfile.Number(word)
+	return Stamp(stamp)
+}
+
+func prlimit(pid int, set, get *syscall.Rlimit) error {
+	if _, _, errno := syscall.RawSyscall6(syscall.SYS_PRLIMIT64, uintptr(pid), limitLocks, uintptr(unsafe.Pointer(set)), uintptr(unsafe.Pointer(get)), 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
