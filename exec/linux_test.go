@@ -187,3 +187,41 @@ func TestWithHandle(t *testing.T) {
 		t.Errorf("after Wait: %v", err)
 	}
 }
+
+// forkAndStop leaves a child that has all of this process's descriptors, and is stopped
+// in a session of its own. It exits when it is continued.
+//
+//go:nosplit
+//go:norace
+func forkAndStop() (pid uintptr) {
+	if pid, _, _ = syscall.RawSyscall(syscall.SYS_CLONE, uintptr(syscall.SIGCHLD), 0, 0); pid == 0 {
+		if self, _, errno := syscall.RawSyscall(syscall.SYS_SETSID, 0, 0, 0); errno == 0 {
+			_, _, _ = syscall.RawSyscall(syscall.SYS_KILL, self, uintptr(syscall.SIGSTOP), 0)
+		}
+		_, _, _ = syscall.RawSyscall(syscall.SYS_EXIT_GROUP, 0, 0, 0)
+	}
+	return pid
+}
+
+// Ctrl-Z can do that to a command that is leaving the host's group, before its exec.
+func TestAStoppedForkDoesNotHideTheHostsDeath(t *testing.T) {
+	eachDriver(t, func(t *testing.T, opts proctree.Options) {
+		h := startHost(t, func(b fixture.Board) {
+			cmd := command(b.Mark("root"), fixture.Hang())
+			cmd.Options = opts
+			must(t, cmd.Start())
+			b.Await(t, "root")
+			fork := int(forkAndStop())
+			for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
+				err = unix.Waitid(unix.P_PID, fork, new(unix.Siginfo), unix.WSTOPPED, nil)
+			}
+		})
+		children, err := h.Await(t, "played").Children()
+		must(t, err)
+		for _, child := range children {
+			t.Cleanup(func() { must(t, child.Kill()) })
+		}
+		h.kill(t)
+		witness.AwaitGone(t, children...)
+	})
+}

@@ -19,7 +19,7 @@ const maxSlots = 1 << 22
 // to show its marker, and all that the host wrote beforehand has been read.
 func runGuard(host rawfile.FD) {
 	prepare(Guard)
-	l := listener{inbox: inbox{host: host}, parting: parting{host: findHost()}}
+	l := newListener(host)
 	detach(host)
 	ReserveThreads(idleThreads)
 	if Send(host, &Hello{}) != nil {
@@ -63,6 +63,11 @@ type listener struct {
 	inbox
 	slots   [][]byte
 	parting parting
+}
+
+func newListener(host rawfile.FD) *listener {
+	process := findHost()
+	return &listener{inbox: inbox{host: host, process: process}, parting: parting{host: process}}
 }
 
 // news is the guard's [source]. While the host lives, it gives only the Watches that

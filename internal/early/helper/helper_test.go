@@ -71,7 +71,7 @@ func TestListenKeepsTheLastWholeMessage(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer syscall.Close(pair[0])
-	l := listener{inbox: inbox{host: rawfile.FD(pair[0])}}
+	l := newListener(rawfile.FD(pair[0]))
 	for piece := range slices.Chunk(wire.Bytes()[:wire.Len()-1], 100) {
 		_, _ = syscall.Write(pair[1], piece)
 		l.news(forever)

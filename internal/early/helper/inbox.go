@@ -25,17 +25,21 @@ const (
 // goroutine that blocks costs a helper a thread.
 type inbox struct {
 	host     rawfile.FD
+	process  hostProcess
 	unread   []byte        // the start of a frame
 	timeout  time.Duration // the socket's; 0 is none
 	caughtUp bool          // the last read took all that there was
 }
 
 // receive waits up to limit for frames, which are valid only during the call of take.
-// It reports false once the host has closed its end.
+// It reports false once the host has closed its end, or has died.
 func (in *inbox) receive(limit time.Duration, take func(frame []byte)) (open bool) {
 	limit = max(limit, time.Microsecond)
 	if in.caughtUp {
 		in.host.SleepUntilHangUp(min(gatherTime, limit)) // a helper that lingers keeps the host's executable busy
+	}
+	if in.process.leftOpen(in.host, limit == forever) {
+		return false
 	}
 	in.setTimeout(limit)
 	in.unread = slices.Grow(in.unread, readSize)

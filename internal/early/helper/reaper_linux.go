@@ -21,12 +21,11 @@ func runReaper(host rawfile.FD) {
 	if Send(host, &Hello{}) != nil || Receive(host, &launch) != nil {
 		return
 	}
-	launched := startRoot(&launch)
+	launched := startOutsideJob(&launch)
 	_ = Send(host, &launched) // a dead host is noticed later
 	if launched.Errno != 0 {
 		return
 	}
-	leaveHostsJob(&launch.Attr)
 	self, _ := proctable.System.Lookup(syscall.Getpid())
 	r := reaper{host: host, parting: parting, tree: &members.Tree{Table: proctable.Below(self.ID), Root: launched.Root, Reaper: self.ID}}
 	r.run(launch.Ladder)
@@ -92,7 +91,7 @@ func (r *reaper) report() {
 
 // orders passes on the host's orders, and then its death.
 func (r *reaper) orders(ladder Ladder) source {
-	in, u := inbox{host: r.host}, update{Watch: Watch{Root: r.tree.Root, Ladder: ladder}}
+	in, u := inbox{host: r.host, process: r.parting.host}, update{Watch: Watch{Root: r.tree.Root, Ladder: ladder}}
 	return func(limit time.Duration) (news []update, hostDead bool) {
 		if in.receive(limit, func(frame []byte) {
 			if u.Order = (Order{}); decode(frame, &u.Order) == nil {
@@ -114,15 +113,27 @@ func (r *reaper) orders(ladder Ladder) source {
 	}
 }
 
-// leaveHostsJob gets out of the way of the terminal's signals, if the reaper had
-// to start in the host's session. A root with a group of its own needs a parent in
-// that session, or the kernel would not let it stop.
-func leaveHostsJob(attr *syscall.SysProcAttr) {
-	if attr.Setpgid {
+// startOutsideJob starts the root. A reaper that had to start in the host's group leaves
+// that first, or a kill of the group would take it and spare the root's daemons.
+func startOutsideJob(launch *Launch) Launched {
+	attr, job := &launch.Attr, syscall.Getpgrp()
+	switch {
+	case attr.Setsid: // and so was the reaper
+		return startRoot(launch)
+	case attr.Setpgid: // the root needs a parent in its session, or the kernel would not let it stop
 		_ = syscall.Setpgid(0, 0)
-	} else {
-		_, _ = syscall.Setsid()
+		return startRoot(launch)
+	case job != 0: // or else it has no number in this pid namespace
+		_ = syscall.Setpgid(0, 0)
+		attr.Setpgid, attr.Pgid = true, job
 	}
+	launched := startRoot(launch)
+	// A parent in another group of its session would keep the job from being orphaned.
+	if job != 0 {
+		_ = syscall.Setpgid(0, job) // a group's leader cannot start a session
+	}
+	_, _ = syscall.Setsid()
+	return launched
 }
 
 func startRoot(launch *Launch) Launched {

@@ -39,3 +39,6 @@ func detach(rawfile.FD) { _ = syscall.Chdir("/") }
 // Only Linux has cgroups.
 func newCgroupTree(*Watch) heldTree { return nil }
 func letGo(*Watch)                  {}
+
+// leftOpen is not known here, so the helper waits for the socket.
+func (hostProcess) leftOpen(rawfile.FD, bool) bool { return false }

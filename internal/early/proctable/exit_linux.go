@@ -19,6 +19,9 @@ func WatchExit(pid int) ExitWatch {
 	return ExitWatch{pid, pidfd}
 }
 
+// AwaitOr waits until the process has exited, where pidfds tell, or fd can be read.
+func (w ExitWatch) AwaitOr(fd rawfile.FD) { rawfile.AwaitEither(w.pidfd, fd) }
+
 // Signal returns the signal that has just ended the process. It returns 0 if none did, or
 // that is not known: before Linux 6.15, only a process that has yet to be reaped tells.
 func (w ExitWatch) Signal() syscall.Signal {

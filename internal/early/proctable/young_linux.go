@@ -3,6 +3,8 @@ package proctable
 import (
 	"sync"
 	"syscall"
+
+	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
 // These answers about very young processes cost a fraction of a read of /proc.
@@ -80,4 +82,24 @@ func DiedBeforeExec(pid int) bool {
 	}
 	s, err := readStat(pid)
 	return err == nil && s.flags&flagForkNoExec != 0 && s.exiting()
+}
+
+// StoppedForks returns the processes of this very program that were stopped between
+// their fork and their exec.
+func StoppedForks() (forks []ID) {
+	var own, theirs syscall.Stat_t
+	names, _ := rawfile.List("/proc")
+	_ = syscall.Stat("/proc/self/exe", &own)
+	for _, name := range names {
+		pid, isPid := rawfile.Number(name)
+		if !isPid {
+			continue
+		}
+		s, err := readStat(int(pid))
+		if err == nil && s.Stopped && s.flags&flagForkNoExec != 0 &&
+			syscall.Stat(procPath(s.Pid, "exe"), &theirs) == nil && theirs.Dev == own.Dev && theirs.Ino == own.Ino {
+			forks = append(forks, s.ID)
+		}
+	}
+	return forks
 }

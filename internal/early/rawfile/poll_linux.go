@@ -23,21 +23,31 @@ func (fd FD) ReadableSoon() bool {
 }
 
 // Readable waits up to limit until a read of fd would not block.
-func (fd FD) Readable(limit time.Duration) bool { return fd.poll(pollIn, limit) }
+func (fd FD) Readable(limit time.Duration) bool {
+	return poll(limit, pollFD{fd: int32(fd), events: pollIn})
+}
 
 // SleepUntilHangUp is Sleep, but ends when the other end of a socket is closed.
-func (fd FD) SleepUntilHangUp(d time.Duration) { fd.poll(0, d) }
+func (fd FD) SleepUntilHangUp(d time.Duration) { poll(d, pollFD{fd: int32(fd)}) }
+
+// AwaitEither waits until a read of a or b would not block. It passes over one that is -1.
+func AwaitEither(a, b FD) {
+	const decades = (1<<31 - 1) * time.Second
+	poll(decades, pollFD{fd: int32(a), events: pollIn}, pollFD{fd: int32(b), events: pollIn})
+}
 
 const pollIn, pollHangUp = 0x1, 0x10
 
-func (fd FD) poll(events int16, limit time.Duration) bool {
-	poll := struct {
-		fd              int32
-		events, revents int16
-	}{fd: int32(fd), events: events}
+type pollFD struct {
+	fd              int32
+	events, revents int16
+}
+
+// poll reports whether the first of fds is ready.
+func poll(limit time.Duration, fds ...pollFD) bool {
 	left := syscall.NsecToTimespec(int64(limit)) // the kernel counts it down
 	for errno := syscall.EINTR; errno == syscall.EINTR; {
-		_, _, errno = syscall.Syscall6(syscall.SYS_PPOLL, uintptr(unsafe.Pointer(&poll)), 1, uintptr(unsafe.Pointer(&left)), 0, 0, 0)
+		_, _, errno = syscall.Syscall6(syscall.SYS_PPOLL, uintptr(unsafe.Pointer(&fds[0])), uintptr(len(fds)), uintptr(unsafe.Pointer(&left)), 0, 0, 0)
 	}
-	return poll.revents&(pollIn|pollHangUp) != 0
+	return fds[0].revents&(pollIn|pollHangUp) != 0
 }
