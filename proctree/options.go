@@ -91,7 +91,8 @@ type Options struct {
 	// the host gets it back. Without Foreground, opening the terminal fails.
 	//
 	// In that job pgroup and polling cannot tell an orphan from the host's other
-	// processes unless they can read its marker, so they do not claim Tracked.
+	// processes but by its marker, or on Linux its stamp. So elsewhere they do not
+	// claim Tracked.
 	Foreground bool
 
 	// NoHelper starts no helper process, and accepts fewer guarantees: on Unix,

@@ -1,16 +1,17 @@
 // Package pgroup holds a tree in a POSIX session and process group of its own,
 // on Linux, macOS and the BSDs.
 //
-// Members that leave the group are found in the process table, by their parents
-// or by a marker in their environment. One that has lost both escapes, so the
-// backend is Tracked but not Contained.
+// Members that leave the group are found in the process table, by their parents,
+// by a marker in their environment, or on Linux by a stamp: a number in their
+// RLIMIT_LOCKS. One that has none of these escapes, so the backend is Tracked but not
+// Contained.
 package pgroup
 
 import "github.com/goproctree/go-proctree/proctree/driver"
 
 // Driver makes pgroup backends. The zero value is ready to use.
 type Driver struct {
-	// NoMarker keeps PROCTREE_MARKER out of the tree's environment. The backend
+	// NoMarker keeps PROCTREE_MARKER and the stamp out of the tree. The backend
 	// still does what it can, but claims neither Tracked nor DiesWithHost.
 	NoMarker bool
 }
