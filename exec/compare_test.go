@@ -85,12 +85,6 @@ func theirs(ctx context.Context, name string, arg ...string) subject {
 	}
 }
 
-// bothPackages runs test once with each.
-func (all *together) bothPackages(t *testing.T, name string, test func(*testing.T, maker)) {
-	all.run(t, name+"/ours", func(t *testing.T) { test(t, ours) })
-	all.run(t, name+"/theirs", func(t *testing.T) { test(t, theirs) })
-}
-
 func TestSameOutcomesAsOSExec(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -30,6 +30,12 @@ func init() {
 
 func detaching() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
+// bothPackages runs test once with each.
+func (all *together) bothPackages(t *testing.T, name string, test func(*testing.T, maker)) {
+	all.run(t, name+"/ours", func(t *testing.T) { test(t, ours) })
+	all.run(t, name+"/theirs", func(t *testing.T) { test(t, theirs) })
+}
+
 // slowWork outlasts the default linger and grace together.
 const slowWork = 4 * time.Second
 

@@ -183,7 +183,7 @@ func TestLeftoversOutliveTheHost(t *testing.T) {
 					must(t, run(cmd))
 				})
 				leftover := h.Await(t, "leftover")
-				h.kill(t)
+				h.exit(t)
 				witness.Alive(t, leftover)
 				if got, want := witness.Cgroup(leftover.Pid), witness.Cgroup(os.Getpid()); got != want {
 					t.Errorf("the leftover is in the cgroup %s, want %s", got, want)

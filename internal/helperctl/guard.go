@@ -122,7 +122,7 @@ func (g *Guard) Rest() {
 	}
 }
 
-// Succeed, before Set, takes over the slot of a tree that is over. Set then replaces
+// Succeed takes over the slot of a tree that is over. Call Set next, which then replaces
 // what the guard knows of that tree.
 func (g *Guard) Succeed(last *Guard) {
 	host.mu.Lock()
