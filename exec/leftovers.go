@@ -97,14 +97,15 @@ func (t *tree) emptiesWithin(ctx context.Context, limit time.Duration) bool {
 	return t.empties(ctx)
 }
 
-// noteOutputs records the files that may have to be looked for among the leftovers. A
-// tree that settles must not cut off one of the caller's in silence. Any other ends only
+// noteOutputs records the root's files that may have to be looked for among the leftovers.
+// A tree that settles must not cut off one of the caller's in silence. Any other ends only
 // those who hold a pipe that is being copied.
-func (t *tree) noteOutputs(files []*os.File) {
-	for _, f := range files {
+func (t *tree) noteOutputs(roots []*os.File) {
+	for i, f := range t.files {
 		copied := t.streams.copies(f)
-		if copied && !t.settles && t.waitDelay != 0 || !copied && t.settles && !t.cmd.KeepLeftovers && f != nil && f.Name() != os.DevNull {
-			t.outputs = append(t.outputs, identify(f))
+		callers := i > 0 && f != nil && !copied && f.Name() != os.DevNull
+		if t.settles && callers && !t.cmd.KeepLeftovers || !t.settles && copied && t.waitDelay != 0 {
+			t.outputs = append(t.outputs, identify(roots[i])) // under IdleTimeout, a pipe that leads to f
 		}
 	}
 }

@@ -62,7 +62,7 @@ func (c *Cmd) startTree(path string, attr *os.ProcAttr) (*tree, error) {
 func (c *Cmd) newTree(files []*os.File) *tree {
 	o := &c.Options
 	t := &tree{
-		streams: c.streams, waitDelay: c.WaitDelay, traced: traced(c.SysProcAttr), sharesJob: sharesJob(c.SysProcAttr),
+		streams: c.streams, files: files, waitDelay: c.WaitDelay, traced: traced(c.SysProcAttr), sharesJob: sharesJob(c.SysProcAttr),
 		settles: o.Settle != 0 || o.FailOnLeftovers || o.IdleTimeout != 0 || o.Limits != proctree.Limits{} || len(o.Cleanup) > 0,
 		ctx:     context.Background(), callOff: func() bool { return true }, exited: make(chan struct{}),
 	}
@@ -106,7 +106,7 @@ func (t *tree) Start(ctx context.Context, b driver.Backend, spec *driver.Spec) (
 	if _, releases := b.(driver.Releaser); !releases {
 		t.settles = true
 	}
-	t.noteOutputs(spec.Files[1:])
+	t.noteOutputs(spec.Files)
 	return pid, nil
 }
 

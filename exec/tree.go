@@ -34,6 +34,7 @@ type tree struct {
 	backend   driver.Backend
 	root      *os.Process
 	streams   *streams
+	files     []*os.File      // as the caller gave them
 	outputs   []openFile      // by which to know a leftover that holds the output
 	ctx       context.Context // whose end leads to a kill
 	callOff   func() bool     // keeps it from that, or reports that it is too late
