@@ -26,6 +26,10 @@ func (c *Cmd) watchContext() (stop func() error) {
 	}
 	waited, outcome := make(chan struct{}), make(chan error, 1)
 	callOff := sync.OnceValue(context.AfterFunc(c.ctx, func() {
+		if tree != nil && tree.onlyCopying() { // os/exec would have stopped watching
+			outcome <- nil
+			return
+		}
 		err := c.cancel()
 		if tree != nil {
 			tree.allow(delay)

@@ -64,7 +64,8 @@ type subject struct {
 	cancel         *func() error
 	waitDelay      *time.Duration
 	pid            func() int
-	kill           func() error
+	kill, release  func() error
+	signal         func(os.Signal) error
 }
 
 type maker func(ctx context.Context, name string, arg ...string) subject
@@ -73,7 +74,8 @@ func ours(ctx context.Context, name string, arg ...string) subject {
 	c := exec.CommandContext(ctx, name, arg...)
 	return subject{
 		c, &c.Path, &c.Dir, &c.Env, &c.Stdin, &c.Stdout, &c.Stderr, &c.ProcessState, &c.SysProcAttr, &c.Cancel, &c.WaitDelay,
-		func() int { return c.Process.Pid }, func() error { return c.Process.Kill() },
+		func() int { return c.Process.Pid }, func() error { return c.Process.Kill() }, func() error { return c.Process.Release() },
+		func(sig os.Signal) error { return c.Process.Signal(sig) },
 	}
 }
 
@@ -81,7 +83,8 @@ func theirs(ctx context.Context, name string, arg ...string) subject {
 	c := osexec.CommandContext(ctx, name, arg...)
 	return subject{
 		c, &c.Path, &c.Dir, &c.Env, &c.Stdin, &c.Stdout, &c.Stderr, &c.ProcessState, &c.SysProcAttr, &c.Cancel, &c.WaitDelay,
-		func() int { return c.Process.Pid }, func() error { return c.Process.Kill() },
+		func() int { return c.Process.Pid }, func() error { return c.Process.Kill() }, func() error { return c.Process.Release() },
+		func(sig os.Signal) error { return c.Process.Signal(sig) },
 	}
 }
 

@@ -45,18 +45,21 @@ func TestSameEndingsAsOSExec(t *testing.T) {
 	var all together
 	defer all.Wait()
 	for name, test := range map[string]func(*testing.T, maker){
-		"late output":            lateOutput,
-		"late input":             lateInput,
-		"own Cancel":             ownCancel,
-		"own Cancel and exit":    ownCancelAndExit,
-		"Ctrl-C":                 func(t *testing.T, command maker) { ctrlC(t, command, false) },
-		"Ctrl-C that is handled": func(t *testing.T, command maker) { ctrlC(t, command, true) },
-		"SIGINT to the group":    interruptedGroup,
-		"signal to the parent":   signalToTheParent,
-		"waited for by its pid":  waitedForByPid,
-		"a group that is joined": joinedGroup,
-		"sidecar":                sidecar,
-		"paused host":            pausedHost,
+		"late output":              lateOutput,
+		"late input":               lateInput,
+		"own Cancel":               ownCancel,
+		"own Cancel and exit":      ownCancelAndExit,
+		"a Cancel that waits":      waitingCancel,
+		"a slow writer at the end": slowWriterAtTheEnd,
+		"released during Wait":     releasedDuringWait,
+		"Ctrl-C":                   func(t *testing.T, command maker) { ctrlC(t, command, false) },
+		"Ctrl-C that is handled":   func(t *testing.T, command maker) { ctrlC(t, command, true) },
+		"SIGINT to the group":      interruptedGroup,
+		"signal to the parent":     signalToTheParent,
+		"waited for by its pid":    waitedForByPid,
+		"a group that is joined":   joinedGroup,
+		"sidecar":                  sidecar,
+		"paused host":              pausedHost,
 	} {
 		all.bothPackages(t, name, test)
 	}
@@ -122,6 +125,62 @@ func ownCancelAndExit(t *testing.T, command maker) {
 	})
 	h.exit(t)
 	wantFlushed(t, h.Board)
+}
+
+func waitingCancel(t *testing.T, command maker) {
+	b := fixture.NewBoard(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	c := command(ctx, fixture.Path(), fixture.Args(leave(b, fixture.NoStdio), b.Mark("root"), fixture.Hang())...)
+	*c.waitDelay, *c.cancel = 100*time.Millisecond, func() error {
+		patience, stop := context.WithTimeout(t.Context(), witness.Patience)
+		defer stop()
+		err := c.signal(syscall.SIGTERM)
+		if witness.Poll(patience, func() bool { return c.signal(syscall.Signal(0)) != nil }) != nil {
+			t.Error("the command seems never to exit")
+		}
+		return err
+	}
+	must(t, c.methods.Start())
+	b.Await(t, "root")
+	cancel()
+	if err := c.methods.Wait(); err == nil || err.Error() != "signal: terminated" {
+		t.Errorf("got %v", err)
+	}
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+// The context ends when all is over but the copying.
+func slowWriterAtTheEnd(t *testing.T, command maker) {
+	ctx, cancel := context.WithCancel(t.Context())
+	c := command(ctx, "echo")
+	*c.cancel = func() error { return nil }
+	*c.stdout = writerFunc(func(p []byte) (int, error) {
+		_ = witness.Poll(t.Context(), func() bool { return c.signal(syscall.Signal(0)) != nil })
+		time.Sleep(time.Second)
+		cancel()
+		time.Sleep(100 * time.Millisecond)
+		return len(p), nil
+	})
+	must(t, c.methods.Run())
+}
+
+func releasedDuringWait(t *testing.T, command maker) {
+	b := fixture.NewBoard(t)
+	c := command(context.Background(), fixture.Path(), fixture.Args(b.Mark("root"), b.After("released"), fixture.Print("late"))...)
+	var out strings.Builder
+	*c.stdout = &out
+	must(t, c.methods.Start())
+	waited := make(chan error)
+	go func() { waited <- c.methods.Wait() }()
+	b.Await(t, "root")
+	time.Sleep(time.Second) // for Wait to begin
+	must(t, errors.Join(c.release(), b.Post("released")))
+	if err := <-waited; err != nil || out.String() != "late" {
+		t.Errorf("got %q, %v", out.String(), err)
+	}
 }
 
 func startDrainer(t *testing.T, command maker, b fixture.Board) {

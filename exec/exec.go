@@ -152,7 +152,7 @@ func (c *Cmd) launch() error {
 	}
 	c.streams.startCopying()
 	if c.origin != nil {
-		c.origin.Process, _ = os.FindProcess(c.Process.Pid) // for its Cancel; a root that has gone needs none
+		c.origin.Process = c.Process.root() // for its Cancel
 	}
 	if c.cancellable() {
 		c.stopWatching = c.watchContext()
@@ -205,8 +205,9 @@ func (c *Cmd) argv() []string {
 // let go as Wait returns.
 //
 // If the command succeeded, but a process that held its output had to be ended or
-// cut off, the error is [ErrWaitDelay]. A slow Stdout never causes that. Members that
-// could not be killed, and the failures that Options ask for, are joined to the error.
+// cut off, the error is [ErrWaitDelay]. Output that only waits for a slow Stdout is
+// delivered. Members that could not be killed,
+// and the failures that Options ask for, are joined to the error.
 func (c *Cmd) Wait() error {
 	switch {
 	case c.Process == nil:
@@ -216,7 +217,7 @@ func (c *Cmd) Wait() error {
 	}
 	// A tree is held, and its root's pid reserved, until the output has ended.
 	tree := c.Process.tree()
-	holding := tree != nil && !tree.traced
+	holding := tree != nil && !tree.traced && !tree.released.Load() && tree.awaitRoot()
 	cut := holding && tree.awaitOutput()
 
 	state, err := c.Process.Wait()

@@ -14,14 +14,14 @@ import (
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
-// lookInterval is how often a tree that settles is looked at, and how long any other
-// waits for Wait before it is.
+// lookInterval is how often a leftover's hold on the output is looked at. It is also how
+// long a tree waits for Wait before it is first scanned.
 const lookInterval = 50 * time.Millisecond
 
 // Settle implements backend.DropIn. It is the second stage of the tree's life.
 func (t *tree) Settle(ctx context.Context, exit driver.Exit) backend.Settled {
-	if t.sharesJob && !t.signalled.Load() && t.ctx.Err() == nil {
-		yieldToJobSignal(exit)
+	if t.sharesJob && diedOfJobSignal(exit) && !t.signalled.Load() && t.ctx.Err() == nil && !t.empties(wait.Ended) {
+		yieldToJobSignal()
 	}
 	close(t.exited)
 	if t.waiting.Load() && !t.settles && t.streams.copyNothing() && t.callOff() {
@@ -45,14 +45,20 @@ func (t *tree) Settle(ctx context.Context, exit driver.Exit) backend.Settled {
 // keepLeftovers does nothing for a command that is being waited for. Any other may
 // never be, so it lets the leftovers outlive the host, and looks now and then for their end.
 func (t *tree) keepLeftovers(ctx context.Context) (empty bool) {
-	longest := time.Second
-	for pause := time.Millisecond; !t.waiting.Load(); pause = min(2*pause, longest) {
-		if longest == time.Second && !t.streams.beingRead() {
+	read, pause := true, time.Millisecond
+	for slept, nextScan := time.Duration(0), lookInterval; !t.waiting.Load(); slept += pause {
+		if read && !t.streams.beingRead() {
 			t.changeFate(func(f *fate.Fate) { f.Outlives = t.ctx.Err() == nil })
-			longest = time.Minute
+			read = false
 		}
-		if pause > lookInterval && t.empties(wait.Ended) {
-			return true
+		if slept >= nextScan {
+			if t.empties(wait.Ended) {
+				return true
+			}
+			nextScan = slept + min(slept, time.Minute)
+		}
+		if pause = min(2*pause, lookInterval); !read {
+			pause = nextScan - slept
 		}
 		if wait.Sleep(ctx, pause) != nil {
 			break

@@ -206,3 +206,22 @@ func TestASettlingTreesPipeEndsWithoutWait(t *testing.T) {
 		t.Errorf("got %q, %v, and then %v", out, err, waitErr)
 	}
 }
+
+func TestAKillThatRacesWithWaitTellsTheTruth(t *testing.T) {
+	eachDriver(t, func(t *testing.T, opts proctree.Options) {
+		for round := range 5 {
+			b := fixture.NewBoard(t)
+			cmd := command(leave(b, fixture.NoStdio))
+			cmd.Options = opts
+			must(t, cmd.Start())
+			exec.AwaitExit(cmd)
+			waited := make(chan error)
+			go func() { waited <- cmd.Wait() }()
+			time.Sleep(time.Duration(round) * 200 * time.Microsecond)
+			if err := cmd.Process.Kill(); b.Await(t, "leftover").Alive() != errors.Is(err, os.ErrProcessDone) {
+				t.Errorf("Kill gave %v, with the leftover alive: %v", err, b.Await(t, "leftover").Alive())
+			}
+			must(t, <-waited)
+		}
+	})
+}

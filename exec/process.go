@@ -67,6 +67,18 @@ func (p *Process) tree() *tree {
 	return t
 }
 
+// root returns the command alone, as os/exec would have it.
+func (p *Process) root() *os.Process {
+	switch t := p.tree(); {
+	case t == nil:
+		return p.control.(*os.Process)
+	case t.ownChild:
+		return t.root
+	}
+	root, _ := os.FindProcess(p.Pid) // the tree's own is released, which changes its Pid
+	return root
+}
+
 // startProcess starts a tree. If no backend works here and Options insist on
 // nothing, it starts a plain process, as os/exec would.
 func (c *Cmd) startProcess(path string, attr *os.ProcAttr) (*Process, error) {

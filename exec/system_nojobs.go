@@ -15,4 +15,5 @@ func sharesJob(*syscall.SysProcAttr) bool { return false }
 func traced(*syscall.SysProcAttr) bool    { return false }
 func stopped(*os.ProcessState) bool       { return false }
 func hasTerminal() bool                   { return false }
-func yieldToJobSignal(driver.Exit)        {}
+func diedOfJobSignal(driver.Exit) bool    { return false }
+func yieldToJobSignal()                   {}

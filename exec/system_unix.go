@@ -5,6 +5,7 @@ package exec
 import (
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -41,14 +42,15 @@ var hasTerminal = sync.OnceValue(func() bool {
 	return t != nil
 })
 
-// yieldToJobSignal pauses if the root died of a signal that is sent to whole jobs. The
-// host may be about to die of it too, and must not first let the leftovers go. The pause
-// is on the system's clock, which runs under testing/synctest too.
-func yieldToJobSignal(exit driver.Exit) {
-	switch exit.Signal {
-	case syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM:
-		for range 10 { // a signal cuts one short
-			rawfile.Sleep(10 * time.Millisecond)
-		}
+// diedOfJobSignal reports whether the root died of a signal that is sent to whole jobs.
+func diedOfJobSignal(exit driver.Exit) bool {
+	return slices.Contains([]syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM}, exit.Signal)
+}
+
+// yieldToJobSignal gives the host time to die of that signal too, before it lets the
+// leftovers go. The pause is on the system's clock, which runs under testing/synctest too.
+func yieldToJobSignal() {
+	for range 10 { // a signal cuts one short
+		rawfile.Sleep(10 * time.Millisecond)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -50,7 +51,7 @@ type tree struct {
 
 	signalled atomic.Bool // the caller has signalled the root
 	waiting   atomic.Bool // Wait has been called
-	waited    atomic.Bool // and has returned
+	waited    atomic.Bool // and has come to the reaping
 	released  atomic.Bool
 	cutOutput atomic.Bool // a leftover that held the output was stopped or let go
 
@@ -70,14 +71,14 @@ func (t *tree) changeFate(change func(*fate.Fate)) {
 
 // allow gives members that Cancel has asked to exit their time, even if the host dies.
 func (t *tree) allow(delay time.Duration) {
-	t.changeFate(func(f *fate.Fate) { f.Outlives, f.Linger = false, delay })
+	t.changeFate(func(f *fate.Fate) { f.Outlives, f.Allowed = false, delay })
 }
 
 func (t *tree) Kill() error {
 	switch {
 	case t.released.Load():
 		return errReleased
-	case t.waited.Load():
+	case t.waited.Load() && wait.Closed(t.cmd.Done()):
 		return os.ErrProcessDone
 	}
 	defer t.markEnded()
@@ -86,17 +87,21 @@ func (t *tree) Kill() error {
 	}
 	// The root's status will not show the kill.
 	leftovers, _ := t.cmd.Members() // the kill reports a failure
-	if t.outputHeld(leftovers) {
-		t.cutOutput.Store(true)
-	} else if len(leftovers) == 0 && t.waiting.Load() {
-		return firstError(t.cmd.Kill(), os.ErrProcessDone) // as under os/exec, Wait then succeeds
+	cut := t.outputHeld(leftovers)
+	t.cutOutput.CompareAndSwap(false, cut)
+	err := t.cmd.Kill()
+	if err == nil && t.waiting.Load() && (len(leftovers) == 0 && !cut || t.endedBy(proctree.StepRelease)) {
+		return os.ErrProcessDone // there was nothing to kill, or Wait has just let it go
 	}
-	return t.cmd.Kill()
+	return err
 }
 
 func (t *tree) Signal(sig os.Signal) error {
-	if sig == os.Kill || t.released.Load() {
+	switch {
+	case sig == os.Kill || t.released.Load():
 		return t.Kill()
+	case t.waiting.Load() && wait.Closed(t.exited): // os/exec would have reaped it
+		return os.ErrProcessDone
 	}
 	t.signalled.Store(true)
 	if t.ownChild {
@@ -109,30 +114,46 @@ func (t *tree) Signal(sig os.Signal) error {
 	return err
 }
 
+// endedBy is false of a tree that is not over.
+func (t *tree) endedBy(steps ...proctree.Step) bool {
+	result := t.cmd.Result()
+	return result != nil && slices.Contains(steps, result.EndedBy)
+}
+
+// onlyCopying reports whether all that Wait still waits for is a slow writer.
+func (t *tree) onlyCopying() bool {
+	if !t.waiting.Load() || !wait.Closed(t.exited) || t.streams.copyNothing() || t.streams.copyHeld() {
+		return false
+	}
+	leftovers, err := t.cmd.Members()
+	return err == nil && len(leftovers) == 0
+}
+
 // rootExited asks the system, which may know before the second stage has begun.
 func (t *tree) rootExited() bool {
 	return wait.Closed(t.exited) || errors.Is(t.cmd.SignalRoot(nullSignal), os.ErrProcessDone)
 }
 
-// awaitRoot returns at the end of the first stage.
-func (t *tree) awaitRoot() {
+// awaitRoot waits out the first stage. It reports false if the tree is over and the root
+// may still run, having been released or survived a kill.
+func (t *tree) awaitRoot() (exited bool) {
 	t.waiting.Store(true)
 	select {
 	case <-t.exited:
+		return true
 	case <-t.cmd.Done():
+		return wait.Closed(t.exited) || !t.cmd.Result().Exit.Unknown
 	}
 }
 
-// awaitOutput waits for the root and then for the copying. It reports whether
-// WaitDelay has cut that short.
+// awaitOutput waits out the second stage. It reports whether WaitDelay has cut that short.
 func (t *tree) awaitOutput() (cut bool) {
-	t.awaitRoot()
-	if t.released.Load() || t.streams.copyNothing() {
+	defer t.finish()
+	if t.streams.copyNothing() {
 		return false
 	}
 	go func() { // a process outside the tree may hold a pipe
-		<-t.cmd.Done()
-		if step := t.cmd.Result().EndedBy; t.settles || step == proctree.StepTerminate || step == proctree.StepKill {
+		if <-t.cmd.Done(); t.settles || t.endedBy(proctree.StepTerminate, proctree.StepKill) {
 			t.markEnded()
 		}
 	}()
@@ -145,43 +166,46 @@ func (t *tree) awaitOutput() (cut bool) {
 	return cut
 }
 
+// finish lets go of what remains, unless that is being ended, and waits until the tree is over.
+func (t *tree) finish() {
+	if !t.settles && t.callOff() {
+		_ = t.cmd.Release() // trouble reports a failure
+	}
+	<-t.cmd.Done()
+}
+
 func (t *tree) Wait() (state *os.ProcessState, err error) {
-	if t.released.Load() {
+	if t.released.Load() && !t.waiting.Load() {
 		return nil, syscall.EINVAL
 	}
-	early := t.traced && t.ownChild
-	if early {
+	if t.traced && t.ownChild {
 		if state, err = t.root.Wait(); err != nil || stopped(state) {
 			return state, err
 		}
 	}
-	t.awaitRoot()
-	if !t.settles && t.callOff() {
-		_ = t.cmd.Release() // trouble reports a failure
+	// A Cancel may be the caller, and the members' time begins only when that has returned.
+	if t.awaitRoot(); t.ctx.Err() == nil || t.traced || !t.ownChild || t.callOff() {
+		t.finish()
 	}
-	failure := t.cmd.Wait()
 	switch again := t.waited.Swap(true); {
-	case early:
+	case state != nil:
 		return state, nil
-	case t.ownChild && (wait.Closed(t.exited) || !t.cmd.Result().Exit.Unknown):
+	case t.ownChild:
 		return t.root.Wait()
 	case again:
 		return nil, os.NewSyscallError("wait", errNoChild)
-	case t.ownChild: // it survived a kill, or was released
-		go t.root.Wait() //nolint:errcheck // only so that it leaves no zombie
-	default:
-		_ = t.root.Release()
-		if state = t.cmd.Result().ProcessState; state != nil {
-			return state, nil
-		}
 	}
-	return nil, failure
+	_ = t.root.Release()
+	if state = t.cmd.Result().ProcessState; state == nil {
+		return nil, t.cmd.Wait()
+	}
+	return state, nil
 }
 
 // trouble returns what went wrong with a tree that is over, but for the root's exit
-// status. A nil tree has none.
+// status. A nil tree has none, and nor has a released one.
 func (t *tree) trouble() error {
-	if t == nil || !wait.Closed(t.cmd.Done()) {
+	if t == nil || !wait.Closed(t.cmd.Done()) || t.endedBy(proctree.StepRelease) && t.cmd.Result().Exit.Unknown {
 		return nil
 	}
 	err := t.cmd.Wait()
@@ -193,7 +217,10 @@ func (t *tree) trouble() error {
 
 func (t *tree) Release() error {
 	t.released.Store(true)
-	return errors.Join(t.cmd.Release(), t.root.Release())
+	if !t.waiting.Load() { // or else Wait needs it, and frees it
+		_ = t.root.Release()
+	}
+	return t.cmd.Release()
 }
 
 func (t *tree) WithHandle(f func(handle uintptr)) error {

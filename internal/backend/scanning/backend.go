@@ -197,7 +197,9 @@ func (b *tree) empty(ctx context.Context, step func() error) error {
 		}
 	}
 	if err == nil {
-		b.killGroup() // for a member that forks and exits faster than any scan
+		if !b.leaveRoot { // or else the group is still the caller's to join
+			b.killGroup() // for a member that forks and exits faster than any scan
+		}
 		b.root.Hurry()
 		b.MarkEmpty()
 	}

@@ -15,11 +15,12 @@ type Fate struct {
 	// SurvivesExec keeps the tree for as long as the host's pid lasts.
 	SurvivesExec bool
 
-	// Linger replaces the driver's, if it is longer.
-	Linger time.Duration
+	// Allowed, if positive, says that the members have been asked to exit. They get that
+	// long, and are then killed.
+	Allowed time.Duration
 
-	// Interrupted does the same if Ctrl-C may have ended the host, and so have reached
-	// the members too. That is so if the host died of SIGINT. If it is OnTerminal, it
+	// Interrupted replaces a shorter Linger if Ctrl-C may have ended the host, and so have
+	// reached the members too. That is so if the host died of SIGINT. If it is OnTerminal, it
 	// is so unless it died of another signal: it may have handled the key, and exited.
 	Interrupted time.Duration
 	OnTerminal  bool

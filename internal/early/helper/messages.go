@@ -60,7 +60,7 @@ func (o *Order) fields(c *codec) {
 	list(c, &o.Unasked, processID)
 	flag(c, &o.Fate.Outlives)
 	flag(c, &o.Fate.SurvivesExec)
-	number(c, &o.Fate.Linger)
+	number(c, &o.Fate.Allowed)
 	number(c, &o.Fate.Interrupted)
 	flag(c, &o.Fate.OnTerminal)
 }

@@ -84,9 +84,12 @@ func (p *parting) finish(time.Duration) (news []update, hostDead bool) {
 	return news, true
 }
 
-// bereave marks a tree to be ended, with the Linger that its Fate gives it.
+// bereave marks a tree to be ended, in the time that its Fate gives it.
 func (p *parting) bereave(u update) update {
-	u.hostDead, u.Linger = true, max(u.Linger, u.Fate.Linger)
+	u.hostDead = true
+	if u.Fate.Allowed > 0 {
+		u.Linger, u.Grace = u.Fate.Allowed, 0
+	}
 	if u.Fate.Interrupted > u.Linger {
 		if sig := p.host.exit.Signal(); sig == syscall.SIGINT || sig == 0 && u.Fate.OnTerminal {
 			u.Linger = u.Fate.Interrupted
