@@ -85,9 +85,7 @@ func (c *Conn) stopBecause(cause error) {
 
 // exited reports, without waiting, whether the root is known to have exited.
 func (c *Conn) exited() bool {
-	ctx, cancel := context.WithCancel(context.Background())
-	cancel()
-	_, err := c.cmd.WaitRoot(ctx)
+	_, err := c.cmd.WaitRoot(wait.Ended)
 	return err == nil || wait.Closed(c.cmd.Done())
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/printable"
 	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree"
@@ -72,11 +73,9 @@ func Command(t testing.TB, name string, arg ...string) *proctree.Cmd {
 
 // finish ends cmd's tree and returns its result, or nil if it never started.
 func finish(cmd *proctree.Cmd) *proctree.Result {
-	now, cancel := context.WithCancel(context.Background())
-	cancel()
 	// Once the root has exited the tree ends by itself, and a Stop would cut
 	// short the time in which a leak shows.
-	switch _, err := cmd.WaitRoot(now); {
+	switch _, err := cmd.WaitRoot(wait.Ended); {
 	case errors.Is(err, proctree.ErrNotStarted):
 		return nil
 	case err != nil, cmd.HoldLeftovers:

@@ -4,8 +4,8 @@
 // It knows a member by its parent, by a marker in its environment, or on Linux by a
 // stamp in its RLIMIT_LOCKS. It identifies it by its start time as well as its id, and
 // remembers it after its parent has gone. One scan serves all trees. A member that
-// loses every tie between two scans escapes,
-// so the backend is Tracked but not Contained.
+// loses every tie between two scans escapes, so the backend is Tracked but not
+// Contained.
 package polling
 
 import "github.com/goproctree/go-proctree/proctree/driver"

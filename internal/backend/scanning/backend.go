@@ -236,9 +236,11 @@ func (b *tree) Kill(ctx context.Context) error {
 	})
 }
 
-// killGroup needs no scan.
+// killGroup kills what can be reached without a scan: the root, and its group unless a
+// stranger may have joined that.
 func (b *tree) killGroup() {
-	if _ = b.root.Signal(os.Kill); !b.Tree.LostGroup() {
+	_ = b.root.Signal(os.Kill) // it may have exited
+	if !b.Tree.LostGroup() {
 		b.root.KillGroup()
 	}
 }
