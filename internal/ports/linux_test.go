@@ -5,6 +5,7 @@ package ports
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"net/netip"
 	"os"
 	"slices"
@@ -17,15 +18,15 @@ func FuzzParseRow(f *testing.F) {
 	f.Add("0: 0100007F:0BB8 00000000:0000 0A 00000000:00000000 00:00000000 00000000 0 0 4242 1")
 	f.Add("sl local_address rem_address st tx_queue rx_queue tr tm->when retrnsmt uid timeout inode")
 	f.Fuzz(func(t *testing.T, row string) {
-		if addr, inode, ok := parseRow(row); ok && (!addr.IsValid() || !strings.Contains(row, inode)) {
-			t.Errorf("%q gave %v and %q", row, addr, inode)
+		if s, inode, ok := parseRow(row); ok && (!s.local.addr.IsValid() || !strings.Contains(row, fmt.Sprint(inode))) {
+			t.Errorf("%q gave %v and %d", row, s, inode)
 		}
 	})
 }
 
 // The kernel may give any bytes, and stop short in the middle of a record.
 func FuzzMacOSAnswers(f *testing.F) {
-	listening, _ := binary.Append(nil, binary.LittleEndian, socket("[::1]:3000", 2, 1))
+	listening, _ := binary.Append(nil, binary.LittleEndian, tcpInfo("[::1]:3000", 2, 1))
 	f.Add([]byte{7, 0, 0, 0}, []byte{3, 0, 0, 0, 2, 0, 0, 0}, listening)
 	f.Add([]byte{7, 0, 0, 0, 8}, []byte{3, 0, 0, 0, 2}, []byte{})
 	f.Fuzz(func(t *testing.T, pids, fds, info []byte) {
@@ -35,7 +36,7 @@ func FuzzMacOSAnswers(f *testing.F) {
 			return len(answer), nil
 		})
 		found, err := kernel.on(3000)
-		if err != nil || slices.ContainsFunc(found, func(l Listener) bool { return !l.Addr.IsValid() || l.Addr.Port() != 3000 }) {
+		if err != nil || slices.ContainsFunc(listeners(found), func(l Listener) bool { return !l.Addr.IsValid() || l.Addr.Port() != 3000 }) {
 			t.Errorf("got %v, %v", found, err)
 		}
 	})
@@ -61,7 +62,7 @@ type socketFDInfo struct {
 	State                  int32
 }
 
-func socket(text string, kind, state int32) socketFDInfo {
+func tcpInfo(text string, kind, state int32) socketFDInfo {
 	addr := netip.MustParseAddrPort(text)
 	info := socketFDInfo{Kind: kind, State: state, Version: 2, Local: addr.Addr().As16()}
 	if addr.Addr().Is4() {
@@ -74,7 +75,7 @@ func socket(text string, kind, state int32) socketFDInfo {
 
 func TestMacOSAnswers(t *testing.T) {
 	const foreign, gone, server = 1, 2, 3
-	sockets := []socketFDInfo{socket("127.0.0.1:3000", 2, 1), socket("[::1]:3001", 2, 1), socket("127.0.0.1:3000", 2, 4), socket("0.0.0.0:3000", 1, 1)}
+	sockets := []socketFDInfo{tcpInfo("127.0.0.1:3000", 2, 1), tcpInfo("[::1]:3001", 2, 1), tcpInfo("127.0.0.1:3000", 2, 4), tcpInfo("0.0.0.0:3000", 1, 1)}
 	kernel := procInfo(func(call, pid, flavor, arg int, buf []byte) (int, error) {
 		switch {
 		case buf == nil:
@@ -93,10 +94,58 @@ func TestMacOSAnswers(t *testing.T) {
 		return 0, syscall.EBADF
 	})
 	want := []Listener{{netip.MustParseAddrPort("127.0.0.1:3000"), server}, {netip.MustParseAddrPort("[::1]:3001"), server}}
-	if got, err := kernel.on(3000); err != nil || !slices.Equal(got, want[:1]) {
+	if got, err := kernel.on(3000); err != nil || !slices.Equal(listeners(got), want[:1]) {
 		t.Errorf("on = %v, %v", got, err)
 	}
-	if got, err := kernel.of([]int{foreign, gone, server}); !errors.Is(err, os.ErrPermission) || !slices.Equal(got, want) {
+	if got, err := kernel.of([]int{foreign, gone, server}); !errors.Is(err, os.ErrPermission) || !slices.Equal(listeners(got), want) {
 		t.Errorf("of = %v, %v", got, err)
+	}
+}
+
+// unixFDInfo is socketFDInfo for a Unix socket.
+type unixFDInfo struct {
+	_         [24 + 136]byte
+	Socket, _ uint64
+	_         [3]int32
+	Options   int16
+	_         [7]int16
+	_         uint32
+	_         [2][24]byte
+	Kind, _   int32
+	Peer, _   uint64
+	_         [2]byte // sun_len, sun_family
+	Path      [104]byte
+}
+
+func TestMacOSClients(t *testing.T) {
+	tcp := func(local, remote string, state int32) socketFDInfo {
+		info, far := tcpInfo(local, 2, state), tcpInfo(remote, 2, state)
+		info.Foreign, info.ForeignPort = far.Local, far.LocalPort
+		return info
+	}
+	unix := func(path string, options int16, id, peer uint64) unixFDInfo {
+		info := unixFDInfo{Kind: 3, Options: options, Socket: id, Peer: peer}
+		copy(info.Path[:], path)
+		return info
+	}
+	var sockets []socket
+	for _, record := range []any{
+		tcp("0.0.0.0:1", "0.0.0.0:0", 1), tcp("127.0.0.1:1", "127.0.0.1:50001", 4),
+		tcp("0.0.0.0:2", "0.0.0.0:0", 1), tcp("127.0.0.1:2", "127.0.0.1:50002", 4), tcp("127.0.0.1:50002", "127.0.0.1:2", 4),
+		tcp("0.0.0.0:3", "0.0.0.0:0", 1), tcp("127.0.0.1:3", "127.0.0.1:50003", 5),
+		unix("/used", 2, 10, 0), unix("/used", 0, 11, 12),
+		unix("/own", 2, 20, 0), unix("/own", 0, 21, 22), unix("", 0, 22, 21),
+		unix("/left", 2, 30, 0), unix("/left", 0, 31, 0),
+	} {
+		info := make([]byte, socketInfoSize)
+		if _, err := binary.Encode(info, binary.LittleEndian, record); err != nil {
+			t.Fatal(err)
+		}
+		if s, ok := decodeSocket(info); ok {
+			sockets = append(sockets, s)
+		}
+	}
+	if got, want := inUse(sockets), []Service{{Port: 1}, {Path: "/used"}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

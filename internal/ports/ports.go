@@ -1,6 +1,6 @@
-// Package ports says which processes listen on which TCP ports. It asks the
-// kernel, and runs no program. On a system that cannot tell, its errors match
-// [errors.ErrUnsupported].
+// Package ports says which processes listen on which TCP ports, and whether they
+// have a client. It asks the kernel, and runs no program. On a system that cannot
+// tell, its errors match [errors.ErrUnsupported].
 package ports
 
 import (
@@ -18,6 +18,20 @@ type Listener struct {
 	Pid  int // 0 if the system does not show the caller who holds the socket
 }
 
+// A socket is one process's hold on a TCP or Unix socket that listens or is connected.
+type socket struct {
+	pid           int
+	listening     bool
+	local, remote endpoint
+	path          string // what a Unix socket is bound to; an accepted one has its listener's
+}
+
+// An endpoint is one end of a connection.
+type endpoint struct {
+	addr netip.AddrPort // for TCP
+	id   uint64         // for a Unix socket: the kernel's number for it
+}
+
 // On returns the listeners on port, for IPv4 and IPv6. macOS shows other users'
 // sockets only to root.
 func On(port uint16) ([]Listener, error) {
@@ -25,7 +39,7 @@ func On(port uint16) ([]Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("finding who listens on port %d: %w", port, err)
 	}
-	return inOrder(found), nil
+	return listeners(found), nil
 }
 
 // Of returns the listeners among pids. If the caller may not look at some of
@@ -35,7 +49,7 @@ func Of(pids []int) ([]Listener, error) {
 	if err != nil {
 		err = fmt.Errorf("listing listening ports: %w", err)
 	}
-	return inOrder(found), err
+	return listeners(found), err
 }
 
 // Parse reads a port's number.
@@ -47,7 +61,12 @@ func Parse(text string) (uint16, error) {
 	return uint16(port), nil
 }
 
-func inOrder(found []Listener) []Listener {
+func listeners(sockets []socket) (found []Listener) {
+	for _, s := range sockets {
+		if s.listening && s.local.addr.IsValid() {
+			found = append(found, Listener{s.local.addr, s.pid})
+		}
+	}
 	slices.SortFunc(found, func(a, b Listener) int {
 		return cmp.Or(cmp.Compare(a.Addr.Port(), b.Addr.Port()), a.Addr.Compare(b.Addr), cmp.Compare(a.Pid, b.Pid))
 	})

@@ -9,17 +9,18 @@ import (
 	"maps"
 	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 )
 
-// sockets holds listening sockets, by the target of a descriptor's link to one.
-type sockets map[string]netip.AddrPort
+// A table holds TCP sockets by inode.
+type table map[uint32]socket
 
-func on(port uint16) ([]Listener, error) {
-	all, err := listening()
-	maps.DeleteFunc(all, func(_ string, addr netip.AddrPort) bool { return addr.Port() != port })
+func on(port uint16) ([]socket, error) {
+	all, err := tcpSockets()
+	maps.DeleteFunc(all, func(_ uint32, s socket) bool { return !s.listening || s.local.addr.Port() != port })
 	if err != nil || len(all) == 0 {
 		return nil, err
 	}
@@ -27,47 +28,60 @@ func on(port uint16) ([]Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	var found []Listener
+	var found []socket
 	unclaimed := maps.Clone(all)
 	for _, name := range names {
 		pid, err := strconv.Atoi(name)
 		if err != nil {
 			continue
 		}
-		held, err := all.heldBy(pid)
+		inodes, err := heldBy(pid)
 		if err != nil && !errors.Is(err, os.ErrPermission) {
 			return nil, err
 		}
-		for _, link := range held {
-			found = append(found, Listener{all[link], pid})
-			delete(unclaimed, link)
+		for _, inode := range inodes {
+			if s, ok := all[inode]; ok {
+				s.pid = pid
+				found = append(found, s)
+				delete(unclaimed, inode)
+			}
 		}
 	}
-	for _, addr := range unclaimed {
-		found = append(found, Listener{Addr: addr})
-	}
-	return found, nil
+	return slices.AppendSeq(found, maps.Values(unclaimed)), nil
 }
 
-func of(pids []int) (found []Listener, failed error) {
-	all, err := listening()
-	if err != nil || len(all) == 0 {
+func of(pids []int) (found []socket, failed error) {
+	all, err := tcpSockets()
+	if err != nil {
 		return nil, err
 	}
 	for _, pid := range pids {
-		held, err := all.heldBy(pid)
+		inodes, err := heldBy(pid)
 		if err != nil {
 			failed = err
 		}
-		for _, link := range held {
-			found = append(found, Listener{all[link], pid})
+		for _, inode := range inodes {
+			s, ok := all[inode]
+			if !ok {
+				s, ok = unixSocket(inode)
+			}
+			if s.pid = pid; ok {
+				found = append(found, s)
+			}
 		}
 	}
 	return found, failed
 }
 
-// heldBy returns those of s that pid has open. One that has exited has none.
-func (s sockets) heldBy(pid int) (links []string, err error) {
+// Inode returns the socket that a link in /proc/PID/fd names, if it names one.
+func Inode(link string) (inode uint32, ok bool) {
+	digits, ok := strings.CutPrefix(link, "socket:[")
+	number, err := strconv.ParseUint(strings.TrimSuffix(digits, "]"), 10, 32)
+	return uint32(number), ok && err == nil
+}
+
+// heldBy returns the sockets that pid has open. One that has exited has none.
+func heldBy(pid int) (inodes []uint32, err error) {
 	dir := "/proc/" + strconv.Itoa(pid) + "/fd/"
 	fds, err := list(dir)
 	for _, fd := range fds {
@@ -75,14 +89,14 @@ func (s sockets) heldBy(pid int) (links []string, err error) {
 		if errors.Is(err, os.ErrPermission) {
 			return nil, err
 		}
-		if s[link].IsValid() {
-			links = append(links, link)
+		if inode, ok := Inode(link); ok {
+			inodes = append(inodes, inode)
 		}
 	}
 	if errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ESRCH) {
 		err = nil
 	}
-	return links, err
+	return inodes, err
 }
 
 func list(dir string) ([]string, error) {
@@ -94,9 +108,9 @@ func list(dir string) ([]string, error) {
 	return f.Readdirnames(0)
 }
 
-// listening returns the sockets of the caller's network namespace.
-func listening() (sockets, error) {
-	all := sockets{}
+// tcpSockets returns those of the caller's network namespace.
+func tcpSockets() (table, error) {
+	all := table{}
 	if err := all.read("/proc/net/tcp"); errors.Is(err, os.ErrNotExist) || errors.Is(err, os.ErrPermission) {
 		return nil, fmt.Errorf("%w: %w", errors.ErrUnsupported, err)
 	} else if err != nil {
@@ -108,7 +122,7 @@ func listening() (sockets, error) {
 	return all, nil
 }
 
-func (s sockets) read(path string) error {
+func (t table) read(path string) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
@@ -116,26 +130,38 @@ func (s sockets) read(path string) error {
 	defer f.Close()
 	rows := bufio.NewScanner(f)
 	for rows.Scan() {
-		if addr, inode, ok := parseRow(rows.Text()); ok {
-			s["socket:["+inode+"]"] = addr
+		if s, inode, ok := parseRow(rows.Text()); ok {
+			t[inode] = s
 		}
 	}
 	return rows.Err()
 }
 
-// parseRow reports false for any row but a listening socket's.
-func parseRow(row string) (addr netip.AddrPort, inode string, ok bool) {
-	const localColumn, stateColumn, inodeColumn, listen = 1, 3, 9, "0A"
+// parseRow reports false for any row but a listening or connected socket's.
+func parseRow(row string) (s socket, inode uint32, ok bool) {
+	const localColumn, remoteColumn, stateColumn, inodeColumn = 1, 2, 3, 9
+	const established, listen = "01", "0A"
 	columns := strings.Fields(row)
-	if len(columns) <= inodeColumn || columns[stateColumn] != listen {
-		return addr, "", false
+	if len(columns) <= inodeColumn || columns[stateColumn] != listen && columns[stateColumn] != established {
+		return s, 0, false
 	}
-	hexIP, hexPort, _ := strings.Cut(columns[localColumn], ":")
+	s.listening = columns[stateColumn] == listen
+	s.local.addr, s.remote.addr = parseAddress(columns[localColumn]), parseAddress(columns[remoteColumn])
+	number, err := strconv.ParseUint(columns[inodeColumn], 10, 32)
+	return s, uint32(number), err == nil && s.local.addr.IsValid()
+}
+
+// parseAddress returns the zero value if text is no address.
+func parseAddress(text string) netip.AddrPort {
+	hexIP, hexPort, _ := strings.Cut(text, ":")
 	raw, ipErr := hex.DecodeString(hexIP)
 	port, portErr := strconv.ParseUint(hexPort, 16, 16)
 	for word := raw; len(word) >= 4; word = word[4:] { // each is printed as a number in the machine's order
 		binary.NativeEndian.PutUint32(word, binary.BigEndian.Uint32(word))
 	}
 	ip, ok := netip.AddrFromSlice(raw)
-	return netip.AddrPortFrom(ip.Unmap(), uint16(port)), columns[inodeColumn], ok && ipErr == nil && portErr == nil
+	if !ok || ipErr != nil || portErr != nil {
+		return netip.AddrPort{}
+	}
+	return netip.AddrPortFrom(ip.Unmap(), uint16(port))
 }

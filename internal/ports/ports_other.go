@@ -4,5 +4,5 @@ package ports
 
 import "errors"
 
-func on(uint16) ([]Listener, error) { return nil, errors.ErrUnsupported }
-func of([]int) ([]Listener, error)  { return nil, errors.ErrUnsupported }
+func on(uint16) ([]socket, error) { return nil, errors.ErrUnsupported }
+func of([]int) ([]socket, error)  { return nil, errors.ErrUnsupported }

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 )
 
@@ -27,15 +28,21 @@ const (
 	fdTypeSocket = 2
 
 	// In struct socket_fdinfo.
-	socketInfoSize         = 792
-	kindAt, kindTCP        = 256, 2 // soi_kind
-	portAt                 = 268    // insi_lport, in network order
-	versionAt, versionIPv6 = 288, 2 // insi_vflag
-	addrAt                 = 312    // insi_laddr: 16 bytes, of which IPv4 uses the last four
-	stateAt, stateListen   = 344, 1 // tcpsi_state
+	socketInfoSize            = 792
+	idAt                      = 160       // soi_so
+	optionsAt, optionListen   = 188, 2    // soi_options, SO_ACCEPTCONN
+	kindAt, kindTCP, kindUnix = 256, 2, 3 // soi_kind
+
+	remotePortAt, portAt                   = 264, 268  // insi_fport and insi_lport, in network order
+	versionAt, versionIPv6                 = 288, 2    // insi_vflag
+	remoteAddrAt, addrAt                   = 296, 312  // insi_faddr and insi_laddr: 16 bytes, of which IPv4 uses the last four
+	stateAt, stateListen, stateEstablished = 344, 1, 4 // tcpsi_state
+
+	peerAt           = 264      // unsi_conn_so
+	pathAt, pathSize = 282, 104 // unsi_addr's sun_path
 )
 
-func (call procInfo) on(port uint16) ([]Listener, error) {
+func (call procInfo) on(port uint16) ([]socket, error) {
 	list, err := call.list(callListPids, flavorAllPids, 0, pidSize) // this call takes its flavor in the pid's place
 	if err != nil {
 		return nil, err
@@ -48,11 +55,11 @@ func (call procInfo) on(port uint16) ([]Listener, error) {
 	if errors.Is(err, os.ErrPermission) {
 		err = nil
 	}
-	return slices.DeleteFunc(found, func(l Listener) bool { return l.Addr.Port() != port }), err
+	return slices.DeleteFunc(found, func(s socket) bool { return s.local.addr.Port() != port }), err
 }
 
-func (call procInfo) of(pids []int) (found []Listener, denied error) {
-	socket := make([]byte, socketInfoSize)
+func (call procInfo) of(pids []int) (found []socket, denied error) {
+	info := make([]byte, socketInfoSize)
 	for _, pid := range pids {
 		fds, err := call.list(callPidInfo, pid, flavorListFDs, fdInfoSize)
 		if errors.Is(err, os.ErrPermission) {
@@ -64,11 +71,12 @@ func (call procInfo) of(pids []int) (found []Listener, denied error) {
 			if number(fd[4:]) != fdTypeSocket {
 				continue
 			}
-			if _, err := call(callFDInfo, pid, flavorSocket, number(fd), socket); err != nil {
+			if _, err := call(callFDInfo, pid, flavorSocket, number(fd), info); err != nil {
 				continue // it was closed meanwhile
 			}
-			if addr, ok := listeningAddress(socket); ok {
-				found = append(found, Listener{addr, pid})
+			if s, ok := decodeSocket(info); ok {
+				s.pid = pid
+				found = append(found, s)
 			}
 		}
 	}
@@ -89,13 +97,29 @@ func (call procInfo) list(which, pid, flavor, recordSize int) ([]byte, error) {
 	return buf[:size-size%recordSize], nil
 }
 
-func listeningAddress(socket []byte) (netip.AddrPort, bool) {
-	ip := netip.AddrFrom4([4]byte(socket[addrAt+12:]))
-	if socket[versionAt]&versionIPv6 != 0 {
-		ip = netip.AddrFrom16([16]byte(socket[addrAt:])).Unmap()
+// decodeSocket reports false for one that neither listens nor is connected.
+func decodeSocket(info []byte) (s socket, ok bool) {
+	switch number(info[kindAt:]) {
+	case kindTCP:
+		state := number(info[stateAt:])
+		s.listening = state == stateListen
+		s.local.addr, s.remote.addr = decodeAddress(info, addrAt, portAt), decodeAddress(info, remoteAddrAt, remotePortAt)
+		return s, s.listening || state == stateEstablished
+	case kindUnix:
+		s.listening = info[optionsAt]&optionListen != 0
+		s.local.id, s.remote.id = binary.LittleEndian.Uint64(info[idAt:]), binary.LittleEndian.Uint64(info[peerAt:])
+		s.path, _, _ = strings.Cut(string(info[pathAt:][:pathSize]), "\x00")
+		return s, s.listening || s.remote.id != 0
 	}
-	addr := netip.AddrPortFrom(ip, binary.BigEndian.Uint16(socket[portAt:]))
-	return addr, number(socket[kindAt:]) == kindTCP && number(socket[stateAt:]) == stateListen
+	return s, false
+}
+
+func decodeAddress(info []byte, addr, port int) netip.AddrPort {
+	ip := netip.AddrFrom4([4]byte(info[addr+12:]))
+	if info[versionAt]&versionIPv6 != 0 {
+		ip = netip.AddrFrom16([16]byte(info[addr:])).Unmap()
+	}
+	return netip.AddrPortFrom(ip, binary.BigEndian.Uint16(info[port:]))
 }
 
 func number(b []byte) int { return int(int32(binary.LittleEndian.Uint32(b))) }

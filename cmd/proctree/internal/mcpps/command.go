@@ -27,7 +27,8 @@ Example:
 
 const cleanDescription = `Ends each copy of a configured server whose stdin and stdout no process holds any
 more, with all that it started. It lists them and asks first. A copy that is in
-use, or only a suspect, is left alone.
+use, or only a suspect, is left alone. One that a client is connected to is a
+suspect.
 
 Example:
   proctree mcp clean --yes`
@@ -120,6 +121,11 @@ func clean(ctx context.Context, copies []*running, yes bool) error {
 			fmt.Println("Nothing was ended.")
 			return nil
 		}
+		for _, c := range orphans {
+			c.spareIfServing() // the answer may have taken long
+		}
+		printCopies("Now suspects, which are left alone:", withState(orphans, suspect))
+		orphans = withState(orphans, orphan)
 	}
 
 	errs := make([]error, len(orphans))

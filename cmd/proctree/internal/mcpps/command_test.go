@@ -25,6 +25,7 @@ func TestMain(m *testing.M) {
 		_, _ = server.StdoutPipe()
 		_ = server.Run()
 	}
+	cmdtest.Roles["serve"] = serve
 	cmdtest.Main(m, PsCommand(), CleanCommand())
 }
 

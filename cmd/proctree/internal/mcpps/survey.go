@@ -98,6 +98,7 @@ func findCopies(servers []*server) ([]*running, error) {
 		if c.State == inUse && c.like != same {
 			c.State, c.Reason = suspect, "it is in use, but it only resembles this server"
 		}
+		c.spareIfServing()
 		for _, s := range c.servers {
 			s.Copies = append(s.Copies, c)
 		}

@@ -1,0 +1,85 @@
+package ports
+
+import (
+	"encoding/binary"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Unix is what the kernel says of a Unix socket.
+type Unix struct {
+	Path      string
+	Listening bool
+	Peer      uint32 // the other end's inode; 0 if that is closed, or not yet accepted
+	Shut      bool   // in both directions
+}
+
+// LookUpUnix asks as sock_diag(7) describes. It reports false if the socket is of
+// another kind or network namespace, or the kernel does not say.
+func LookUpUnix(inode uint32) (u Unix, ok bool) {
+	const (
+		showName, showPeer                          = 1, 4    // UDIAG_SHOW_*
+		nameAttribute, peerAttribute, shutAttribute = 0, 2, 6 // UNIX_DIAG_*
+		replyHead, stateAt                          = 16, 2   // struct unix_diag_msg
+		listen, bothWays                            = 10, 3
+	)
+	type diagRequest struct {
+		unix.NlMsghdr
+		Family, Protocol    uint8
+		_                   uint16
+		States, Inode, Show uint32
+		Cookie              uint64
+	}
+	request := diagRequest{Family: unix.AF_UNIX, States: ^uint32(0), Inode: inode, Show: showName | showPeer, Cookie: ^uint64(0)}
+	request.NlMsghdr = unix.NlMsghdr{Len: uint32(binary.Size(request)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST}
+	encoded, _ := binary.Append(nil, binary.NativeEndian, request) // its size is fixed
+	reply := askKernel(encoded)
+	if len(reply) < replyHead {
+		return u, false
+	}
+	u.Listening = reply[stateAt] == listen
+	for rest := reply[replyHead:]; len(rest) >= 8; {
+		size := min(max(4, int(binary.NativeEndian.Uint16(rest))), len(rest))
+		switch binary.NativeEndian.Uint16(rest[2:]) {
+		case nameAttribute:
+			u.Path = strings.TrimSuffix(string(rest[4:size]), "\x00")
+		case peerAttribute:
+			u.Peer = binary.NativeEndian.Uint32(rest[4:])
+		case shutAttribute:
+			u.Shut = rest[4] == bothWays
+		}
+		rest = rest[min((size+3)&^3, len(rest)):]
+	}
+	return u, true
+}
+
+// unixSocket reports false for any but one that listens or is connected.
+func unixSocket(inode uint32) (socket, bool) {
+	u, _ := LookUpUnix(inode)
+	s := socket{listening: u.Listening, path: u.Path, local: endpoint{id: uint64(inode)}, remote: endpoint{id: uint64(u.Peer)}}
+	return s, u.Listening || u.Peer != 0
+}
+
+// askKernel returns the body of sock_diag's reply, or nil.
+func askKernel(request []byte) []byte {
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_SOCK_DIAG)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	if _, err := unix.Write(fd, request); err != nil {
+		return nil
+	}
+	buffer := make([]byte, 4096)
+	n, err := unix.Read(fd, buffer) // the kernel answers during the write
+	if err != nil {
+		return nil
+	}
+	replies, err := syscall.ParseNetlinkMessage(buffer[:n])
+	if err != nil || len(replies) == 0 || replies[0].Header.Type != unix.SOCK_DIAG_BY_FAMILY {
+		return nil
+	}
+	return replies[0].Data
+}
