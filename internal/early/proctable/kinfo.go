@@ -61,7 +61,7 @@ type kinfoLayout struct {
 
 	pid, parent, group, session kinfoField
 	name, state, waitStatus     kinfoField
-	residentPages               kinfoField
+	residentPages, terminal     kinfoField
 	realParent                  kinfoField // not 0 while a debugger stands in as parent
 	start, cpu, childCPU        kinfoTime
 
@@ -86,6 +86,9 @@ func (l *kinfoLayout) entry(record []byte, bootTime int64, pageSize int) Entry {
 		CPU:      time.Duration(l.cpu.microseconds(record)+l.childCPU.microseconds(record)) * time.Microsecond,
 		Resident: l.residentPages.number(record) * int64(pageSize),
 	}
+	if device := uint32(l.terminal.number(record)); device != ^uint32(0) { // NODEV
+		e.Terminal = device
+	}
 	if parent := l.realParent.number(record); parent != 0 {
 		e.Parent = int(parent)
 	}
@@ -105,6 +108,7 @@ var darwinLayout = kinfoLayout{
 	name:       kinfoField{243, 17},                           // p_comm
 	parent:     kinfoField{560, 4},                            // e_ppid
 	group:      kinfoField{564, 4},                            // e_pgid
+	terminal:   kinfoField{572, 4},                            // e_tdev
 	deadStates: []int64{5},                                    // SZOMB
 	startTick:  1,
 }

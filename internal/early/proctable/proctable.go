@@ -42,6 +42,10 @@ type Entry struct {
 	Stopped bool   // by a signal or a debugger
 	Asleep  bool   // its only thread awaits an event, so it is not forking; Linux alone says
 
+	// Terminal is the device number of its controlling terminal, or 0. Linux and
+	// macOS give it.
+	Terminal uint32
+
 	// Foreground is the group that holds the process's terminal, or 0.
 	// Linux alone gives it, and the signals.
 	Foreground               int

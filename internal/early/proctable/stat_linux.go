@@ -126,6 +126,7 @@ func parseStat(text []byte) (s stat, ok bool) {
 			CPU:      time.Duration(field[14]+field[15]+field[16]+field[17]) * tick,
 			Resident: field[24] * int64(syscall.Getpagesize()),
 
+			Terminal:   uint32(field[7]),
 			Foreground: int(max(field[8], 0)),
 			Blocked:    Signals(field[32]),
 			Ignored:    Signals(field[33]),

@@ -17,6 +17,7 @@ const tick = 10 * time.Millisecond
 // A process is what Linux says of one.
 type process struct {
 	pid, parent, group, session int
+	terminal                    int32
 	title                       string
 	zombie, stopped             bool
 	loaded                      bool // false in the middle of an exec or exit
@@ -76,6 +77,7 @@ func readProcess(pid int) (process, error) {
 	}
 	return process{
 		pid: pid, parent: int(fields[4]), group: int(fields[5]), session: int(fields[6]),
+		terminal: int32(fields[7]),
 		title:    string(text[slices.Index(text, '(')+1 : end]),
 		zombie:   state[0] == 'Z' && fields[20] <= 1,
 		stopped:  state[0] == 'T' || state[0] == 't',

@@ -78,6 +78,9 @@ func copyRecords(buf []byte, list []process, err error) (int, error) {
 		copy(record[243:][:16], p.name())
 		put(record, 560, int32(p.parent))
 		put(record, 564, int32(p.group))
+		if put(record, 572, p.terminal); p.terminal == 0 {
+			put(record, 572, int32(-1)) // NODEV
+		}
 	}
 	return len(list) * recordSize, nil
 }
