@@ -24,6 +24,9 @@ func (ch *Choice) Flag() cli.Flag {
 	return flags.Parsed("port", "choose whatever listens on the TCP port `N`", &ch.port, ports.Parse)
 }
 
+// ByPort reports whether the processes were chosen by their port.
+func (ch *Choice) ByPort() bool { return ch.port != 0 }
+
 // Pids returns the chosen processes.
 func (ch *Choice) Pids(c *cli.Command) ([]int, error) {
 	switch {

@@ -1,0 +1,67 @@
+package kill
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/goproctree/go-proctree/internal/ports"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+// known lists the programs that hold a port on behalf of something else. A name is
+// a pattern in lower case. One that begins with a dot is a folder above the program.
+var known = []struct {
+	names  []string
+	reason string
+	when   func(proctree.Process) bool // nil for always
+}{
+	{names: []string{"ssh", "autossh", "sshd", "sshd-session", "dropbear", "plink", "putty"},
+		reason: "carries ssh sessions and their forwarded ports"},
+	{names: []string{"code", "code-insiders", "code - insiders", "code-oss", "code-tunnel", "code helper*", "codium", "vscodium*", "cursor", "cursor helper*", "windsurf", "windsurf helper*", "zed", "idea", "idea64"},
+		reason: "is an editor, which may have unsaved work"},
+	{names: []string{".vscode-server*", ".vscodium-server", ".cursor-server", ".windsurf-server", ".zed_server"},
+		reason: "is an editor's remote server"},
+	{names: []string{"kubectl", "oc"}, when: hasSeveralPorts,
+		reason: "forwards other ports too"},
+	{names: []string{"docker-proxy", "dockerd", "com.docker.*", "vpnkit*", "rootlesskit", "rootlessport*", "conmon", "slirp4netns", "pasta", "pasta.avx2", "gvproxy", "limactl", "orbstack*"},
+		reason: "is a proxy for containers, which would run on without it"},
+	{names: []string{"wslrelay", "wslhost", "qemu-system-*", "vboxheadless", "virtualboxvm"},
+		reason: "forwards the ports of a virtual machine"},
+	{names: []string{"systemd", "launchd", "inetd", "xinetd", "svchost"},
+		reason: "runs other services"},
+}
+
+// knownReason returns "" for a program that is not in the table.
+func knownReason(p proctree.Process) string {
+	names := []string{programName(p)}
+	if len(p.Args) > 0 {
+		for folder := range strings.SplitSeq(filepath.ToSlash(p.Args[0]), "/") {
+			if strings.HasPrefix(folder, ".") {
+				names = append(names, folder)
+			}
+		}
+	}
+	matches := func(pattern string) bool {
+		return slices.ContainsFunc(names, func(name string) bool {
+			ok, _ := path.Match(pattern, name) // the patterns are well formed
+			return ok
+		})
+	}
+	for _, row := range known {
+		if slices.ContainsFunc(row.names, matches) && (row.when == nil || row.when(p)) {
+			return row.reason
+		}
+	}
+	return ""
+}
+
+func programName(p proctree.Process) string {
+	return strings.TrimSuffix(strings.ToLower(p.Name), ".exe")
+}
+
+func hasSeveralPorts(p proctree.Process) bool {
+	held, _ := ports.Of([]int{p.Pid}) // it was just seen to hold one
+	return len(held) > 0 && held[0].Addr.Port() != held[len(held)-1].Addr.Port()
+}
