@@ -182,7 +182,7 @@ func (c *Conn) cutShort() bool {
 // failRunning fails a server that has outlived one of its pipes. Often its main
 // thread has died and said why, and another keeps the process alive.
 func (c *Conn) failRunning(pipe string) error {
-	return c.fail(fmt.Errorf("it closed its %s and kept running%s", pipe, quoteStderr(tailOf(&c.stderr.tail))))
+	return c.fail(fmt.Errorf("it closed its %s and kept running%s", pipe, quoteStderr(c.cmd, tailOf(&c.stderr.tail))))
 }
 
 // awaitEnd waits for the server's end after that of its output, and reports

@@ -1,19 +1,23 @@
 package mcpstdio
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/goproctree/go-proctree/internal/printable"
+	"github.com/goproctree/go-proctree/internal/printable/redact"
+	"github.com/goproctree/go-proctree/proctree"
 )
 
 // How much of a server's own output an error's text holds.
 const (
 	stderrQuoted = 1 << 10
 	strayQuoted  = 200
+
+	straySearched = 64 << 10 // for secrets, before the line is cut
 )
 
 // ErrGroupClosed says that a [Group] has been shut down. It is the error for
@@ -47,7 +51,7 @@ type StrayError struct {
 }
 
 func (e *StrayError) Error() string {
-	shown, more := e.Line, ""
+	shown, more := redact.Text(string(e.Line[:min(len(e.Line), straySearched)])), ""
 	if len(shown) > strayQuoted {
 		shown, more = shown[:strayQuoted], "..."
 	}
@@ -55,9 +59,11 @@ func (e *StrayError) Error() string {
 }
 
 // quoteStderr returns a clause for the end of an error's text that shows the
-// end of stderr on one line, or "" if there is nothing to show.
-func quoteStderr(stderr []byte) string {
-	shown, more := bytes.TrimSpace(stderr), ""
+// end of cmd's stderr on one line and without secrets, or "" if there is nothing to show.
+func quoteStderr(cmd *proctree.Cmd, stderr []byte) string {
+	secrets := redact.New()
+	secrets.AddSecrets(cmd.Args, cmd.Env)
+	shown, more := strings.TrimSpace(secrets.Text(string(stderr))), ""
 	if len(shown) == 0 {
 		return ""
 	}
@@ -67,5 +73,5 @@ func quoteStderr(stderr []byte) string {
 			shown = shown[1:]
 		}
 	}
-	return "; stderr: " + more + printable.Escape(string(shown))
+	return "; stderr: " + more + printable.Escape(shown)
 }

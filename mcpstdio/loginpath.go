@@ -60,5 +60,5 @@ func LoginPath(ctx context.Context) (string, error) {
 	if err == nil {
 		err = errors.New("it printed none")
 	}
-	return "", fmt.Errorf("mcpstdio: asking %s for its PATH: %w%s", printable.Escape(shell), err, quoteStderr(tailOf(&stderr)))
+	return "", fmt.Errorf("mcpstdio: asking %s for its PATH: %w%s", printable.Escape(shell), err, quoteStderr(cmd, tailOf(&stderr)))
 }

@@ -129,7 +129,7 @@ func (c *Conn) watch() {
 		if err == nil {
 			err = &proctree.ExitError{Exit: exit, Stderr: stderr}
 		}
-		_ = c.fail(fmt.Errorf("it ended unexpectedly: %w%s", err, quoteStderr(stderr)))
+		_ = c.fail(fmt.Errorf("it ended unexpectedly: %w%s", err, quoteStderr(c.cmd, stderr)))
 	}
 	_ = c.stdin.Close()
 	c.stdout.Finish()

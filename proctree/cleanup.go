@@ -13,6 +13,7 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/early/cleanup"
 	"github.com/goproctree/go-proctree/internal/printable"
+	"github.com/goproctree/go-proctree/internal/printable/redact"
 	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -126,8 +127,17 @@ func (t *tree) cleanUp() {
 		t.log.Warn("containers outlasted the root", "pid", t.pid, "containers", outcome.Containers)
 	}
 	if len(outcome.Failures) > 0 {
-		t.stopErr = join(t.stopErr, errors.New("proctree: "+printable.Escape(strings.Join(outcome.Failures, "; "))))
+		t.stopErr = join(t.stopErr, p.failure(outcome.Failures))
 	}
+}
+
+// failure quotes what the commands said, without the secrets that they were given.
+func (p *pendingCleanup) failure(failures []string) error {
+	secrets := new(redact.Redactor)
+	for _, c := range p.commands {
+		secrets.AddSecrets(c.Args, p.env)
+	}
+	return errors.New("proctree: " + printable.Escape(secrets.Text(strings.Join(failures, "; "))))
 }
 
 func (t *tree) ending() cleanup.Ending {

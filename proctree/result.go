@@ -92,9 +92,9 @@ type Process struct {
 	Started time.Time
 }
 
-// String returns the id and the name, with control characters escaped.
+// String returns the id and the name, with secrets hidden and control characters escaped.
 func (p Process) String() string {
-	return fmt.Sprintf("%d (%s)", p.Pid, printable.Escape(p.Name))
+	return fmt.Sprintf("%d (%s)", p.Pid, printable.Name(p.Name, p.Args))
 }
 
 // describeAll describes pids, oldest first. It leaves out those that have exited

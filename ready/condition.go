@@ -10,6 +10,7 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/ports"
 	"github.com/goproctree/go-proctree/internal/printable"
+	"github.com/goproctree/go-proctree/internal/printable/redact"
 )
 
 // anyPrefix waives the rule that the listener is a member.
@@ -48,19 +49,21 @@ func Parse(text string) (Condition, error) {
 		err = errors.New("want [any:]tcp:PORT, [any:]http[s]://HOST/PATH or log:REGEXP")
 	}
 	if err != nil {
-		return Condition{}, fmt.Errorf("condition %q: %w", c.text, err)
+		return Condition{}, fmt.Errorf("condition %q: %w", redact.Text(c.text), err)
 	}
 	return c, nil
 }
 
 func (c *Condition) parseURL(text string) (err error) {
 	if c.url, err = url.Parse(text); err != nil {
+		if strings.Contains(text, "@") { // err would quote a part of the password
+			return errors.New("the URL is malformed; percent-encode its user and password")
+		}
 		return errors.Unwrap(err) // without a second copy of the text
 	}
 	if c.url.Hostname() == "" {
 		return errors.New("the URL has no host")
 	}
-	c.text = strings.TrimSuffix(c.text, text) + c.url.Redacted()
 	usual := "80"
 	if c.url.Scheme == "https" {
 		usual = "443"
@@ -69,5 +72,5 @@ func (c *Condition) parseURL(text string) (err error) {
 	return err
 }
 
-// String returns the condition for people to read, without a URL's password.
+// String returns the condition for people to read, without a URL's secrets.
 func (c Condition) String() string { return printable.Escape(c.text) }

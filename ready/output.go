@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/goproctree/go-proctree/internal/printable"
+	"github.com/goproctree/go-proctree/internal/printable/redact"
 	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -38,7 +39,7 @@ var (
 
 func newOutput(conditions []Condition) *output {
 	o := &output{
-		tail:    stream.Excerpt{Tail: lastBytes},
+		tail:    stream.Excerpt{Tail: 2 * lastBytes}, // so that a secret at the cut is whole
 		printed: map[*regexp.Regexp]chan struct{}{},
 		awaited: map[*regexp.Regexp]bool{},
 	}
@@ -67,9 +68,13 @@ func (o *output) tap(cmd *proctree.Cmd) {
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 }
 
-func (o *output) last() string {
+// last returns the last lines that cmd wrote, without secrets.
+func (o *output) last(cmd *proctree.Cmd) string {
 	_, _, tail := o.tail.Parts()
-	lines := strings.FieldsFunc(string(colours().ReplaceAll(tail, nil)), func(r rune) bool { return r == '\n' || r == '\r' })
+	secrets := redact.New()
+	secrets.AddSecrets(cmd.Args, cmd.Env)
+	text := secrets.Text(string(colours().ReplaceAll(tail, nil)))
+	lines := strings.FieldsFunc(text[max(len(text)-lastBytes, 0):], func(r rune) bool { return r == '\n' || r == '\r' })
 	lines = lines[max(len(lines)-lastLines, 0):]
 	for i, line := range lines {
 		lines[i] = printable.Escape(strings.ReplaceAll(line, "\t", "    "))

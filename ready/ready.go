@@ -78,8 +78,9 @@ func Watch(cmd *proctree.Cmd, conditions ...Condition) *Watcher {
 	return w
 }
 
-// Output returns the last lines that the tree wrote, safe to show on a terminal.
-func (w *Watcher) Output() string { return w.output.last() }
+// Output returns the last lines that the tree wrote, without secrets and safe to
+// show on a terminal.
+func (w *Watcher) Output() string { return w.output.last(w.cmd) }
 
 // Wait returns nil once each condition has been met. It never stops the tree.
 //

@@ -1,15 +1,23 @@
-// Package printable makes other programs' text safe to show on a terminal.
+// Package printable makes other programs' text safe to show: it steers no
+// terminal, and gives away no secret.
 package printable
 
 import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/goproctree/go-proctree/internal/printable/redact"
 )
 
-// Escape returns s with control characters, invisible characters and invalid
-// bytes written as Go escapes.
-func Escape(s string) string {
+// Escape returns s without its secrets, and with control characters, invisible
+// characters and invalid bytes written as Go escapes.
+func Escape(s string) string { return escape(redact.Text(s)) }
+
+// Name is Escape for the name of a process that has these arguments.
+func Name(name string, args []string) string { return escape(redact.New().ProcessName(name, args)) }
+
+func escape(s string) string {
 	var b strings.Builder
 	for s != "" {
 		r, size := utf8.DecodeRuneInString(s)
@@ -24,15 +32,15 @@ func Escape(s string) string {
 	return b.String()
 }
 
-// Command joins args into one line for people to read, quoting those that are
-// empty or hold a space or a quotation mark. It is no input for a shell.
+// Command joins args into one line for people to read, without secrets. It quotes
+// those that are empty or hold a space or a quotation mark, and is no input for a shell.
 func Command(args []string) string {
 	words := make([]string, len(args))
-	for i, arg := range args {
+	for i, arg := range redact.New().Args(args) {
 		if arg == "" || strings.ContainsAny(arg, ` "`) {
 			words[i] = strconv.QuoteToGraphic(arg)
 		} else {
-			words[i] = Escape(arg)
+			words[i] = escape(arg)
 		}
 	}
 	return strings.Join(words, " ")

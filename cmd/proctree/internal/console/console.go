@@ -1,4 +1,4 @@
-// Package console writes the command's own messages and JSON.
+// Package console writes the command's own messages and JSON, without secrets.
 package console
 
 import (
@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/goproctree/go-proctree/internal/printable"
+	"github.com/goproctree/go-proctree/internal/printable/redact"
 )
 
 // Flags belong to the root command, and every subcommand inherits them.
@@ -52,12 +53,20 @@ func New(c *cli.Command) Console {
 
 // To returns a Console that writes to out what is at least as important as level.
 func To(out io.Writer, level hclog.Level, json bool) Console {
-	records := out
+	var records io.Writer = redacting{out}
 	if json {
 		records = printableJSON{out}
 	}
 	log := hclog.New(&hclog.LoggerOptions{Name: "proctree", Level: level, JSONFormat: json, Output: records})
 	return Console{Log: log, out: out, json: json}
+}
+
+// redacting hides the secrets of each write, which must be a whole record.
+type redacting struct{ out io.Writer }
+
+func (w redacting) Write(p []byte) (int, error) {
+	_, err := io.WriteString(w.out, redact.Text(string(p)))
+	return len(p), err
 }
 
 // Say writes a message. People get details as indented lines below it; programs
@@ -69,7 +78,7 @@ func (c Console) Say(level hclog.Level, message string, details []string, fields
 		c.Log.Log(level, message, fields...)
 	default:
 		var text strings.Builder
-		for line := range strings.SplitSeq(message, "\n") {
+		for line := range strings.SplitSeq(redact.Text(message), "\n") {
 			text.WriteString("proctree: " + printable.Escape(line) + "\n")
 		}
 		for _, line := range details {

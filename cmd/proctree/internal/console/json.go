@@ -1,15 +1,18 @@
 package console
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/goproctree/go-proctree/internal/printable/redact"
 )
 
-// PrintJSON writes value as indented JSON that cannot steer a terminal.
+// PrintJSON writes value as indented JSON that shows no secret and cannot steer a terminal.
 func PrintJSON[T any](w io.Writer, value T) error {
 	encoder := json.NewEncoder(printableJSON{w})
 	encoder.SetIndent("", "  ")
@@ -17,13 +20,13 @@ func PrintJSON[T any](w io.Writer, value T) error {
 	return encoder.Encode(value)
 }
 
-// printableJSON escapes the control and invisible characters that JSON allows in
-// a string, and so changes no value. Each write must be whole JSON values.
+// printableJSON redacts each string, and escapes the control and invisible
+// characters that JSON allows in one. Each write must be whole JSON values.
 type printableJSON struct{ out io.Writer }
 
 func (w printableJSON) Write(p []byte) (int, error) {
 	text := make([]byte, 0, len(p))
-	for _, r := range string(p) {
+	for _, r := range string(redactStrings(p)) {
 		if r == '\n' || strconv.IsGraphic(r) {
 			text = utf8.AppendRune(text, r)
 			continue
@@ -36,4 +39,23 @@ func (w printableJSON) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	return len(p), nil
+}
+
+// redactStrings returns JSON with no secret in its values, and otherwise as it is.
+func redactStrings(data []byte) (redacted []byte) {
+	secrets, decoder, done := redact.New(), json.NewDecoder(bytes.NewReader(data)), 0
+	for {
+		before := int(decoder.InputOffset())
+		token, err := decoder.Token()
+		if err != nil {
+			return append(redacted, data[done:]...)
+		}
+		text, _ := token.(string)
+		end := int(decoder.InputOffset())
+		if hidden := secrets.Text(text); hidden != text && !bytes.HasPrefix(data[end:], []byte(":")) {
+			start := before + bytes.IndexByte(data[before:], '"')
+			quoted, _ := json.Marshal(hidden) // a string always marshals
+			redacted, done = append(append(redacted, data[done:start]...), quoted...), end
+		}
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/redact"
 	"github.com/goproctree/go-proctree/internal/stream"
 )
 
@@ -42,7 +41,7 @@ func (c *capture) lowercase() string {
 }
 
 // last returns the last n lines that say something, and the count of all lines.
-func (c *capture) last(r *redact.Redactor, n int) (lines []string, count int) {
+func (c *capture) last(r cleaner, n int) (lines []string, count int) {
 	_, omitted, tail := c.tail.Parts()
 	clean := r.Text
 	if omitted > 0 {

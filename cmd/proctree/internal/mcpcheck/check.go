@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/redact"
 	"github.com/goproctree/go-proctree/internal/environ"
+	"github.com/goproctree/go-proctree/internal/printable/redact"
 	"github.com/goproctree/go-proctree/mcpstdio"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -45,7 +45,7 @@ type Report struct {
 // returns, the server's tree is over.
 func (c Checker) Check(ctx context.Context, server mcpstdio.Server) Report {
 	s, note := c.attempt(ctx, server)
-	report := s.report(c.redactor(server), c.Timeout)
+	report := s.report(c.cleaner(server), c.Timeout)
 	notes := []string{note}
 	if s.salvaged > 0 {
 		notes = append(notes, "it prints other text just before a message, on the same line, and other clients will fail or hang: log to stderr, or "+useMCPRun)
@@ -59,15 +59,15 @@ func (c Checker) Check(ctx context.Context, server mcpstdio.Server) Report {
 		notes = append(notes, "it runs on after its stdin closes, so it outlives a host that dies: "+useMCPRun)
 	}
 	if s.closeErr != nil {
-		notes = append(notes, c.redactor(server).Line(s.closeErr.Error()))
+		notes = append(notes, c.cleaner(server).Line(s.closeErr.Error()))
 	}
 	report.Note = strings.Join(slices.DeleteFunc(notes, func(n string) bool { return n == "" }), "; ")
 	return report
 }
 
-// redactor hides every value that server was given.
-func (c Checker) redactor(server mcpstdio.Server) *redact.Redactor {
-	r := new(redact.Redactor)
+// cleaner hides every variable that server was given, and the secrets in its arguments.
+func (c Checker) cleaner(server mcpstdio.Server) cleaner {
+	r := cleaner{new(redact.Redactor)}
 	for _, variables := range []map[string]string{server.Env, c.Hidden} {
 		for _, name := range slices.Sorted(maps.Keys(variables)) {
 			r.Add(name, variables[name])
@@ -79,10 +79,11 @@ func (c Checker) redactor(server mcpstdio.Server) *redact.Redactor {
 			r.Add(name, value)
 		}
 	}
+	r.secrets.AddSecrets(append([]string{server.Command}, server.Args...), os.Environ())
 	return r
 }
 
-func (s *session) report(r *redact.Redactor, timeout time.Duration) Report {
+func (s *session) report(r cleaner, timeout time.Duration) Report {
 	report := Report{Startup: s.startup, Protocol: s.protocol}
 	if s.stage == "" {
 		report.Cause, report.Fix = s.explainStart(r)
@@ -113,11 +114,11 @@ func describeEnd(result *proctree.Result) string {
 	return "had to be stopped"
 }
 
-func redactProcess(r *redact.Redactor, p proctree.Process) proctree.Process {
-	p.Name = r.Name(p.Name)
-	p.Args = slices.Clone(p.Args)
+func redactProcess(r cleaner, p proctree.Process) proctree.Process {
+	args := make([]string, len(p.Args))
 	for i, arg := range p.Args {
-		p.Args[i] = r.Line(arg)
+		args[i] = oneLine(strip(arg))
 	}
+	p.Name, p.Args = r.secrets.ProcessName(oneLine(strip(p.Name)), args), r.secrets.Args(args)
 	return p
 }

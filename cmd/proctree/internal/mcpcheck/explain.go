@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/mcpcheck/client"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/redact"
 	"github.com/goproctree/go-proctree/mcpstdio"
 )
 
@@ -41,7 +40,7 @@ var stderrFixes = []struct {
 var source = map[string]string{"npx": "Node.js", "node": "Node.js", "uvx": "uv", "uv": "uv", "bunx": "Bun", "docker": "Docker"}
 
 // explainStart says why the server could not be started.
-func (s *session) explainStart(r *redact.Redactor) (cause, fix string) {
+func (s *session) explainStart(r cleaner) (cause, fix string) {
 	cause = r.Line(strings.TrimPrefix(strings.TrimPrefix(s.err.Error(), "mcpstdio: "), "proctree: "))
 	_, cannotRun := errors.AsType[*exec.Error](s.err)
 	_, badDir := errors.AsType[*fs.PathError](s.err)
@@ -74,7 +73,7 @@ func (s *session) explainStart(r *redact.Redactor) (cause, fix string) {
 
 // explain says what went wrong with a server that started, if anything. It
 // never quotes the connection's error, whose stderr may be cut inside a value.
-func (s *session) explain(r *redact.Redactor, report Report, timeout time.Duration) (cause, fix string) {
+func (s *session) explain(r cleaner, report Report, timeout time.Duration) (cause, fix string) {
 	tooLarge, overflowed := errors.AsType[*mcpstdio.TooLargeError](s.connErr)
 	switch {
 	case s.err == nil && len(s.result.Survivors) > 0:

@@ -11,6 +11,7 @@ import (
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
 	"github.com/goproctree/go-proctree/internal/printable"
+	"github.com/goproctree/go-proctree/internal/printable/redact"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -86,7 +87,7 @@ type Outcome struct {
 func New(e Outcome, status exit.Status) Report {
 	result := cmp.Or(e.Result, &proctree.Result{})
 	r := Report{
-		Command:         e.Command,
+		Command:         redact.New().Args(e.Command),
 		Directory:       nullIfZero(e.Directory),
 		Version:         reportVersion,
 		Backend:         nullIfZero(result.Backend),
@@ -133,7 +134,7 @@ func (e Outcome) Usage() Usage {
 func Processes(processes []proctree.Process) []Process {
 	list := make([]Process, len(processes))
 	for i, p := range processes {
-		list[i] = Process{Pid: p.Pid, Parent: p.Parent, Name: p.Name, Cmdline: printable.Command(p.Args)}
+		list[i] = Process{Pid: p.Pid, Parent: p.Parent, Name: redact.New().ProcessName(p.Name, p.Args), Cmdline: printable.Command(p.Args)}
 	}
 	return list
 }
