@@ -29,7 +29,7 @@ type socket struct {
 // An endpoint is one end of a connection.
 type endpoint struct {
 	addr netip.AddrPort // for TCP
-	id   uint64         // for a Unix socket: the kernel's number for it
+	id   uint64         //nolint:unused // for a Unix socket, of which Windows lists none
 }
 
 // On returns the listeners on port, for IPv4 and IPv6. macOS shows other users'
