@@ -9,25 +9,25 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
 )
 
-// packageField in a report's name stands for the working directory, which under
-// go test -exec is the package's.
+// packageField in a report's name stands for the working directory and the program.
 const packageField = "{package}"
 
 // A File is where a report will go. A nil *File is nowhere.
 type File struct {
-	name   string      // as the user wrote it
-	stream *os.File    // a pipe, a device or our own output, written in place
-	path   string      // otherwise the file to replace, with links resolved
-	old    fs.FileInfo // of that file, if it exists
+	name   string   // as the user wrote it
+	stream *os.File // a pipe, a device or our own output, written in place
+	path   string   // otherwise the file to make, with links resolved
 }
 
-// Open checks that a report can be written to name, and changes no file.
-func Open(name string) (*File, error) {
+// Open checks that the report of command can be written to name. It removes the
+// file that is there, so that a run that is killed leaves no earlier run's report.
+func Open(name string, command []string) (*File, error) {
 	if name == "" {
 		return nil, nil
 	}
@@ -36,20 +36,36 @@ func Open(name string) (*File, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot name the report: %w", err)
 		}
-		name = strings.ReplaceAll(name, packageField, packageName(dir))
+		name = strings.ReplaceAll(name, packageField, packageName(dir, command))
 	}
 	f := &File{name: name}
 	return f, f.explain(f.prepare())
 }
 
-// packageName is dir's last element, and a hash that tells it from its namesakes.
-func packageName(dir string) string {
+// packageName is dir's last element, and a hash that tells it from its namesakes
+// and command from the others that run there. Flags do not count.
+func packageName(dir string, command []string) string {
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(dir))
+	if !slices.ContainsFunc(command, isBuiltByGo) {
+		for _, word := range command {
+			if !strings.HasPrefix(word, "-") {
+				_, _ = hash.Write([]byte("\x00" + filepath.Clean(word)))
+			}
+		}
+	}
 	return fmt.Sprintf("%s-%08x", strings.Trim(filepath.Base(dir), `/\`), hash.Sum32())
 }
 
-func (f *File) prepare() (err error) {
+// isBuiltByGo reports whether path is in the go command's temporary directory. Such
+// a binary has a new path each time, and is the only one of its package.
+func isBuiltByGo(path string) bool {
+	return slices.ContainsFunc(strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '\\' }), func(element string) bool {
+		return strings.TrimRight(element, "0123456789") == "go-build"
+	})
+}
+
+func (f *File) prepare() error {
 	// macOS gives these a device of their own, so SameFile cannot know them.
 	switch filepath.Clean(f.name) {
 	case "/dev/stdout", "/dev/fd/1":
@@ -59,14 +75,14 @@ func (f *File) prepare() (err error) {
 		f.stream = os.Stderr
 		return nil
 	}
-	f.old, err = os.Stat(f.name)
+	old, err := os.Stat(f.name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return err
 	default:
 		for _, own := range []*os.File{os.Stdout, os.Stderr} {
-			if info, err := own.Stat(); err == nil && os.SameFile(info, f.old) {
+			if info, err := own.Stat(); err == nil && os.SameFile(info, old) {
 				f.stream = own
 				return nil
 			}
@@ -75,7 +91,7 @@ func (f *File) prepare() (err error) {
 		if err != nil {
 			return err
 		}
-		if !f.old.Mode().IsRegular() || runtime.GOOS != "linux" && filepath.Dir(f.name) == "/dev/fd" {
+		if !old.Mode().IsRegular() || runtime.GOOS != "linux" && filepath.Dir(f.name) == "/dev/fd" {
 			f.stream = existing
 			return nil
 		}
@@ -91,7 +107,13 @@ func (f *File) prepare() (err error) {
 	if err != nil {
 		return err
 	}
-	return errors.Join(draft.Close(), os.Remove(draft.Name()))
+	if err := errors.Join(draft.Close(), os.Remove(draft.Name())); err != nil {
+		return err
+	}
+	if err := os.Remove(f.path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // followLinks resolves name's last element, even if the target is yet to be made.
@@ -113,17 +135,13 @@ func followLinks(name string) string {
 
 func (f *File) createDraft() (*os.File, error) {
 	dir, _ := filepath.Split(f.path)
-	mode := fs.FileMode(0o666)
-	if f.old != nil {
-		mode = f.old.Mode().Perm()
-	}
-	return os.OpenFile(fmt.Sprintf("%s.proctree-report-%x", dir, rand.Uint64()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	return createPrivate(fmt.Sprintf("%s.proctree-report-%x", dir, rand.Uint64()))
 }
 
 // IsStream reports whether the report is written in place, where a reader can block it.
 func (f *File) IsStream() bool { return f != nil && f.stream != nil }
 
-// Write stores r whole, or leaves the file as it was.
+// Write stores r whole, or not at all.
 func (f *File) Write(r Report) error {
 	switch {
 	case f == nil:

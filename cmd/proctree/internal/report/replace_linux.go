@@ -7,14 +7,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// checkReplaceable finds what would stop a rename onto an existing file, though
+// checkReplaceable finds what would stop the removal of an existing file, though
 // both it and its directory are writable.
 func checkReplaceable(path string) error {
 	var file, dir unix.Statx_t
 	parent, _ := filepath.Split(path)
 	if unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_UID, &file) != nil ||
 		unix.Statx(unix.AT_FDCWD, parent+".", 0, unix.STATX_UID|unix.STATX_MODE, &dir) != nil {
-		return nil // the rename will tell
+		return nil // the removal will tell
 	}
 	switch user := uint32(unix.Geteuid()); {
 	case file.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0:

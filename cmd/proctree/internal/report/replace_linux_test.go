@@ -23,7 +23,7 @@ func TestIrreplaceableReportIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = syscall.Unmount(mounted, 0) }()
-	if _, err := Open(mounted); err == nil || !strings.Contains(err.Error(), "mount point") {
+	if _, err := Open(mounted, nil); err == nil || !strings.Contains(err.Error(), "mount point") {
 		t.Errorf("onto a mount point: %v", err)
 	}
 
@@ -32,10 +32,10 @@ func TestIrreplaceableReportIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = syscall.Seteuid(0) }()
-	if _, err := Open("foreign"); err == nil || !strings.Contains(err.Error(), "another user") {
+	if _, err := Open("foreign", nil); err == nil || !strings.Contains(err.Error(), "another user") {
 		t.Errorf("onto root's file in a sticky directory: %v", err)
 	}
-	if _, err := Open("new"); err != nil {
+	if _, err := Open("new", nil); err != nil {
 		t.Errorf("to a new file there: %v", err)
 	}
 }

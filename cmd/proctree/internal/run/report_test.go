@@ -91,10 +91,10 @@ func TestUnwritableReportStartsNothing(t *testing.T) {
 	}
 }
 
-func TestKilledRunLeavesTheOldReport(t *testing.T) {
+func TestKilledRunLeavesNoOldReport(t *testing.T) {
 	t.Parallel()
 	dir, board := t.TempDir(), fixture.NewBoard(t)
-	if err := os.WriteFile(filepath.Join(dir, "report.json"), []byte(`{"exit_code":7}`), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "report.json"), []byte(`{"exit_code":0}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	cmd := cmdtest.Command(t, cmdtest.RunArgs("--report report.json", board.Mark("root"), fixture.Hang())...)
@@ -105,8 +105,8 @@ func TestKilledRunLeavesTheOldReport(t *testing.T) {
 		t.Fatal(err)
 	}
 	wait()
-	if entries, _ := os.ReadDir(dir); len(entries) != 1 || loadReport(t, filepath.Join(dir, "report.json")).ExitCode != 7 {
-		t.Errorf("the directory holds %v, want the old report alone", entries)
+	if entries, _ := os.ReadDir(dir); len(entries) != 0 {
+		t.Errorf("the directory holds %v, want nothing", entries)
 	}
 }
 

@@ -88,7 +88,7 @@ func (r *request) action(ctx context.Context, c *cli.Command) error {
 	if !c.Args().Present() {
 		return flags.UsageError(c, errors.New("no command to run"))
 	}
-	destination, err := report.Open(r.reportPath)
+	destination, err := report.Open(r.reportPath, c.Args().Slice())
 	if err != nil {
 		return err
 	}
