@@ -50,15 +50,13 @@ func TestAccessListsAndAttributesStay(t *testing.T) {
 	setAttribute(t, filepath.Dir(listed), defaultACL, readableBy(5678))
 	for _, verb := range []string{"wrap", "unwrap"} {
 		u.run(verb, "--config", listed, "--config", unlisted).Expect(t, 0, "")
-		for _, suffix := range []string{"", backupSuffix} {
-			for path, want := range map[string][]byte{listed + suffix: readableBy(1234), unlisted + suffix: nil} {
-				if got := attribute(t, path, accessACL); !bytes.Equal(got, want) {
-					t.Errorf("after %s, %s has the list %x, not %x", verb, path, got, want)
-				}
+		for path, want := range map[string][]byte{listed: readableBy(1234), unlisted: nil} {
+			if got := attribute(t, path, accessACL); !bytes.Equal(got, want) {
+				t.Errorf("after %s, %s has the list %x, not %x", verb, path, got, want)
 			}
-			if got := attribute(t, listed+suffix, "user.note"); string(got) != "mine" {
-				t.Errorf("after %s, the note on %s is %q", verb, listed+suffix, got)
-			}
+		}
+		if got := attribute(t, listed, "user.note"); string(got) != "mine" {
+			t.Errorf("after %s, the note on %s is %q", verb, listed, got)
 		}
 	}
 }

@@ -23,8 +23,8 @@ import (
 )
 
 const wrapDescription = `Puts "proctree mcp run --" in front of each stdio server, so that it ends with its
-host. Nothing else in the file changes, and the old file is kept beside it as
-FILE.proctree-backup. Close the host first, or restart it afterwards.
+host. Nothing else in the file changes, and the old file is kept in a private
+folder of yours, which is shown. Close the host first, or restart it afterwards.
 
 Examples:
   proctree mcp wrap --dry-run --all
@@ -100,12 +100,31 @@ func (r *request) run() (status error) {
 		}
 	}
 	for _, path := range r.configs {
-		if err := r.editFile(path); err != nil {
+		if err := errors.Join(r.moveStrayBackups(path), r.editFile(path)); err != nil {
 			r.out.Fail(err)
 			status = exit.Failure
 		}
 	}
 	return status
+}
+
+func (r *request) moveStrayBackups(path string) error {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil // editFile says what is wrong
+	}
+	for _, stray := range strayBackups(path, target) {
+		summary := "would move to your private backups"
+		if !r.dryRun {
+			backup, err := adopt(target, stray)
+			if err != nil {
+				return fmt.Errorf("%s may hold secrets, and could not be moved: %w", stray, err)
+			}
+			summary = "moved to " + backup
+		}
+		fmt.Println(printable.Escape(stray + ": " + summary))
+	}
+	return nil
 }
 
 func (r *request) editFile(path string) error {
@@ -143,7 +162,7 @@ func (r *request) warnIfShared(path string) {
 	absolute, _ := filepath.Abs(path) // the file has been read, so the directory exists
 	if _, project := mcpfile.Locate(absolute, os.Getenv); project != "" && r.proctree != "" {
 		r.out.Say(hclog.Warn, fmt.Sprintf("warning: %s is a project's shared file, and %s is a personal path that others may lack", path, r.proctree),
-			[]string{"Unwrap it before you commit it, and do not commit the backup."})
+			[]string{"Unwrap it before you commit it."})
 	}
 }
 

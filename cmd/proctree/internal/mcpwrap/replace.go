@@ -3,6 +3,7 @@ package mcpwrap
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,12 +11,10 @@ import (
 	"github.com/goproctree/go-proctree/internal/mcpfile"
 )
 
-const backupSuffix = ".proctree-backup"
-
 var errChanged = errors.New("it changed meanwhile; close its host and try again")
 
 // replace makes the file at path, which must still hold old, hold data instead.
-// It keeps old beside the file, and returns that copy's path.
+// It backs old up, and returns that copy's path.
 func replace(path string, old, data []byte) (backup string, err error) {
 	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return "", err
@@ -24,24 +23,18 @@ func replace(path string, old, data []byte) (backup string, err error) {
 	if err != nil {
 		return "", err
 	}
-	kept, err := writeLike(path, info, old)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = os.Remove(kept) }()
 	edited, err := writeLike(path, info, data)
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = os.Remove(edited) }()
+	if backup, err = backUp(path, old); err != nil {
+		return "", fmt.Errorf("it cannot be backed up: %w", err)
+	}
 
 	// Hosts take no lock, so all that can be done is to look as late as possible.
 	if now, err := mcpfile.ReadRegular(path); err != nil || !bytes.Equal(now, old) {
 		return "", errors.Join(errChanged, err)
-	}
-	backup = path + backupSuffix
-	if err := os.Rename(kept, backup); err != nil {
-		return "", err
 	}
 	return backup, os.Rename(edited, path)
 }
@@ -72,12 +65,17 @@ func writeLike(model string, info fs.FileInfo, data []byte) (path string, err er
 	if err != nil {
 		return "", err
 	}
-	if err = copyAccess(f, model, info); err == nil {
-		_, err = f.Write(data)
+	if err := copyAccess(f, model, info); err != nil {
+		return "", errors.Join(err, f.Close(), os.Remove(f.Name()))
 	}
+	return f.Name(), fill(f, data)
+}
+
+// fill puts data on disk in the new file f, or else removes it. It closes f.
+func fill(f *os.File, data []byte) error {
+	_, err := f.Write(data)
 	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
 		_ = os.Remove(f.Name())
-		return "", err
 	}
-	return f.Name(), nil
+	return err
 }
