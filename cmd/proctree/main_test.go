@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -10,7 +12,10 @@ import (
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 )
 
-func TestMain(m *testing.M) { cmdtest.MainOf(m, rootCommand()) }
+func TestMain(m *testing.M) {
+	cmdtest.Roles["echo-args"] = func(args []string) { fmt.Fprintln(os.Stderr, strings.Join(args, " ")) }
+	cmdtest.MainOf(m, rootCommand())
+}
 
 func TestHelpVersionAndCompletion(t *testing.T) {
 	t.Parallel()
@@ -19,17 +24,28 @@ func TestHelpVersionAndCompletion(t *testing.T) {
 		"--help":          "proctree doctor",
 		"run --help":      "go test -exec",
 		"help run":        "--timeout DURATION",
-		"completion bash": "complete -o",
+		"completion bash": "--generate-proctree-completion",
+		"completion fish": "--generate-proctree-completion",
 
-		"--generate-shell-completion":               "doctor",
-		"run --fail --generate-shell-completion":    "--fail-on-leak",
-		"run --backend --generate-shell-completion": "polling",
+		"--generate-proctree-completion":               "doctor",
+		"run --fail --generate-shell-completion":       "--fail-on-leak",
+		"run --backend --generate-proctree-completion": "polling",
 	} {
 		got := cmdtest.Run(t, strings.Fields(args)...)
 		got.Expect(t, 0, `^$`)
 		if !strings.Contains(got.Stdout, want) || strings.Contains(got.Stdout, doctor.SpecimenCommand().Name) {
 			t.Errorf("proctree %s printed:\n%s\nwant %q and no hidden command", args, got.Stdout, want)
 		}
+	}
+}
+
+func TestCompletionWordOfAnotherProgram(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"run", "run --", "mcp run", "mcp run --"} {
+		args := append(strings.Fields(command), fixture.Path(), "echo-args", "--generate-shell-completion")
+		cmdtest.Run(t, args...).Expect(t, 0, "^--generate-shell-completion\n$")
+		args[len(args)-1] = "--generate-proctree-completion"
+		cmdtest.Run(t, args...).Expect(t, 0, "^$")
 	}
 }
 

@@ -19,8 +19,7 @@ import (
 func Main(root *cli.Command) {
 	root.Flags = console.Flags()
 	root.Action = showSubcommands
-	root.EnableShellCompletion = true
-	root.ConfigureShellCompletionCommand = func(c *cli.Command) { c.Hidden = false }
+	root.ConfigureShellCompletionCommand = ownScripts
 	root.OnUsageError = func(_ context.Context, c *cli.Command, err error, _ bool) error {
 		return flags.UsageError(c, err)
 	}
@@ -32,7 +31,9 @@ func Main(root *cli.Command) {
 		}
 	}
 
-	err := root.Run(context.Background(), flags.SplitJoined(root, os.Args))
+	args := flags.SplitJoined(root, os.Args)
+	root.EnableShellCompletion, args = completes(root, args)
+	err := root.Run(context.Background(), args)
 	if _, quiet := errors.AsType[exit.Status](err); err != nil && !quiet {
 		console.New(root).Fail(err)
 	}
