@@ -3,6 +3,7 @@
 package run
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,6 +67,41 @@ func TestFailedServiceFailsTheRun(t *testing.T) {
 	run(with(fixture.Print("up\n"), board.After("command"), fixture.Print("crash\n"), fixture.Exit(7))...).
 		Expect(t, exit.Failure, `(?s)proctree: service .*status 7.*proctree: crash`)
 	board.Gone(t)
+}
+
+func TestServiceIsJudgedWhenItIsStopped(t *testing.T) {
+	t.Parallel()
+	for _, form := range []string{"%s", "exec %s", "cd / && %s", "A=b %s 3>/dev/null", "(%s)", "while :; do %s; done"} {
+		for _, c := range []struct {
+			answer fixture.Step
+			status exit.Status
+			said   string
+		}{
+			{fixture.OnStop(fixture.Exit(0)), 0, "^up\n$"},
+			{fixture.OnStop(fixture.Exit(1)), 0, "^up\n$"},
+			{fixture.OnStop(fixture.Exit(143)), 0, "^up\n$"},
+			{fixture.Do(), 0, "^up\n$"},
+			{fixture.OnStop(fixture.Print("race\n"), fixture.Exit(66)), exit.Failure, `(?s)proctree: service .*status 66.*proctree: race`},
+			{fixture.OnStop(fixture.Raise(syscall.SIGKILL)), exit.Failure, `proctree: service .*(status 137|killed)`},
+		} {
+			line := fmt.Sprintf(form, selfLine(fixture.Args(c.answer, fixture.Print("up\n"), fixture.Hang())...))
+			cmdtest.Run(t, "run", "--grace", "1h", "--with", line, "--ready", "log:up", "true").Expect(t, c.status, c.said)
+		}
+	}
+}
+
+func TestServiceKilledAfterTheGraceIsNoCrash(t *testing.T) {
+	t.Parallel()
+	deaf := with(fixture.IgnoreStop(), fixture.Print("up\n"), fixture.Hang())
+	cmdtest.Run(t, slices.Concat([]string{"run", "--grace", "0.1"}, deaf, []string{"true"})...).Expect(t, 0, "")
+}
+
+func TestServiceThatCrashesWhileAnotherStops(t *testing.T) {
+	t.Parallel()
+	board := fixture.NewBoard(t)
+	first := with(fixture.IgnoreStop(), fixture.Print("up\n"), board.After("stopping"), board.Mark("crashing"), fixture.Exit(2))
+	second := with(fixture.OnStop(board.Mark("stopping"), board.After("crashing"), fixture.Exit(0)), fixture.Print("up\n"), fixture.Hang())
+	cmdtest.Run(t, slices.Concat([]string{"run"}, first, second, []string{"true"})...).Expect(t, exit.Failure, "status 2")
 }
 
 // Not parallel: a fork while the script is being written would make it busy.

@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v3"
@@ -66,6 +69,13 @@ type service struct {
 	line    string
 	cmd     *proctree.Cmd
 	watcher *ready.Watcher
+	judged  atomic.Bool // its end is told of once: by Start, Deaths or Stop
+}
+
+// Ended is a service that is over.
+type Ended struct {
+	Line   string
+	Result *proctree.Result
 }
 
 // Start starts each service when the one before it is ready. Call Stop even if
@@ -77,19 +87,21 @@ func (g *Group) Start(ctx context.Context, specs []Spec) error {
 	for _, spec := range specs {
 		s := &service{line: spec.Line, cmd: g.command(spec.Line)}
 		s.cmd.HoldLeftovers = true // a service may put itself in the background
-		s.cmd.Stdout, s.cmd.Stderr = lenient{os.Stderr}, lenient{os.Stderr}
+		s.cmd.Stdout, s.cmd.Stderr = output{s.cmd}, output{s.cmd}
 		s.watcher = ready.Watch(s.cmd, spec.Ready...)
 		if err := g.Launch(s.cmd); err != nil {
 			return s.blame(err)
 		}
 		g.running = append(g.running, s)
 		if err := s.awaitReady(ctx, g.Patience); err != nil {
+			s.judged.Store(true)
 			return s.blame(err)
 		}
 		go func() {
-			death := s.awaitDeath()
-			g.deaths <- death
-			cancel(death)
+			if death := s.awaitDeath(); !s.judged.Swap(true) {
+				g.deaths <- death
+				cancel(death)
+			}
 		}()
 	}
 	return nil
@@ -113,17 +125,47 @@ func (g *Group) command(line string) *proctree.Cmd {
 	return shell
 }
 
-// Deaths receives an error for each service that ends.
+// Deaths receives an error for each service that ends before Stop.
 func (g *Group) Deaths() <-chan error { return g.deaths }
 
-// Stop stops the services, last first. The end of ctx cuts their graces short.
+// Stop stops the services, last first, and fails if one crashed meanwhile. The end
+// of ctx cuts their graces short.
 func (g *Group) Stop(ctx context.Context) (err error) {
+	unjudged := map[*service]bool{}
+	for _, s := range g.running {
+		unjudged[s] = !s.judged.Swap(true)
+	}
 	for _, s := range slices.Backward(g.running) {
 		if failure := s.cmd.Stop(ctx); failure != nil {
 			err = errors.Join(err, s.blame(failure))
 		}
+		if exit, _ := s.cmd.WaitRoot(wait.Ended); unjudged[s] && s.crashed(exit) {
+			err = errors.Join(err, s.death("when the run was over it ended with "+exit.String()))
+		}
 	}
 	return err
+}
+
+// Results returns what became of the services, in their order. Call it after Stop.
+// It leaves out one whose output is still stuck on its way to stderr.
+func (g *Group) Results() (ended []Ended) {
+	for _, s := range g.running {
+		if result := s.cmd.Result(); result != nil {
+			ended = append(ended, Ended{s.line, result})
+		}
+	}
+	return ended
+}
+
+// crashed reports whether exit is neither an answer to the request nor our kill.
+func (s *service) crashed(exit proctree.Exit) bool {
+	const controlCExit = 0xC000013A // Windows' word for death by the request
+	diedOf := func(sig syscall.Signal) bool { return exit.Signal == sig || exit.Code == 128+int(sig) }
+	if diedOf(syscall.SIGKILL) {
+		result := s.cmd.Result()
+		return result != nil && (!result.Stopped || result.EndedBy != proctree.StepKill)
+	}
+	return !exit.Unknown && !exit.Success() && exit.Code != 1 && !diedOf(syscall.SIGTERM) && uint32(exit.Code) != controlCExit
 }
 
 func (s *service) awaitReady(ctx context.Context, patience time.Duration) error {
@@ -139,9 +181,12 @@ func (s *service) awaitDeath() error {
 		<-s.cmd.Done()
 	}
 	wait.Run(outputPatience, func() { _ = s.cmd.Wait() })
-	text := "it ended with " + exit.String()
-	if output := s.watcher.Output(); output != "" {
-		text += "; its last output:\n" + output
+	return s.death("it ended with " + exit.String())
+}
+
+func (s *service) death(text string) error {
+	if last := s.watcher.Output(); last != "" {
+		text += "; its last output:\n" + last
 	}
 	return s.blame(errors.New(text))
 }
@@ -154,10 +199,19 @@ func (s *service) blame(err error) error {
 	return fmt.Errorf("service %q: %s", s.line, console.ErrorText(err))
 }
 
-// lenient keeps a closed stderr from breaking a service's own output.
-type lenient struct{ out io.Writer }
+// shellNotice is what a shell says when the request has ended its child.
+var shellNotice = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^(/bin/sh: line \d+: +\d+ )?Terminated(: 15)?(  .*)?\n`)
+})
 
-func (w lenient) Write(p []byte) (int, error) {
-	_, _ = w.out.Write(p)
+// output takes what a service writes to our stderr, whose failure it hides.
+type output struct{ of *proctree.Cmd }
+
+func (o output) Write(p []byte) (int, error) {
+	text := p
+	if o.of.InGrace() {
+		text = shellNotice().ReplaceAll(p, nil)
+	}
+	_, _ = os.Stderr.Write(text)
 	return len(p), nil
 }
