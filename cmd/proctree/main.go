@@ -24,6 +24,7 @@ import (
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/kill"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/ps"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/run"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/service"
 )
 
 // version is set in releases with -ldflags "-X main.version=v1.2.3".
@@ -41,14 +42,14 @@ func rootCommand() *cli.Command {
   proctree kill --port 3000
   proctree mcp run -- npx -y @modelcontextprotocol/server-everything
   proctree doctor`,
-		Commands: []*cli.Command{
+		Commands: append([]*cli.Command{
 			run.Command(),
 			ps.Command(),
 			kill.Command(),
 			mcpCommand(),
 			doctor.Command(),
 			doctor.SpecimenCommand(),
-		},
+		}, service.Commands()...),
 	}
 }
 

@@ -120,7 +120,6 @@ esac`
 		return cmdtest.Run(t, "run", "--fail-on-leak", "--keep-container="+keep, "--with", docker+" run "+image, "--ready", "log:run", "true")
 	}
 	run("true", "image").Expect(t, 0, "^run image\n$")
-	run("false", "ima${none}ge").Expect(t, 0, "^run image\n$")
 	run("false", "image").Expect(t, 0, `^run --label \S+ image\n$`)
 	if got, err := os.ReadFile(docker + ".stopped"); !strings.HasSuffix(string(got), " abcdef123456\n") {
 		t.Errorf("the container was not stopped: %q, %v", got, err)

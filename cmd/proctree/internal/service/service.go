@@ -8,7 +8,6 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -85,11 +84,14 @@ func (g *Group) Start(ctx context.Context, specs []Spec) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	for _, spec := range specs {
-		s := &service{line: spec.Line, cmd: g.command(spec.Line)}
-		s.cmd.HoldLeftovers = true // a service may put itself in the background
-		s.cmd.Stdout, s.cmd.Stderr = output{s.cmd}, output{s.cmd}
-		s.watcher = ready.Watch(s.cmd, spec.Ready...)
-		if err := g.Launch(s.cmd); err != nil {
+		s := &service{line: spec.Line}
+		err := g.launch(spec.Line, func(cmd *proctree.Cmd) error {
+			cmd.HoldLeftovers = true // a service may put itself in the background
+			cmd.Stdout, cmd.Stderr = output{cmd}, output{cmd}
+			s.cmd, s.watcher = cmd, ready.Watch(cmd, spec.Ready...)
+			return g.Launch(cmd)
+		})
+		if err != nil {
 			return s.blame(err)
 		}
 		g.running = append(g.running, s)
@@ -107,22 +109,16 @@ func (g *Group) Start(ctx context.Context, specs []Spec) error {
 	return nil
 }
 
-// shellSyntax is what sh or cmd.exe may read as more than a part of a word.
-const shellSyntax = "\n\"'`\\$%^!&|;<>(){}[]*?#~"
-
-// command runs a plain "docker run" with no shell, which would hide it, so that
-// its container ends with the service.
-func (g *Group) command(line string) *proctree.Cmd {
-	if words := strings.Fields(line); len(words) > 0 && !g.KeepContainers && !strings.ContainsAny(line, shellSyntax) {
+// launch calls start with the command for line. A plain "docker run" needs no shell.
+func (g *Group) launch(line string, start func(*proctree.Cmd) error) error {
+	if words := plainWords(line); len(words) > 0 && !g.KeepContainers {
 		client := proctree.Command(words[0], words[1:]...)
 		client.Options = g.Options
 		if container.Tie(client) {
-			return client
+			return start(client)
 		}
 	}
-	shell := shellCommand(line)
-	shell.Options = g.Options
-	return shell
+	return g.launchShell(line, start)
 }
 
 // Deaths receives an error for each service that ends before Stop.
