@@ -33,7 +33,7 @@ var version string
 func main() { dispatch.Main(rootCommand()) }
 
 func rootCommand() *cli.Command {
-	return &cli.Command{
+	root := &cli.Command{
 		Name:    "proctree",
 		Usage:   "run a command, and end everything it starts",
 		Version: buildVersion(),
@@ -51,6 +51,10 @@ func rootCommand() *cli.Command {
 			doctor.SpecimenCommand(),
 		}, service.Commands()...),
 	}
+	for _, c := range []*cli.Command{root.Command("run"), root.Command("mcp").Command("run"), root.Command("mcp").Command("check")} {
+		c.Before = dispatch.WarnIfUnguarded
+	}
+	return root
 }
 
 func buildVersion() string {

@@ -1,11 +1,12 @@
 //go:build hosts && linux
 
-// These tests need root, gcc and the go command. The hosts lane runs them.
+// These tests need root, gcc, setcap and the go command. The hosts lane runs them.
 
 package helperctl_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -14,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -65,6 +68,7 @@ func TestHosts(t *testing.T) {
 		{"c-archive", "go build -buildmode=c-archive -o lib.a ./library; gcc caller.c lib.a; ./a.out", "the host was built with -buildmode=c-archive"},
 		{"plugin", "go build -buildmode=plugin -o plugin.so ./plugin; go run ./loader", "the library is not part of the host's executable"},
 		{"set-uid", "cp program.exe suid; chmod u+s suid; setpriv --reuid=nobody ./suid", "the host runs with set-uid"},
+		{"cap_setuid", "cp program.exe caps; setcap cap_setuid+p caps; setpriv --reuid=nobody ./caps", "the host runs with set-uid"},
 	} {
 		t.Run(c.name, func(t *testing.T) { want(t, shell(t, c.script), c.reason) })
 	}
@@ -93,6 +97,70 @@ func TestHosts(t *testing.T) {
 			must(t, errors.Join(stdin.Close(), cmd.Wait()))
 			want(t, out.String(), "")
 		})
+	}
+}
+
+// The command is the host here, built with and without cgo.
+func TestFileCapabilities(t *testing.T) {
+	for _, cgo := range []string{"0", "1"} {
+		exe := filepath.Join(publicDir(t), "proctree")
+		build := exec.Command("go", "build", "-o", exe, "../../cmd/proctree")
+		build.Env = append(os.Environ(), "CGO_ENABLED="+cgo)
+		must(t, build.Run())
+		asNobody := func(args ...string) *exec.Cmd {
+			cmd := exec.Command(exe, args...)
+			cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+			return cmd
+		}
+		for _, caps := range []string{"cap_net_bind_service,cap_kill+ep", "cap_net_bind_service+p"} {
+			must(t, exec.Command("setcap", caps, exe).Run())
+			t.Run("cgo="+cgo+" "+caps, func(t *testing.T) {
+				testTreeEndsWithHost(t, asNobody("run", "--", "sh", "-c", "echo $$; grep NoNewPrivs /proc/$$/status; exec sleep 50"))
+				for _, role := range []string{helper.Guard, helper.Cleaner, helper.Reaper} {
+					testStrangerGainsNothing(t, exe, role)
+				}
+			})
+		}
+		must(t, os.Chmod(exe, 0o755|os.ModeSetuid))
+		for _, command := range []string{"run true", "mcp run true"} {
+			if out, err := asNobody(strings.Fields(command)...).CombinedOutput(); !strings.Contains(string(out), "will run on") {
+				t.Errorf("set-uid %s said %q, %v", command, out, err)
+			}
+		}
+	}
+}
+
+func testTreeEndsWithHost(t *testing.T, host *exec.Cmd) {
+	stdout, err := host.StdoutPipe()
+	must(t, errors.Join(err, host.Start()))
+	var pid, noNewPrivs int
+	_, err = fmt.Fscanf(stdout, "%d\nNoNewPrivs: %d\n", &pid, &noNewPrivs)
+	root := witness.Watch(pid)
+	must(t, errors.Join(err, host.Process.Kill()))
+	_ = host.Wait()
+	witness.AwaitGone(t, root)
+	if noNewPrivs != 0 {
+		t.Error("the root could not use sudo")
+	}
+}
+
+// testStrangerGainsNothing starts a helper as any user could.
+func testStrangerGainsNothing(t *testing.T, exe, role string) {
+	must(t, syscall.Setresuid(nobody, nobody, 0))
+	pid, socket, err := helper.Spawn(exe, role, syscall.ProcAttr{Files: helperctl.GuardFiles()})
+	must(t, errors.Join(syscall.Setresuid(0, 0, 0), err))
+	defer syscall.Wait4(pid, nil, 0, nil)
+	defer socket.Close()
+	var hello helper.Hello
+	must(t, helper.Receive(socket, &hello))
+	if hello.Declined != (role == helper.Reaper) {
+		t.Errorf("%s declined: %t", role, hello.Declined)
+	}
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pid))
+	for _, thread := range threads {
+		if status, _ := os.ReadFile(thread); !hello.Declined && !strings.Contains(string(status), "CapPrm:\t0000000000000000") {
+			t.Errorf("%s kept capabilities:\n%s", role, status)
+		}
 	}
 }
 

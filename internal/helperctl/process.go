@@ -68,7 +68,7 @@ func Check() error {
 	return err
 }
 
-var errPrivileged = errors.New("the host runs with set-uid, set-gid or file privileges, and such a program never acts as a helper")
+var errPrivileged = errors.New("the host runs with set-uid, set-gid or other privileges that a helper may not have")
 
 var checkBuild = sync.OnceValue(func() error {
 	if info, ok := debug.ReadBuildInfo(); ok {
@@ -78,7 +78,7 @@ var checkBuild = sync.OnceValue(func() error {
 			}
 		}
 	}
-	if helper.Privileged() {
+	if !helper.MayPlay(helper.Guard) {
 		return errPrivileged
 	}
 	if !helper.InitAtStartup || !inExecutable() {
@@ -92,6 +92,9 @@ func Start(ctx context.Context, role string, attr syscall.ProcAttr) (*Process, e
 	exe, err := executable()
 	if err != nil {
 		return nil, err
+	}
+	if !helper.MayPlay(role) {
+		return nil, errPrivileged
 	}
 	pid, socket, err := helper.Spawn(exe, role, attr)
 	if errors.Is(err, syscall.EAGAIN) {

@@ -36,7 +36,7 @@ func init() {
 	if err != nil || !leadsToParent(fd) {
 		syscall.Exit(exitDeclined)
 	}
-	if Privileged() || !sameUser(fd) {
+	if !MayPlay(role) || !sameUser(fd) || !disarm(role) {
 		_ = Send(rawfile.FD(fd), &Hello{Declined: true})
 		syscall.Exit(exitDeclined)
 	}

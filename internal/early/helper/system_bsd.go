@@ -18,9 +18,12 @@ func roles(role string) func(rawfile.FD) {
 	return nil
 }
 
-// Privileged reports whether this process got privileges from its executable,
-// or has changed its ids since.
-func Privileged() bool { return syscall.Issetugid() }
+// MayPlay reports whether a copy of this program will take a role: not if this
+// process got privileges from its executable, or has changed its ids since.
+func MayPlay(string) bool { return !syscall.Issetugid() }
+
+// Only Linux's files have capabilities.
+func disarm(string) bool { return true }
 
 func socketPair() ([2]int, error) {
 	syscall.ForkLock.RLock()

@@ -25,28 +25,6 @@ func roles(role string) func(rawfile.FD) {
 	return nil
 }
 
-// Privileged reports whether this process got privileges from its executable:
-// set-uid, set-gid or capabilities.
-func Privileged() bool {
-	if syscall.Getuid() != syscall.Geteuid() || syscall.Getgid() != syscall.Getegid() {
-		return true
-	}
-	const atSecure = 23
-	auxv := runtimeAuxv()
-	for i := 0; i+1 < len(auxv); i += 2 {
-		if auxv[i] == atSecure {
-			return auxv[i+1] != 0
-		}
-	}
-	return false
-}
-
-// The runtime keeps this entry point for x/sys and others. /proc/self/auxv would
-// not do: a process that has changed its ids may not read it.
-//
-//go:linkname runtimeAuxv runtime.getAuxv
-func runtimeAuxv() []uintptr
-
 func socketPair() ([2]int, error) {
 	return syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
 }
