@@ -150,7 +150,9 @@ func (s *scanner) named(name string, nameStart int) bool {
 		s.assigned(name, nameStart, opener)
 	case (c == '=' || c == ':') && s.quoteAt(value) != "": // JSON and its kin
 		s.hide(s.value(value, ""))
-	case c == ':' && sign == s.next && s.isHeader(name, opener, value > sign+1):
+	case c == ':' && closer != "" && isDigit(at(s.text, value)):
+		s.hide(value, s.skip(value, isDigit))
+	case c == ':' && sign == s.next && s.isHeader(name, nameStart, value > sign+1):
 		s.header(value, opener)
 	case c == '=', c == ':' && at(s.text, nameStart-1) != '/' && value > sign+1: // YAML, or a sentence
 		s.hideIfRandom(value)
@@ -178,10 +180,18 @@ func (s *scanner) assigned(name string, nameStart int, opener string) {
 }
 
 // isHeader tells "X-Token: abc" from "bad token: expired" and "npm run auth:dev".
-func (s *scanner) isHeader(name, opener string, spaced bool) bool {
+// Windows's /password:abc and -Password:abc are read as headers too.
+func (s *scanner) isHeader(name string, nameStart int, spaced bool) bool {
 	lower := strings.ToLower(name)
-	return oneOf(s.previous, "-H", "--header", "--headers") || strings.HasPrefix(name, "-H") || strings.HasPrefix(lower, "x-") ||
-		oneOf(lower, "authorization", "proxy-authorization", "cookie", "set-cookie") || opener != "" && spaced
+	switch {
+	case oneOf(s.previous, "-H", "--header", "--headers"), strings.HasPrefix(name, "-H"):
+		return true
+	case strings.HasPrefix(lower, "x-"), oneOf(lower, "authorization", "proxy-authorization", "cookie", "set-cookie"):
+		return true
+	case spaced:
+		return s.quoteBefore(nameStart) != ""
+	}
+	return name[0] == '-' || at(s.text, nameStart-1) == '/' && isBlank(at(s.text, nameStart-2))
 }
 
 func (s *scanner) header(i int, closer string) {
@@ -201,9 +211,10 @@ func (s *scanner) flagValue(i int, quoted bool) {
 	}
 	i = s.skipGap(i)
 	switch c := at(s.text, i); {
-	case c == '-' && at(s.text, i+1) != '-': // another flag, or base64
+	case strings.HasPrefix(s.text[i:], "--"):
+	case c == '-': // another flag, or base64
 		s.hideIfRandom(i)
-	case !strings.ContainsRune("-<>|&", rune(c)) || s.argumentAt(i) != "" && c != '-':
+	case s.argumentAt(i) != "" || !strings.ContainsRune("<>|&(", rune(c)):
 		s.hide(s.value(s.skipScheme(i), s.argumentAt(i)))
 	}
 }

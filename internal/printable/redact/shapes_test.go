@@ -28,6 +28,7 @@ var lines = []string{
 	`docker run -e DB_PASSWORD=«abc» -e 'API_KEY=«a b»' --env=GH_PAT=«abc» -e PORT=80 image`,
 	`PGPASSWORD=«abc» SECRET_KEY_BASE=«abc» API_KEY_2=«abc» npm start`,
 	`export TOKEN=«abc»; AWS_SECRET_ACCESS_KEY=«/wJalr/K7MDENG» run`,
+	`x CACHE_PASSWORD=«abc» /password:«abc» -Password:«abc» '{"password":«1234»}'`,
 	`java -Dspring.datasource.password=«abc» -jar a.jar`,
 	`npm config set //registry/:_authToken=«abc»`, `aws configure set aws_secret_access_key «abc»`,
 	`mysql -uroot -p«abc» db`, `mysqldump -p'«a b»' db`, `sshpass -p «abc» ssh -p 22 host`, `redis-cli -a «abc» ping`,
@@ -47,6 +48,7 @@ var lines = []string{
 	`ssh://git@host:22/r postgres://app@db http://auth:8080/a@b http://[::1]:80/@x http://localhost:$PORT/@vite`,
 	`npm_config_cache_dir=x sk-learn-tutorial-2024 task-0123456789abcdefgh 3f786850e387550fdab836ed7a89e6dc881de23b`,
 	`exec: "get-token": not found; open /run/secret: permission denied; invalid token: expired; missing key: GITHUB_ACCESS_TOKEN`,
+	`not defined: -token (see the help); PUBLIC_KEY=abc --cache-key v1`,
 	`--api-key is required for Bearer authentication`,
 }
 

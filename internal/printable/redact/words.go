@@ -17,7 +17,7 @@ var (
 		"sshpass", "passin", "passout", "storepass", "keypass", "requirepass", "masterauth"}
 
 	// A name that begins or ends with one of these only says something about a secret.
-	harmlessFirstWords = []string{"no", "ask", "skip", "use", "with", "enable", "disable", "show", "max", "public", "sort", "cache"}
+	harmlessFirstWords = []string{"no", "ask", "skip", "enable", "disable"}
 	harmlessLastWords  = []string{"file", "path", "dir", "stdin", "fd", "env", "command", "helper", "store", "jar", "url", "uri",
 		"endpoint", "host", "port", "server", "name", "id", "type", "mode", "method", "provider", "length", "limit", "count", "ttl", "timeout"}
 
@@ -54,7 +54,7 @@ func isSecretName(name string) bool {
 			return true
 		}
 	}
-	return slices.Contains(secretLastWords, last)
+	return slices.Contains(secretLastWords, last) && !oneOf(strings.Join(words[max(len(words)-2, 0):], ""), "publickey", "sortkey", "cachekey")
 }
 
 // splitName returns the words of API_KEY_2, --api-key or apiKey, in lower case.
