@@ -19,7 +19,7 @@ import (
 const lookInterval = 50 * time.Millisecond
 
 // Settle implements backend.DropIn. It is the second stage of the tree's life.
-func (t *tree) Settle(ctx context.Context, exit driver.Exit) backend.Settled {
+func (t *tree) Settle(ctx context.Context, exit driver.Exit, working func() bool) backend.Settled {
 	if t.sharesJob && diedOfJobSignal(exit) && !t.signalled.Load() && t.ctx.Err() == nil && !t.empties(wait.Ended) {
 		yieldToJobSignal()
 	}
@@ -33,7 +33,7 @@ func (t *tree) Settle(ctx context.Context, exit driver.Exit) backend.Settled {
 	defer context.AfterFunc(t.ctx, cancel)()
 	outlast := t.keepLeftovers
 	if t.settles {
-		outlast = t.settleLeftovers
+		outlast = func(ctx context.Context) bool { return t.settleLeftovers(ctx, working) }
 	}
 	// After a Cancel the members have their time, and then a kill ends ctx.
 	if outlast(uncancelled) || t.ctx.Err() != nil && ctx.Err() == nil && t.empties(ctx) {
@@ -69,7 +69,7 @@ func (t *tree) keepLeftovers(ctx context.Context) (empty bool) {
 }
 
 // settleLeftovers gives them Settle, or WaitDelay if that is set and they hold the output.
-func (t *tree) settleLeftovers(ctx context.Context) (empty bool) {
+func (t *tree) settleLeftovers(ctx context.Context, working func() bool) (empty bool) {
 	settle := cmp.Or(t.cmd.Settle, proctree.DefaultSettle)
 	ifHeld, began := cmp.Or(t.waitDelay, settle), time.Now()
 	for pause := min(settle, ifHeld); !t.emptiesWithin(ctx, pause); {
@@ -81,7 +81,9 @@ func (t *tree) settleLeftovers(ctx context.Context) (empty bool) {
 		if held {
 			limit = ifHeld
 		}
-		if pause = min(limit-time.Since(began), lookInterval); pause <= 0 {
+		if pause = min(limit-time.Since(began), lookInterval); pause <= 0 && (!held || t.waitDelay == 0) && working() {
+			pause = lookInterval
+		} else if pause <= 0 {
 			t.cutOutput.CompareAndSwap(false, held)
 			return false
 		}

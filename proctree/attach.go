@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend/attached"
@@ -39,13 +40,15 @@ type Attached struct {
 	force    context.CancelFunc
 	stopping sync.Once
 	stopErr  error
+	stopped  Result // complete once over is set
+	over     atomic.Bool
 }
 
 // Attach takes hold of the running process pid and its descendants. If there is
 // no such process, the error matches [os.ErrProcessDone]. Call Close afterwards.
 //
-// Grace, StopSignal, DumpSignal, Require, NoHelper and Logger apply. The other
-// options are for starting a tree, and are refused.
+// Grace, StopSignal, DumpSignal, Keep, KeepNothing, Require, NoHelper and Logger apply.
+// The other options are for starting a tree, and are refused.
 func Attach(pid int, opts Options) (*Attached, error) {
 	if err := join(opts.validate(), opts.validateForAttach()); err != nil {
 		return nil, err
@@ -83,7 +86,7 @@ func (o Options) validateForAttach() error {
 	if o.Drivers != nil || o.Settle != 0 || o.IdleTimeout != 0 || o.RootFirst || o.Linger != 0 ||
 		o.KeepLeftovers || o.HoldLeftovers || o.FailOnLeftovers || o.Foreground ||
 		o.Limits != (Limits{}) || o.SampledLimits || len(o.Cleanup) > 0 {
-		return fmt.Errorf("proctree: Attach takes only Grace, StopSignal, DumpSignal, Require, NoHelper and Logger: %w", errors.ErrUnsupported)
+		return fmt.Errorf("proctree: Attach takes only Grace, StopSignal, DumpSignal, Keep, KeepNothing, Require, NoHelper and Logger: %w", errors.ErrUnsupported)
 	}
 	return nil
 }
@@ -129,7 +132,8 @@ func (a *Attached) Stop(ctx context.Context) error {
 	}
 	defer context.AfterFunc(ctx, a.force)()
 	a.stopping.Do(func() {
-		_, _, a.stopErr = ladder{backend: a.tree, pid: a.root.Pid, opts: &a.opts, log: &a.log}.climb(a.forced)
+		a.stopErr = a.ladder().climb(a.forced, false, &a.stopped)
+		a.over.Store(true)
 		a.log.flush(context.Background())
 	})
 	return a.stopErr
@@ -141,12 +145,28 @@ func (a *Attached) Kill() error {
 	return a.Stop(context.Background())
 }
 
+// Killed lists the members that outlasted the grace, once Stop has returned.
+func (a *Attached) Killed() []Process {
+	if !a.over.Load() {
+		return nil
+	}
+	return a.stopped.Killed
+}
+
+// Spared lists the programs in the tree that are left running for the user, without
+// what they started. See [Options.Keep].
+func (a *Attached) Spared() []Process { return a.ladder().spared() }
+
 // Wait returns nil once no member is alive, or ctx's error. It gives no exit
 // status, which only the root's parent can learn.
 func (a *Attached) Wait(ctx context.Context) error { return a.tree.WaitEmpty(ctx) }
 
 // Close lets go of the tree and ends nothing. The Attached then has no members.
 func (a *Attached) Close() error { return a.tree.Close() }
+
+func (a *Attached) ladder() ladder {
+	return ladder{backend: a.tree, pid: a.root.Pid, opts: &a.opts, log: &a.log}
+}
 
 func (a *Attached) check() error {
 	if err := a.tree.Check(); err != nil {
@@ -165,7 +185,10 @@ func (c *Cmd) StopMember(ctx context.Context, pid int) error {
 		return err
 	}
 	// Held first, the process that is found among the members is the one stopped.
-	member, err := Attach(pid, Options{Grace: t.opts.Grace, StopSignal: t.opts.StopSignal, NoHelper: t.opts.NoHelper, Logger: t.opts.Logger})
+	member, err := Attach(pid, Options{
+		Grace: t.opts.Grace, StopSignal: t.opts.StopSignal, Keep: t.opts.Keep, KeepNothing: t.opts.KeepNothing,
+		NoHelper: t.opts.NoHelper, Logger: t.opts.Logger,
+	})
 	if err != nil {
 		return err
 	}

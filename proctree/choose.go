@@ -85,6 +85,7 @@ func (o *Options) suits(backend Backend, has Guarantees) error {
 	_, signals := backend.(driver.Signaler)
 	_, waits := backend.(driver.EmptyWaiter)
 	_, lists := backend.(driver.Lister)
+	_, spares := backend.(driver.Sparer)
 	var missing []string
 	for _, need := range []struct {
 		name        string
@@ -94,6 +95,7 @@ func (o *Options) suits(backend Backend, has Guarantees) error {
 		{"Tracked", o.Require.Tracked, has.Tracked || has.Contained},
 		{"Contained", o.Require.Contained, has.Contained},
 		{"DiesWithHost", o.Require.DiesWithHost, has.DiesWithHost},
+		{"Keep", len(o.Keep) > 0, spares},
 		{"KeepLeftovers", o.KeepLeftovers, releases},
 		{"HoldLeftovers", o.HoldLeftovers, waits},
 		{"FailOnLeftovers", o.FailOnLeftovers, lists},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -27,17 +28,22 @@ type ladder struct {
 	log     *journal
 }
 
-// climb returns the step that ended the tree, or an error that names the
-// survivors. The end of forced skips to the kill.
-func (l ladder) climb(forced context.Context) (step Step, survivors []Process, err error) {
-	if forced.Err() == nil && l.dump(forced) {
-		return StepTerminate, nil, nil
+// climb ends the tree, and records in r the step that did it, the killed and the survivors.
+// The end of forced skips to the kill. asked says that a grace has begun elsewhere.
+func (l ladder) climb(forced context.Context, asked bool, r *Result) (err error) {
+	asked = asked || forced.Err() == nil
+	if forced.Err() == nil && l.dump(forced) || forced.Err() == nil && l.ask(forced) {
+		r.EndedBy = StepTerminate
+		return nil
 	}
-	if forced.Err() == nil && l.ask(forced) {
-		return StepTerminate, nil, nil
+	if r.EndedBy = StepKill; asked {
+		r.Killed = l.members()
 	}
-	survivors, err = l.kill()
-	return StepKill, survivors, err
+	r.Survivors, err = l.kill()
+	r.Killed = slices.DeleteFunc(r.Killed, func(p Process) bool {
+		return slices.ContainsFunc(r.Survivors, func(s Process) bool { return s.Pid == p.Pid })
+	})
+	return err
 }
 
 // dump sends DumpSignal, and reports whether that ended the tree.
@@ -94,7 +100,9 @@ func (l ladder) awaitEmpty(ctx context.Context) bool {
 	return ok && waiter.WaitEmpty(ctx) == nil
 }
 
-func (l ladder) members() []Process {
+func (l ladder) members() []Process { return describeAll(l.pids()) }
+
+func (l ladder) pids() []int {
 	lister, ok := l.backend.(driver.Lister)
 	if !ok {
 		return nil
@@ -103,5 +111,12 @@ func (l ladder) members() []Process {
 	if err != nil {
 		l.log.Warn("members could not be listed", "pid", l.pid, "reason", err)
 	}
-	return describeAll(pids)
+	return pids
+}
+
+func (l ladder) spared() []Process {
+	if sparer, ok := l.backend.(driver.Sparer); ok {
+		return describeAll(sparer.Spared())
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -29,7 +30,7 @@ type (
 // What a zero Settle and a zero Grace stand for.
 const (
 	DefaultSettle = time.Second
-	DefaultGrace  = 2 * time.Second
+	DefaultGrace  = 10 * time.Second
 )
 
 // Options say how a tree is held and ended. The zero value is the safe choice.
@@ -41,11 +42,12 @@ type Options struct {
 	Require Guarantees
 
 	// Settle is how long members may take to finish after the root's own exit.
-	// Zero is one second; negative is no time.
+	// Negative is no time. Zero is one second, or up to thirty while a member is
+	// still doing the root's work, as a filter on its output is: see [ErrCutShort].
 	Settle time.Duration
 
 	// Grace is how long the whole tree has between the request to exit and the
-	// kill. Zero is two seconds; negative kills without asking.
+	// kill. Zero is ten seconds; negative kills without asking.
 	Grace time.Duration
 
 	// StopSignal is the request to exit. Nil is SIGTERM.
@@ -61,14 +63,21 @@ type Options struct {
 	// file, which must therefore stay open until the tree is over.
 	IdleTimeout time.Duration
 
-	// RootFirst is for a root that passes the request on, as npm does, so that
-	// its children are not asked twice. The root is asked at once, any other
-	// member when its parent has gone, and all that remain at half of Grace.
+	// RootFirst is for a root that stops its children in its own way. The root is
+	// asked at once, any other member when its parent has gone, and all that remain
+	// at half of Grace. Wrappers such as npm and uv need no option.
 	RootFirst bool
 
 	// Linger is how long members get to exit unasked after the host's death, as
 	// they may when their input ends. Zero is no time. Windows gives none.
 	Linger time.Duration
+
+	// Keep names programs or scripts to spare, besides the user's own, such as tmux or
+	// a browser on its ordinary profile. What is spared, with all that it starts, is no
+	// member: it is not signalled or waited for, and is listed in [Result.Spared]. The
+	// root is never spared. KeepNothing makes members of the user's own programs too.
+	Keep        []string
+	KeepNothing bool
 
 	// KeepLeftovers lets members outlive a root that exits by itself, and the
 	// host too. The tree's pipes still close, so give such members files for
@@ -117,23 +126,24 @@ type Options struct {
 	Logger Logger
 }
 
-func (o *Options) settle() time.Duration { return max(cmp.Or(o.Settle, DefaultSettle), 0) }
-func (o *Options) grace() time.Duration  { return max(cmp.Or(o.Grace, DefaultGrace), 0) }
+func (o *Options) grace() time.Duration { return max(cmp.Or(o.Grace, DefaultGrace), 0) }
 
 func (o *Options) config(log Logger) driver.Config {
 	if o.Logger == nil {
 		log = nil
 	}
 	return driver.Config{
-		Require:    o.Require,
-		StopSignal: o.StopSignal,
-		Grace:      o.grace(),
-		Linger:     max(o.Linger, 0),
-		RootFirst:  o.RootFirst,
-		Foreground: o.Foreground,
-		NoHelper:   o.NoHelper,
-		Limits:     o.backendLimits(),
-		Logger:     log,
+		Require:     o.Require,
+		StopSignal:  o.StopSignal,
+		Grace:       o.grace(),
+		Linger:      max(o.Linger, 0),
+		RootFirst:   o.RootFirst,
+		Keep:        slices.Clone(o.Keep),
+		KeepNothing: o.KeepNothing,
+		Foreground:  o.Foreground,
+		NoHelper:    o.NoHelper,
+		Limits:      o.backendLimits(),
+		Logger:      log,
 	}
 }
 
@@ -148,6 +158,10 @@ func (o *Options) validate() error {
 		return fmt.Errorf("proctree: IdleTimeout is negative: %v", o.IdleTimeout)
 	case o.HoldLeftovers && (o.KeepLeftovers || o.FailOnLeftovers):
 		return errors.New("proctree: HoldLeftovers cannot be set with KeepLeftovers or FailOnLeftovers")
+	case o.KeepNothing && len(o.Keep) > 0:
+		return errors.New("proctree: KeepNothing cannot be set with Keep")
+	case slices.Contains(o.Keep, ""):
+		return errors.New("proctree: a name in Keep is empty")
 	}
 	for i, d := range o.Drivers {
 		if d == nil {

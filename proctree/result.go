@@ -55,7 +55,10 @@ type Result struct {
 	ProcessState *os.ProcessState
 
 	Leftovers []Process // members still alive after the root's own exit and Settle
+	CutShort  []Process // the leftovers that were stopped while still doing the root's work
+	Killed    []Process // members that outlasted the grace; a call of Kill before any request lists none
 	Survivors []Process // members that the kill did not end
+	Spared    []Process // programs that were left running for the user, without what they started
 
 	// Containers are the ids of those that were still running when no member was
 	// left, and had to be stopped. See package container.

@@ -12,6 +12,7 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/terminal"
 	"github.com/goproctree/go-proctree/proctree/driver"
+	"github.com/goproctree/go-proctree/proctree/internal/busy"
 )
 
 // The causes for which a tree stops waiting, besides the context's and an
@@ -41,7 +42,11 @@ type tree struct {
 	interrupt   context.CancelCauseFunc
 	forced      context.Context // ends when the grace is to be cut short
 	force       context.CancelFunc
-	graces      atomic.Int32 // how many are running: the ladder's, and those of BeginGrace
+	graces      atomic.Int32              // how many are running: the ladder's, and those of BeginGrace
+	graceBegan  atomic.Pointer[time.Time] // the latest
+
+	watch   busy.Watch // of the leftovers
+	lingers bool       // the backend has been told that they are working
 
 	meter    sync.RWMutex    // held to read the usage, and exclusively to close the backend
 	over     context.Context // ends when the backend is closed; result, rootErr and stopErr are then final
@@ -101,6 +106,7 @@ func (t *tree) launch(c *Cmd) error {
 	if spec.Files, err = t.streams.connect(c.Stdin, c.Stdout, c.Stderr); err != nil {
 		return fmt.Errorf("proctree: connecting the standard streams: %w", err)
 	}
+	t.watch = busy.New(spec.Files[0])
 	spec.Files = append(spec.Files, c.ExtraFiles...)
 	if t.dropIn == nil {
 		t.terminal = terminal.Save(t.opts.Foreground, spec.SysProcAttr)
@@ -128,7 +134,7 @@ func (t *tree) supervise() {
 
 	copyErr := t.streams.drain(t.interrupted)
 	t.log.flush(context.Background())
-	t.finish(join(t.rootFailure(interruption), t.leak(), t.stopErr, copyErr))
+	t.finish(join(t.rootFailure(interruption), t.cutShort(), t.leak(), t.stopErr, copyErr))
 }
 
 func (t *tree) awaitRoot() (Exit, error) {
@@ -136,27 +142,6 @@ func (t *tree) awaitRoot() (Exit, error) {
 		defer t.watchForSilence()()
 	}
 	return t.backend.Wait(t.interrupted)
-}
-
-// settle reports whether the rest of the tree exited by itself in time. Held
-// leftovers have all the time there is, so Wait does not wait for them.
-func (t *tree) settle(exit Exit) bool {
-	if t.dropIn != nil {
-		settled := t.dropIn.Settle(t.interrupted, exit)
-		if settled == backend.LetGo {
-			t.interrupt(errRelease)
-		}
-		return settled == backend.Emptied
-	}
-	if !t.opts.HoldLeftovers {
-		ctx, cancel := context.WithTimeout(t.interrupted, t.opts.settle())
-		defer cancel()
-		return t.ladder().awaitEmpty(ctx)
-	}
-	if t.streams.catchUp(t.interrupted) {
-		t.answer(join(t.exitError(exit, nil), t.streams.copyError()))
-	}
-	return t.ladder().awaitEmpty(t.interrupted)
 }
 
 // endWithRoot ends a tree whose root was not seen to exit by itself.
@@ -193,13 +178,16 @@ func (t *tree) release() bool {
 }
 
 func (t *tree) climbLadder() {
+	asked := t.graces.Load() > 0
 	t.beginGrace()
-	var err error
-	t.result.EndedBy, t.result.Survivors, err = t.ladder().climb(t.forced)
-	t.stopErr = join(t.stopErr, err)
+	t.stopErr = join(t.stopErr, t.ladder().climb(t.forced, asked, &t.result))
+	if len(t.result.Killed) > 0 && t.result.Guarantees.Graceful && t.opts.grace() > 0 {
+		t.log.Warn("members outlasted the grace", "pid", t.pid, "killed", t.log.names(t.result.Killed))
+	}
 }
 
 func (t *tree) beginGrace() {
+	t.graceBegan.Store(new(time.Now()))
 	t.graces.Add(1)
 	if terminal := t.streams.terminal; terminal != nil && t.forced.Err() == nil {
 		terminal.Stopping()
@@ -209,6 +197,7 @@ func (t *tree) beginGrace() {
 // closeBackend completes the result and releases the tree.
 func (t *tree) closeBackend() {
 	t.result.Duration = time.Since(t.began)
+	t.result.Spared = t.ladder().spared()
 	t.recordExit()
 	t.cleanUp()
 	t.meter.Lock()

@@ -15,6 +15,7 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
 	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/helperctl"
@@ -28,11 +29,13 @@ const rekillAfter = 100 * time.Millisecond
 type tree struct {
 	backend.Lifecycle
 	parent     cgroupfs.Dir
-	elsewhere  bool // parent may not be the host's own cgroup
+	home       cgroupfs.Dir // the host's own, where spared programs go
+	elsewhere  bool         // parent may not be the host's own cgroup
 	foreground bool
 	leaveRoot  bool
 	limits     driver.Limits
 	policy     members.Policy
+	sieve      known.Sieve
 	guard      *helperctl.Guard
 
 	deputy     helperctl.Deputy
@@ -79,9 +82,11 @@ func (b *tree) WaitEmpty(ctx context.Context) error {
 	return b.empty(func() error { return b.deputy.Do(ctx, helper.Await, b.awaitEmpty) })
 }
 
-// awaitEmpty waits for the root first, which takes no timer. With enough
-// privilege the root can also have moved itself to another cgroup.
-func (b *tree) awaitEmpty(ctx context.Context) error {
+func (b *tree) awaitEmpty(ctx context.Context) error { return b.await(ctx, true) }
+
+// await waits for the root first, which takes no timer. With enough privilege the root
+// can also have moved itself to another cgroup. spare says to look for spared programs.
+func (b *tree) await(ctx context.Context, spare bool) error {
 	if _, err := b.root.Wait(ctx); err != nil && !errors.Is(b.root.Signal(syscall.Signal(0)), os.ErrProcessDone) {
 		return err
 	}
@@ -89,7 +94,12 @@ func (b *tree) awaitEmpty(ctx context.Context) error {
 		return nil
 	}
 	// A cgroup gains no link once it is empty.
-	for dirs, i := []cgroupfs.Dir{b.dir}, 0; i < len(dirs) && b.Live(); {
+	for dirs, i, round := []cgroupfs.Dir{b.dir}, 0, 0; i < len(dirs) && b.Live(); round++ {
+		if spare && round&(round-1) == 0 { // at growing intervals, since a member can become such a program
+			if err := b.withFreezer(b.evict); err != nil {
+				return err
+			}
+		}
 		empty, err := awaitEvent(ctx, dirs[i], "populated", 0)
 		if err != nil {
 			return err
@@ -104,7 +114,7 @@ func (b *tree) awaitEmpty(ctx context.Context) error {
 func (b *tree) Terminate(ctx context.Context) error {
 	return b.empty(func() error {
 		b.touched.Store(true)
-		request := &members.Request{Policy: b.policy, Tree: members.InCgroup(string(b.dir), proctable.ID{Pid: b.root.Pid})}
+		request := &members.Request{Policy: b.policy, Tree: members.InCgroup(string(b.dir), proctable.ID{Pid: b.root.Pid}, known.Keep{})}
 		return b.deputy.Terminate(ctx, request, b.ask, b.awaitEmpty)
 	})
 }
@@ -113,7 +123,7 @@ func (b *tree) ask(request *members.Request) error {
 	if !b.Live() {
 		return request.Step(nil)
 	}
-	return b.withFreezer(func() error { return b.dir.Ask(request) })
+	return b.withMembers(func() error { return b.dir.Ask(request) })
 }
 
 func (b *tree) Kill(ctx context.Context) error {
@@ -126,20 +136,35 @@ func (b *tree) Kill(ctx context.Context) error {
 
 func (b *tree) kill(ctx context.Context) error {
 	for kill := cgroupfs.Dir.Kill; ; kill = cgroupfs.Dir.KillEach {
-		err := b.withFreezer(func() error { return b.dir.Each(kill) })
+		err := b.withMembers(func() error { return b.dir.Each(kill) })
 		_ = b.root.Signal(os.Kill)
 		if err != nil {
 			b.root.KillGroup()
 			return err
 		}
 		round, cancel := context.WithTimeout(ctx, rekillAfter)
-		err = b.awaitEmpty(round)
+		err = b.await(round, false)
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
 			return err
 		}
 	}
 }
+
+// withMembers is withFreezer for a call that must not reach a spared program.
+func (b *tree) withMembers(do func() error) error {
+	return b.withFreezer(func() error {
+		if err := b.evict(); err != nil {
+			return err
+		}
+		return do()
+	})
+}
+
+func (b *tree) evict() error { return b.dir.Evict(&b.sieve, b.home) }
+
+// Spared implements driver.Sparer.
+func (b *tree) Spared() []int { return b.sieve.Programs() }
 
 func (b *tree) withFreezer(do func() error) error {
 	b.freezer.Lock()
@@ -222,18 +247,14 @@ func (b *tree) Release() error {
 }
 
 func (b *tree) Members() ([]int, error) {
-	if !b.Live() {
-		return nil, nil
-	}
 	var all []int
-	err := b.dir.Each(func(dir cgroupfs.Dir) error {
-		pids, err := dir.Pids()
-		all = append(all, pids...)
-		return err
+	err := b.withMembers(func() error {
+		return b.dir.Each(func(dir cgroupfs.Dir) error {
+			pids, err := dir.Pids()
+			all = append(all, pids...)
+			return err
+		})
 	})
-	if !b.Live() { // they may be the next tree's
-		return nil, nil
-	}
 	return all, err
 }
 
@@ -242,14 +263,14 @@ func (b *tree) Signal(sig os.Signal) error {
 	if err != nil {
 		return err
 	}
-	return b.withFreezer(func() error {
+	return b.withMembers(func() error {
 		return b.dir.Each(func(dir cgroupfs.Dir) error { return dir.Signal(number) })
 	})
 }
 
 // Suspend holds the freezer only to ask, so that Terminate can overtake it.
 func (b *tree) Suspend(ctx context.Context) error {
-	if err := b.withFreezer(b.dir.Freeze); err != nil {
+	if err := b.withMembers(b.dir.Freeze); err != nil {
 		return err
 	}
 	for b.Live() {

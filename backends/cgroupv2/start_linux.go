@@ -14,6 +14,7 @@ import (
 	"github.com/goproctree/go-proctree/internal/cgroup"
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
 	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
@@ -41,7 +42,12 @@ func (d Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, erro
 	}
 	b := &tree{
 		parent: parent, elsewhere: d.Parent != "", foreground: cfg.Foreground, limits: cfg.Limits,
-		policy: helperctl.Ladder(cfg, stop).Policy, guard: guard,
+		policy: helperctl.Ladder(cfg, stop).Policy, guard: guard, sieve: known.Sieve{Keep: backend.Keep(cfg)},
+	}
+	if b.home = parent; b.elsewhere {
+		if own, err := cgroup.Own(); err == nil {
+			b.home = own
+		}
 	}
 	return b, b.Guarantees(), nil
 }
@@ -99,7 +105,7 @@ func (b *tree) startIn(ctx context.Context, offered spare, spec *driver.Spec, at
 	} else {
 		b.dir = cgroupfs.Dir(b.parent.Path(marker.CgroupPrefix + environ.NewToken()))
 	}
-	if err := b.guard.Set(ctx, func(w *helper.Watch) { w.Cgroup, w.DeathSignal = string(b.dir), attr.Pdeathsig }); err != nil {
+	if err := b.guard.Set(ctx, func(w *helper.Watch) { w.Cgroup, w.Home, w.DeathSignal = string(b.dir), string(b.home), attr.Pdeathsig }); err != nil {
 		return 0, err
 	}
 	b.deputy = b.guard.Deputy()
@@ -116,10 +122,9 @@ func (b *tree) startIn(ctx context.Context, offered spare, spec *driver.Spec, at
 		return 0, blame(b.cgroup.fd, err)
 	}
 	killedAtBirth := proctable.DiedBeforeExec(root.Pid) && b.LimitHit() == ""
-	if attr.Pdeathsig != 0 || b.leaveRoot { // the guard must not repeat the one, and may have to watch the other
-		entry, _ := proctable.Newborn(root.Pid, before)
-		b.guard.Update(func(w *helper.Watch) { w.Root = entry.ID })
-	}
+	entry, _ := proctable.Newborn(root.Pid, before)
+	b.sieve.Root = root.Pid
+	b.guard.Update(func(w *helper.Watch) { w.Root, w.Keep.Root = entry.ID, root.Pid })
 	root.Left = b.leaveRoot && !killedAtBirth
 	root.Watch()
 	root.Reap()

@@ -17,8 +17,13 @@ import (
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
-// reportPatience is how long the helper gets to confirm that a scan found nobody.
-const reportPatience = 100 * time.Millisecond
+const (
+	// reportPatience is how long the helper gets to confirm that a scan found nobody.
+	reportPatience = 100 * time.Millisecond
+
+	// firstScan is how long after the root's exit the helper's word is usually here.
+	firstScan = 20 * time.Millisecond
+)
 
 var errHelperDied = errors.New("the tree's helper process was killed, so members may have escaped")
 
@@ -42,6 +47,8 @@ type tree struct {
 func (b *tree) follow(process *helperctl.Process, root proctable.ID) {
 	b.helper = newLink(process, root)
 	b.Tree.Table, b.Tree.Root, b.Tree.Reaper = proctable.Below(process.ID), root, process.ID
+	b.Tree.Sieve.Keep = b.ladder.Keep
+	b.Tree.Sieve.Root = root.Pid
 	b.Tree.NoteLook(time.Now())
 	b.deputy = helperctl.NewDeputy(b.helper)
 	b.MarkStarted(b.helper)
@@ -91,26 +98,52 @@ func (b *tree) RootStatus() (status syscall.WaitStatus, usage syscall.Rusage, ok
 	return status, usage, false
 }
 
-// WaitEmpty takes the helper's word, and scans only if ctx ends first or the
-// helper has died.
+// WaitEmpty takes the helper's word. That never comes while a spared process lives, so
+// once the root has gone it also scans, at growing intervals.
 func (b *tree) WaitEmpty(ctx context.Context) error {
-	if !b.Live() {
-		return nil
+	if b.Live() {
+		_ = wait.For(ctx, b.helper.rootGone)
 	}
-	if err := wait.For(ctx, b.helper.gone.Done()); err != nil {
-		// The helper's word may be on its way.
-		if pids, scanErr := b.Members(); scanErr != nil || len(pids) > 0 {
-			return err
+	for pause := firstScan; b.Live() && b.helper.gone.Err() == nil; pause *= 2 {
+		soon, cancel := context.WithTimeout(ctx, pause)
+		err := wait.For(soon, b.helper.gone.Done())
+		cancel()
+		if err == nil {
+			break
 		}
-		b.helper.wake()
-		if !wait.AtMost(reportPatience, b.helper.gone.Done()) {
-			return err
+		living, err := b.Tree.Members()
+		switch {
+		case err == nil && b.Tree.Sieve.Sparing():
+			return b.leaveSpared(ctx, b.Tree.WaitEmpty(ctx))
+		case err == nil && len(living) == 0: // the helper's word is on its way
+			b.helper.wake()
+			wait.AtMost(reportPatience, b.helper.gone.Done())
+		}
+		if ctx.Err() != nil && b.helper.gone.Err() == nil {
+			return ctx.Err()
 		}
 	}
 	if !b.Live() {
 		return nil
 	}
 	return b.Tree.WaitEmpty(ctx)
+}
+
+// leaveSpared follows a wait or a kill that returned err. If only spared processes remain, the
+// tree is over once the root's exit is known. Close then ends the helper, which lets them go.
+func (b *tree) leaveSpared(ctx context.Context, err error) error {
+	if err != nil {
+		return err
+	}
+	b.helper.wake()
+	if !wait.AtMost(reportPatience, b.helper.rootGone) {
+		if err := wait.For(ctx, b.helper.rootGone); err != nil {
+			return err
+		}
+	}
+	_, _ = b.Usage() // while the helper can be read
+	b.MarkEmpty()
+	return nil
 }
 
 func (b *tree) Terminate(ctx context.Context) error {
@@ -148,11 +181,11 @@ func (b *tree) killWithHelper(ctx context.Context) error {
 	defer cancel()
 	defer context.AfterFunc(b.helper.gone, cancel)()
 
-	if !b.helper.asked() { // a tree that outlasts a request may hold an inner host, which must die last
-		b.Tree.KillGroup(ctx) // for most trees, that is all
-	}
 	for b.helper.gone.Err() == nil {
 		err := b.Tree.Kill(ctx)
+		if err == nil && b.Tree.Sieve.Sparing() {
+			return b.leaveSpared(ctx, nil)
+		}
 		if err == nil {
 			b.helper.wake()
 			err = wait.Sleep(ctx, 10*time.Millisecond)

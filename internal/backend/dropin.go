@@ -17,8 +17,8 @@ type DropIn interface {
 	Supervise(supervise func())
 
 	// Settle stands in for the wait of Options.Settle. ctx ends when the tree is stopped
-	// or released.
-	Settle(ctx context.Context, exit driver.Exit) Settled
+	// or released. working reports whether the leftovers are to have longer.
+	Settle(ctx context.Context, exit driver.Exit, working func() bool) Settled
 }
 
 // Settled is what became of a tree whose root has exited.

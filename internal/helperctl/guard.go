@@ -31,7 +31,8 @@ var errNoHelper = errors.New("NoHelper is set")
 
 // Ladder returns how the helpers end a tree that has cfg and the request stop.
 func Ladder(cfg driver.Config, stop syscall.Signal) helper.Ladder {
-	return helper.Ladder{Linger: cfg.Linger, Policy: members.Policy{Signal: stop, Grace: cfg.Grace, RootFirst: cfg.RootFirst}}
+	policy := members.Policy{Signal: stop, Grace: cfg.Grace, RootFirst: cfg.RootFirst}
+	return helper.Ladder{Linger: cfg.Linger, Policy: policy, Keep: backend.Keep(cfg)}
 }
 
 // OpenGuard does not wait. It fails only if cfg requires a guard that this host

@@ -49,7 +49,7 @@ type Backend interface {
 	Wait(ctx context.Context) (Exit, error)
 
 	// Terminate asks every member, stopped ones included, to exit, and returns
-	// nil once none is alive. It never forces them: with no gentle request to
+	// nil once none is alive. It may ask some last. It never forces them: with no gentle request to
 	// send, it returns [errors.ErrUnsupported].
 	Terminate(ctx context.Context) error
 
@@ -90,6 +90,11 @@ type Config struct {
 	// RootFirst makes Terminate ask the root, then each other member once its
 	// parent has gone, and at half of Grace all that remain.
 	RootFirst bool
+
+	// Keep names programs that a [Sparer] spares, besides the user's own. Under KeepNothing
+	// it spares none.
+	Keep        []string
+	KeepNothing bool
 
 	// Foreground keeps the tree in the host's terminal job. Otherwise the tree
 	// has no controlling terminal.

@@ -62,6 +62,14 @@ type Releaser interface {
 	Release() error
 }
 
+// A Sparer is a Backend that honours [Config.Keep]. What it spares is no member: it is not
+// listed, signalled or waited for, and it outlives Close and the host.
+type Sparer interface {
+	// Spared returns the ids of the programs that it has found and spared, without
+	// what they started. It works until Close.
+	Spared() []int
+}
+
 // A Reviser is a Backend whose guarantees depend on the Spec. Its Start refuses
 // to fall below [Config.Require].
 type Reviser interface {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/known"
+	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
@@ -26,7 +28,8 @@ const claimLife = 10 * time.Second
 //   - it has inherited the stamp that a stop puts on them; or
 //   - it bears the mark of a tree that one of them started with this library.
 //
-// A group by itself proves nothing: in "a | b" the shell puts b in a's.
+// A group by itself proves nothing: in "a | b" the shell puts b in a's. The user's own
+// programs are taken out again: see package known.
 type descent struct {
 	table  proctable.Table
 	root   proctable.ID
@@ -37,6 +40,7 @@ type descent struct {
 	count     int
 	sessions  map[int]bool
 	groups    map[int]bool // those that hold only members, and so can be signalled whole
+	sieve     known.Sieve
 	lineage   lineage
 	stamp     stamp
 	marks     map[string]bool
@@ -184,6 +188,10 @@ func (d *descent) observe(entries []proctable.Entry, complete bool) {
 			d.adopt(e)
 			return true
 		})
+	}
+	_, spared := d.sieve.Sift(members.Details{Table: d.table}, slices.Collect(maps.Values(d.members)))
+	for _, e := range spared {
+		d.forget(e.Pid)
 	}
 	d.judgeGroups(entries, complete)
 	if complete {

@@ -36,34 +36,47 @@ func (t *Tree) Signal(sig os.Signal) error {
 	return t.send(t.withoutHelpers(), number)
 }
 
-// Terminate implements [driver.Backend].
+// Terminate implements [driver.Backend]. It leaves a member that may not be signalled
+// for Kill to report.
 func (t *Tree) Terminate(ctx context.Context) error {
-	if err := t.request(); err != nil {
-		return err
+	order, waiting, err := t.request()
+	for empty := false; !empty && err == nil; {
+		if empty, err = t.awaitRound(ctx); len(waiting) > 0 && err == nil {
+			var due []proctable.Entry
+			living, _ := t.look(func() error { return nil })
+			due, waiting = order.Divide(waiting, living)
+			_ = t.sendEach(due, t.stop)
+		}
 	}
-	return t.WaitEmpty(ctx)
+	return err
 }
 
-// request leaves a member that may not be signalled for Kill to report. It does
-// not freeze a quiet tree, whose shell would take that for Ctrl-Z.
-func (t *Tree) request() error {
+// request asks those whose turn has come. It does not freeze a quiet tree, whose shell
+// would take that for Ctrl-Z.
+func (t *Tree) request() (order members.Order, waiting []proctable.Entry, err error) {
 	if t.refusal != nil {
-		return t.refusal
+		return order, nil, t.refusal
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err := t.catchUp(); err != nil {
-		return err
+		return order, nil, err
 	}
 	t.stampAll()
 	if t.breeding() && !t.atRest() {
 		defer t.freeze()()
 		t.stampAll()
 	}
-	members := t.withoutHelpers()
-	_ = t.send(members, t.stop)
-	_ = t.send(members, syscall.SIGCONT)
-	return nil
+	living := t.withoutHelpers()
+	order = members.NewOrder(living, members.Policy{Signal: t.stop, Grace: t.cfg.Grace})
+	due, waiting := order.Divide(living, living)
+	if len(waiting) == 0 {
+		_ = t.send(due, t.stop)
+	} else {
+		_ = t.sendEach(due, t.stop)
+	}
+	_ = t.send(living, syscall.SIGCONT)
+	return order, waiting, nil
 }
 
 // Kill implements [driver.Backend].
@@ -98,9 +111,7 @@ func (t *Tree) killOnce(round int, spare bool) error {
 	}
 	err := t.send(targets, syscall.SIGKILL)
 	if err == nil && round >= members.DeniedRounds { // a group's signal does not say whom it could not reach
-		for _, m := range targets {
-			err = cmp.Or(err, t.sendOne(m, 0))
-		}
+		err = t.sendEach(targets, 0)
 	}
 	return cmp.Or(err, scanErr)
 }
@@ -116,6 +127,13 @@ func (t *Tree) send(members []proctable.Entry, sig syscall.Signal) (failed error
 		if !sent[m.Group] {
 			failed = cmp.Or(failed, t.sendOne(m, sig))
 		}
+	}
+	return failed
+}
+
+func (t *Tree) sendEach(members []proctable.Entry, sig syscall.Signal) (failed error) {
+	for _, m := range members {
+		failed = cmp.Or(failed, t.sendOne(m, sig))
 	}
 	return failed
 }

@@ -68,6 +68,8 @@ func open(table proctable.Table, host, pid int, cfg driver.Config, describe Desc
 		exempt = map[int]bool{host: true}
 	}
 	t.descent = newDescent(table, root, exempt)
+	t.sieve.Keep = backend.Keep(cfg)
+	t.sieve.Root = pid
 	return t, t.scan()
 }
 
@@ -95,6 +97,9 @@ func (t *Tree) Members() ([]int, error) {
 	living, err := t.look(t.catchUp)
 	return members.Pids(living), err
 }
+
+// Spared implements [driver.Sparer].
+func (t *Tree) Spared() []int { return t.sieve.Programs() }
 
 // Entries is Members, with what was last read of each. It has no helpers.
 func (t *Tree) Entries() ([]proctable.Entry, error) {

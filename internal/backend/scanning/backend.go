@@ -61,7 +61,7 @@ func Open(cfg driver.Config, opts Options) (driver.Backend, driver.Guarantees, e
 		return nil, none, err
 	}
 	b := &tree{opts: opts, foreground: cfg.Foreground, require: cfg.Require, policy: helperctl.Ladder(cfg, stop).Policy, guard: guard, tracked: whole && !opts.NoMarker}
-	b.Tree.Table = proctable.System
+	b.Tree.Table, b.Tree.Sieve.Keep = proctable.System, backend.Keep(cfg)
 	if !opts.NoMarker {
 		b.Tree.Token, b.Tree.Stamp = environ.NewToken(), proctable.NewStamp(firstStamp+stamps.Add(1))
 	}
@@ -133,6 +133,7 @@ func (b *tree) adopt(root *child.Process, before proctable.Moment) error {
 	}
 	entry, err := proctable.Newborn(root.Pid, before)
 	b.root, b.Tree.Root = root, proctable.ID{Pid: root.Pid, Start: entry.Start}
+	b.Tree.Sieve.Root = root.Pid
 	b.Tree.NoteLook(root.Forked)
 	b.MarkStarted(root)
 	b.unfollow = followLineage(&b.Tree, entry, func() { b.inform(nil) })
@@ -163,7 +164,7 @@ func (b *tree) adopt(root *child.Process, before proctable.Moment) error {
 func (b *tree) inform(living []proctable.ID) {
 	ancestors, reaped := b.Tree.Ancestors(), b.leaveRoot || !b.Live() || !b.Tree.RootHoldsGroup()
 	b.guard.Update(func(w *helper.Watch) {
-		w.Root, w.Members, w.Ancestors = b.Tree.Root, living, ancestors
+		w.Root, w.Keep.Root, w.Members, w.Ancestors = b.Tree.Root, b.Tree.Root.Pid, living, ancestors
 		w.RootReaped = w.RootReaped || reaped
 	})
 }
@@ -236,11 +237,11 @@ func (b *tree) Kill(ctx context.Context) error {
 	})
 }
 
-// killGroup kills what can be reached without a scan: the root, and its group unless a
-// stranger may have joined that.
+// killGroup kills what can be reached without a scan: the root, and its group unless that
+// may hold others.
 func (b *tree) killGroup() {
 	_ = b.root.Signal(os.Kill) // it may have exited
-	if !b.Tree.LostGroup() {
+	if !b.Tree.MixedGroup() {
 		b.root.KillGroup()
 	}
 }

@@ -31,6 +31,9 @@ func (f *Follower) Members() ([]int, error) {
 	return members.Pids(living), err
 }
 
+// Spared implements driver.Sparer.
+func (f *Follower) Spared() []int { return f.Tree.Sieve.Programs() }
+
 // Ask takes one step of a request.
 func (f *Follower) Ask(request *members.Request) error {
 	if !f.Live() {

@@ -1,4 +1,4 @@
-// Package fate says what the end of a host does to a tree of package exec.
+// Package fate says what the end of a host does to a tree.
 //
 // Helper processes use this package, so it may import only what package helper
 // may.
@@ -18,6 +18,9 @@ type Fate struct {
 	// Allowed, if positive, says that the members have been asked to exit. They get that
 	// long, and are then killed.
 	Allowed time.Duration
+
+	// Working replaces a shorter Linger. It says that leftovers are still doing the root's work.
+	Working time.Duration
 
 	// Interrupted replaces a shorter Linger if Ctrl-C may have ended the host, and so have
 	// reached the members too. That is so if the host died of SIGINT. If it is OnTerminal, it

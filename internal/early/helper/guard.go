@@ -5,6 +5,7 @@ package helper
 import (
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
@@ -48,7 +49,7 @@ func holdWatched(w *Watch) heldTree {
 	if w.Token == "" && w.Root.Pid == 0 {
 		return nil
 	}
-	tree := &members.Tree{Table: proctable.System, Root: w.Root, Token: w.Token, Stamp: w.Stamp}
+	tree := &members.Tree{Table: proctable.System, Root: w.Root, Token: w.Token, Stamp: w.Stamp, Sieve: known.Sieve{Keep: w.Keep}}
 	tree.Remember(w.Members)
 	tree.RememberAncestors(w.Ancestors)
 	if w.RootReaped {

@@ -66,8 +66,10 @@ func (t *scannedTree) ask(request *members.Request) {
 	}
 }
 
-// empty is never true in a reaper, which exits when wait4 says so.
 func (t *scannedTree) empty() bool {
 	tree := t.members()
-	return t.scanned && len(t.living) == 0 && tree.Reaper.Pid == 0 && (tree.Root.Pid != 0 || t.scans >= execScans)
+	return t.scanned && len(t.living) == 0 && !toldOfEnd(tree) && (tree.Root.Pid != 0 || t.scans >= execScans)
 }
+
+// toldOfEnd reports whether wait4 will tell this process when the tree is empty.
+func toldOfEnd(tree *members.Tree) bool { return tree.Reaper.Pid != 0 && !tree.Sieve.Sparing() }

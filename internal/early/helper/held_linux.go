@@ -9,15 +9,17 @@ import (
 
 // A cgroupTree is a cgroup, which may not have been made yet.
 type cgroupTree struct {
-	dir  cgroupfs.Dir
-	tree *members.Tree
+	dir, home cgroupfs.Dir
+	tree      *members.Tree
 }
 
 func newCgroupTree(w *Watch) heldTree {
-	return cgroupTree{cgroupfs.Dir(w.Cgroup), members.InCgroup(w.Cgroup, w.Root)}
+	return cgroupTree{cgroupfs.Dir(w.Cgroup), cgroupfs.Dir(w.Home), members.InCgroup(w.Cgroup, w.Root, w.Keep)}
 }
 
+// empty begins every round, and so moves the spared out before the others are asked or killed.
 func (t cgroupTree) empty() bool {
+	_ = t.dir.Evict(&t.tree.Sieve, t.home)
 	return !slices.ContainsFunc(t.dir.WithLinked(), func(dir cgroupfs.Dir) bool {
 		populated, err := dir.Populated()
 		return populated || err != nil

@@ -176,8 +176,8 @@ func (e *ending) step() bool {
 // idle returns how long the tree needs no attention.
 func (e *ending) idle() time.Duration {
 	phase, left := e.phase()
-	if e.tree.members().Reaper.Pid == 0 || phase == asking && (e.asked.IsZero() || !e.request.Done()) {
+	if !toldOfEnd(e.tree.members()) || phase == asking && (e.asked.IsZero() || !e.request.Done()) {
 		return 0
 	}
-	return left // a reaper learns of the end from wait4
+	return left
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/fate"
+	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
@@ -23,6 +24,7 @@ type Ladder struct {
 	Linger time.Duration // before the request
 	members.Policy
 	DeathSignal syscall.Signal // the root's Pdeathsig
+	Keep        known.Keep
 }
 
 func (l *Ladder) fields(c *codec) {
@@ -31,6 +33,9 @@ func (l *Ladder) fields(c *codec) {
 	number(c, &l.Grace)
 	flag(c, &l.RootFirst)
 	number(c, &l.DeathSignal)
+	list(c, &l.Keep.Names, text)
+	flag(c, &l.Keep.Nothing)
+	number(c, &l.Keep.Root)
 }
 
 // An Action is what a living host has a helper do with a tree. Each takes over
@@ -61,6 +66,7 @@ func (o *Order) fields(c *codec) {
 	flag(c, &o.Fate.Outlives)
 	flag(c, &o.Fate.SurvivesExec)
 	number(c, &o.Fate.Allowed)
+	number(c, &o.Fate.Working)
 	number(c, &o.Fate.Interrupted)
 	flag(c, &o.Fate.OnTerminal)
 }
@@ -78,7 +84,8 @@ type Watch struct {
 	Ticket int // for the answer to Action
 	Ladder
 
-	Cgroup string // if set, only Root is set below
+	Cgroup string // if set, only Home and Root are set below
+	Home   string // the host's cgroup, where spared programs go
 
 	Token     string
 	Stamp     proctable.Stamp
@@ -96,6 +103,7 @@ func (w *Watch) fields(c *codec) {
 	number(c, &w.Ticket)
 	w.Ladder.fields(c)
 	text(c, &w.Cgroup)
+	text(c, &w.Home)
 	text(c, &w.Token)
 	number(c, &w.Stamp)
 	processID(c, &w.Root)

@@ -86,7 +86,7 @@ func (p *parting) finish(time.Duration) (news []update, hostDead bool) {
 
 // bereave marks a tree to be ended, in the time that its Fate gives it.
 func (p *parting) bereave(u update) update {
-	u.hostDead = true
+	u.hostDead, u.Linger = true, max(u.Linger, u.Fate.Working)
 	if u.Fate.Allowed > 0 {
 		u.Linger, u.Grace = u.Fate.Allowed, 0
 	}

@@ -6,9 +6,11 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
+	"github.com/goproctree/go-proctree/internal/early/wait"
 )
 
 // runReaper starts the root, and reaps the tree until it is empty. It
@@ -27,24 +29,27 @@ func runReaper(host rawfile.FD) {
 		return
 	}
 	self, _ := proctable.System.Lookup(syscall.Getpid())
-	r := reaper{host: host, parting: parting, tree: &members.Tree{Table: proctable.Below(self.ID), Root: launched.Root, Reaper: self.ID}}
+	launch.Keep.Root = launched.Root.Pid
+	tree := &members.Tree{Table: proctable.Below(self.ID), Root: launched.Root, Reaper: self.ID, Sieve: known.Sieve{Keep: launch.Keep}}
+	r := reaper{host: host, parting: parting, tree: tree, rootReported: make(chan struct{})}
 	r.run(launch.Ladder)
 }
 
 // A reaper is the helper's state once the root has started.
 type reaper struct {
-	host     rawfile.FD
-	parting  parting
-	tree     *members.Tree
-	rootGone bool
-	reaped   Reaped
+	host    rawfile.FD
+	parting parting
+	tree    *members.Tree
+
+	rootReported chan struct{}
+	reaped       Reaped // fixed once rootReported is closed
 }
 
 func (r *reaper) run(ladder Ladder) {
 	detach(r.host)
 	go func() {
-		endTrees(r.orders(ladder), func(*Watch) heldTree { return newScannedTree(r.tree) }, func(int) {})
-		syscall.Exit(0) // a member does not die
+		endTrees(r.orders(ladder), func(*Watch) heldTree { return newScannedTree(r.tree) }, r.leaveSpared)
+		syscall.Exit(0) // a member does not die, or is spared
 	}()
 	var status syscall.WaitStatus
 	var usage syscall.Rusage
@@ -60,12 +65,20 @@ func (r *reaper) run(ladder Ladder) {
 		case errors.Is(err, syscall.ECHILD):
 			r.report()
 			return
-		case pid == r.tree.Root.Pid && !r.rootGone && !status.Stopped():
-			r.rootGone, r.reaped.Status, r.reaped.Usage = true, status, usage
+		case pid == r.tree.Root.Pid && !wait.Closed(r.rootReported) && !status.Stopped():
+			r.reaped.Status, r.reaped.Usage = status, usage
 			r.tree.RootReaped()
 			r.report()
+			close(r.rootReported)
 		}
 	}
+}
+
+// leaveSpared tells the host that no member is left, although wait4 would go on waiting.
+func (r *reaper) leaveSpared(int) {
+	<-r.rootReported
+	r.report()
+	syscall.Exit(0)
 }
 
 // reapInCrowd is wait4 for when a signal may be ending many members. It lets their
@@ -83,10 +96,11 @@ func reapInCrowd(status *syscall.WaitStatus, usage *syscall.Rusage) (pid int, er
 
 func (r *reaper) report() {
 	var all syscall.Rusage
+	reaped := r.reaped
 	if syscall.Getrusage(syscall.RUSAGE_CHILDREN, &all) == nil {
-		r.reaped.CPU, r.reaped.Resident = time.Duration(all.Utime.Nano()+all.Stime.Nano()), proctable.ChildPeak(&all)
+		reaped.CPU, reaped.Resident = time.Duration(all.Utime.Nano()+all.Stime.Nano()), proctable.ChildPeak(&all)
 	}
-	_ = Send(r.host, &r.reaped)
+	_ = Send(r.host, &reaped)
 }
 
 // orders passes on the host's orders, and then its death.

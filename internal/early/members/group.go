@@ -84,11 +84,12 @@ func (t *Tree) isGuest(e proctable.Entry) bool {
 	return t.joinable(e) && foreign && !t.known[e.ID] && !t.bearsMark(e)
 }
 
-// LostGroup reports whether the group numbered like the root may hold a stranger.
-func (t *Tree) LostGroup() bool {
+// MixedGroup reports whether the group numbered like the root may hold a stranger, or a
+// process that is spared.
+func (t *Tree) MixedGroup() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.group == groupLost
+	return t.group == groupLost || t.groupShared
 }
 
 // inconclusive reports whether a scan has to be repeated for want of markers. It read

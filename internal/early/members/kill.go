@@ -120,8 +120,9 @@ func (k *Killing) strike(members []proctable.Entry) error {
 	if k.strikes++; k.strikes == 1 {
 		k.firstStrike = time.Now()
 		targets, helpers := splitHelpers(members)
-		if len(helpers) > 0 {
-			// The youngest go first, or an inner host's death would have its helper ask them again.
+		if len(helpers) > 0 || t.Sieve.Sparing() {
+			// The youngest go first. Otherwise an inner host's death would have its helper ask them
+			// again, and the kernel would hang up on a group that loses its parent while stopped.
 			_ = t.Send(targets, syscall.SIGSTOP)
 			slices.Reverse(targets)
 			_, _ = t.sendEach(targets, syscall.SIGKILL)
@@ -186,19 +187,9 @@ func (t *Tree) bornSince(newest proctable.ID, dead []proctable.Entry) (born []pr
 	return born, snapshot.Newest, err == nil && !t.inconclusive(held)
 }
 
-// KillGroup kills the group of a living root without a scan, and waits a moment
-// for it to be reaped. That suits only a tree with a Reaper, which cannot lose a
-// member by killing its parent.
-func (t *Tree) KillGroup(ctx context.Context) {
-	if root, err := t.Table.Lookup(t.Root.Pid); err != nil || root.ID != t.Root || !t.sendGroup([]proctable.Entry{root}, syscall.SIGKILL) {
-		return
-	}
-	for pause := time.Millisecond; pause < rescanAfter && wait.Sleep(ctx, pause) == nil; pause *= 2 {
-		if t.Table.SignalGroup(t.Root.Pid, 0) != nil {
-			_ = wait.Sleep(ctx, time.Millisecond) // for the reaper to say whether that was all
-			return
-		}
-	}
+// isStray reports whether e is out of the reach of a signal to the root's group.
+func (t *Tree) isStray(e proctable.Entry) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return e.Group != t.Root.Pid || t.groupShared
 }
-
-func (t *Tree) isStray(e proctable.Entry) bool { return e.Group != t.Root.Pid }

@@ -32,8 +32,8 @@ func (p Progress) Done() bool { return p.Begun && len(p.Unasked) == 0 }
 // A Request asks each member of a tree to exit, once. Its members are those of
 // its first step: a process started in answer, to clean up, is not asked.
 //
-// The members of a nested tree are left to their own host or its helper. At half
-// of the grace, whoever is still unasked is asked. The host and the helpers all
+// Some members wait for others, as their [Order] says. Those of a nested tree are left to
+// their own host or its helper, until half of the grace has passed. The host and the helpers all
 // go by this one type. Call End when the grace is over.
 type Request struct {
 	Policy
@@ -44,6 +44,7 @@ type Request struct {
 	SkipRoot bool
 
 	began   time.Time
+	order   Order
 	nested  map[proctable.ID]bool
 	notices notices
 	leader  pausedLeader
@@ -97,8 +98,11 @@ func (r *Request) begin(members, helpers []proctable.Entry) {
 		r.Unasked = slices.DeleteFunc(r.Unasked, func(id proctable.ID) bool { return id == r.Tree.Root })
 	}
 	r.leader = r.pauseLeader(members)
+	r.order = NewOrder(members, r.Policy)
+
+	// An enclosing tree must leave alone those that were asked before, and those that wait their turn.
 	unasked := setOf(r.Unasked)
-	r.notices.post(slices.DeleteFunc(slices.Clone(members), func(m proctable.Entry) bool { return unasked[m.ID] }))
+	r.notices.post(slices.DeleteFunc(slices.Clone(members), func(m proctable.Entry) bool { return unasked[m.ID] && !r.order.Defers(m.ID) }))
 }
 
 // triage sorts the unasked into those to ask now and later.
@@ -118,7 +122,8 @@ func (r *Request) triage(members []proctable.Entry, innerHelper bool) (due, wait
 			due = append(due, m)
 		}
 	}
-	return due, waiting
+	due, deferred := r.order.Divide(due, members)
+	return due, append(waiting, deferred...)
 }
 
 // IDs returns the IDs of entries.

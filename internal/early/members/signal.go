@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
@@ -30,7 +31,7 @@ func (t *Tree) Send(members []proctable.Entry, sig syscall.Signal) error {
 // sendAll is Send, with the results of sendEach.
 func (t *Tree) sendAll(members []proctable.Entry, sig syscall.Signal) (missed []proctable.Entry, first error) {
 	if t.sendGroup(members, sig) {
-		members = slices.DeleteFunc(slices.Clone(members), func(e proctable.Entry) bool { return !t.isStray(e) })
+		members = slices.DeleteFunc(slices.Clone(members), func(e proctable.Entry) bool { return e.Group == t.Root.Pid })
 	}
 	return t.sendEach(members, sig)
 }
@@ -41,7 +42,7 @@ func (t *Tree) sendAll(members []proctable.Entry, sig syscall.Signal) (missed []
 func (t *Tree) sendGroup(members []proctable.Entry, sig syscall.Signal) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.group == groupLost || t.Root.Pid == 0 {
+	if t.group == groupLost || t.groupShared || t.Root.Pid == 0 {
 		return false
 	}
 	held := slices.ContainsFunc(members, func(m proctable.Entry) bool {
@@ -82,6 +83,6 @@ func (e *signalError) Unwrap() error { return e.cause }
 
 // InCgroup returns a Tree that serves only to signal the members of a cgroup,
 // which lists them itself. Its token is the one in the cgroup's name.
-func InCgroup(path string, root proctable.ID) *Tree {
-	return &Tree{Table: proctable.System, Root: root, Token: marker.OfCgroup(path), group: groupLost}
+func InCgroup(path string, root proctable.ID, keep known.Keep) *Tree {
+	return &Tree{Table: proctable.System, Root: root, Token: marker.OfCgroup(path), Sieve: known.Sieve{Keep: keep}, group: groupLost}
 }

@@ -5,6 +5,8 @@
 // A process is a member if it was one before, is in the root's group or session,
 // carries the tree's marker or stamp, or is the child of a member or of the tree's
 // reaper. On macOS it is also one if the kernel's lineage says that a member forked it.
+// The user's own programs are then taken out again: see package known.
+//
 // Helper processes use this package, so it may import only what package helper
 // may.
 package members
@@ -15,6 +17,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
@@ -26,13 +29,15 @@ type Tree struct {
 	Token  string          // the tree's marker, or ""
 	Stamp  proctable.Stamp // set only with a Token
 	Reaper proctable.ID    // the subreaper above the root, or zero
+	Sieve  known.Sieve
 
 	mu    sync.Mutex
 	known map[proctable.ID]bool
 	group groupClaim
 	usage Usage
 
-	looked time.Time // when the root was last looked for; zero if unknown
+	groupShared bool      // a spared process has been seen in the root's group
+	looked      time.Time // when the root was last looked for; zero if unknown
 
 	// ancestors gives the scans that each has left. It is nil unless the lineage
 	// is trusted.
@@ -174,15 +179,16 @@ func (t *Tree) admit(entries []proctable.Entry, complete, groupIsOurs bool) []pr
 	for t.noteAncestors(found) {
 		found = t.classify(entries, groupIsOurs)
 	}
+	own := t.withoutSpared(found)
 	if complete {
 		t.ageAncestors()
 		t.forgetAllBut(found)
-		t.measure(found)
+		t.measure(own)
 	}
 	for _, e := range found {
 		t.remember(e.ID)
 	}
-	return slices.DeleteFunc(found, func(e proctable.Entry) bool { return e.Dead })
+	return slices.DeleteFunc(own, func(e proctable.Entry) bool { return e.Dead })
 }
 
 // classify returns the members among entries, zombies included.

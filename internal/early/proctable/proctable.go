@@ -47,7 +47,7 @@ type Entry struct {
 	Terminal uint32
 
 	// Foreground is the group that holds the process's terminal, or 0.
-	// Linux alone gives it, and the signals.
+	// Linux alone gives it and the signals, but for Caught, which macOS gives too.
 	Foreground               int
 	Blocked, Ignored, Caught Signals
 

@@ -24,8 +24,11 @@ func (fd FD) ReadableSoon() bool {
 
 // Readable waits up to limit until a read of fd would not block.
 func (fd FD) Readable(limit time.Duration) bool {
-	return poll(limit, pollFD{fd: int32(fd), events: pollIn})
+	return poll(limit, pollFD{fd: int32(fd), events: pollIn})&(pollIn|pollHangUp) != 0
 }
+
+// Broken reports whether fd is the writing end of a pipe that has no reader.
+func (fd FD) Broken() bool { return poll(0, pollFD{fd: int32(fd)})&pollError != 0 }
 
 // SleepUntilHangUp is Sleep, but ends when the other end of a socket is closed.
 func (fd FD) SleepUntilHangUp(d time.Duration) { poll(d, pollFD{fd: int32(fd)}) }
@@ -36,18 +39,18 @@ func AwaitEither(a, b FD) {
 	poll(decades, pollFD{fd: int32(a), events: pollIn}, pollFD{fd: int32(b), events: pollIn})
 }
 
-const pollIn, pollHangUp = 0x1, 0x10
+const pollIn, pollError, pollHangUp = 0x1, 0x8, 0x10
 
 type pollFD struct {
 	fd              int32
 	events, revents int16
 }
 
-// poll reports whether the first of fds is ready.
-func poll(limit time.Duration, fds ...pollFD) bool {
+// poll returns the events of the first of fds.
+func poll(limit time.Duration, fds ...pollFD) int16 {
 	left := syscall.NsecToTimespec(int64(limit)) // the kernel counts it down
 	for errno := syscall.EINTR; errno == syscall.EINTR; {
 		_, _, errno = syscall.Syscall6(syscall.SYS_PPOLL, uintptr(unsafe.Pointer(&fds[0])), uintptr(len(fds)), uintptr(unsafe.Pointer(&left)), 0, 0, 0)
 	}
-	return fds[0].revents&(pollIn|pollHangUp) != 0
+	return fds[0].revents
 }

@@ -13,6 +13,10 @@ func ProcInfo(call, pid, flavor int, arg uintptr, buf []byte) (int, error) {
 		return listChildren(flavor, buf), nil
 	case call == 2 && flavor == 17: // PROC_INFO_CALL_PIDINFO, PROC_PIDUNIQIDENTIFIERINFO
 		return uniqueIDs(pid, arg != 0, buf)
+	case call == 2 && flavor == 1: // PROC_INFO_CALL_PIDINFO, PROC_PIDLISTFDS
+		return listDescriptors(pid, buf)
+	case call == 3 && flavor == 6: // PROC_INFO_CALL_PIDFDINFO, PROC_PIDFDPIPEINFO
+		return pipeInfo(pid, int(arg), buf)
 	case call == 9 && flavor == 2: // PROC_INFO_CALL_PIDRUSAGE, RUSAGE_INFO_V2
 		return 0, usage(pid, buf)
 	case call == 17 && !beforeVersions(): // PROC_INFO_CALL_SIGNAL_AUDITTOKEN

@@ -23,7 +23,7 @@ func (r *request) stopFlags() []cli.Flag {
 		// To GNU timeout 0 means no kill, which we cannot promise. Here it is the default grace.
 		flags.Aliased(flags.Duration("kill-after", "GNU timeout's name for --grace `DURATION`", &o.Grace), "k"),
 		flags.Parsed("dump-signal", "send `SIGNAL`, such as QUIT, for stack dumps before asking the tree to exit", &o.DumpSignal, flags.ParseSignal),
-		flags.Switch("root-first", "ask the command first, for one that passes the request on, as npm does", &o.RootFirst),
+		flags.Switch("root-first", "ask the command first, for one that stops its children in its own way", &o.RootFirst),
 		flags.Parsed("forward", "pass `SIGNAL`, such as HUP, to the command and go on running; repeatable", &r.forward, r.addForwarded),
 	}
 }
@@ -38,13 +38,13 @@ func (r *request) addForwarded(text string) ([]os.Signal, error) {
 
 func (r *request) leakFlags() []cli.Flag {
 	o := &r.options
-	return []cli.Flag{
-		flags.Wait("settle", "give other processes `DURATION` to finish after the command exits (default: "+proctree.DefaultSettle.String()+")", &o.Settle),
+	return append([]cli.Flag{
+		flags.Wait("settle", "give other processes `DURATION` to finish after the command exits (default: "+proctree.DefaultSettle.String()+", or up to 30s for a filter on its output)", &o.Settle),
 		flags.Switch("fail-on-leak", "exit with 123 if a process outlasts the command", &r.failOnLeak),
 		flags.Repeated("allow-leak", "do not count a leftover as a leak if `NAME` is the name or path of its program or script; repeatable", &r.allowedLeaks),
 		flags.Switch("keep-leftovers", "let processes that outlast the command run on", &o.KeepLeftovers),
 		flags.KeepContainer(&r.keepContainer),
-	}
+	}, flags.Keep(o)...)
 }
 
 func (r *request) outputFlags() []cli.Flag {

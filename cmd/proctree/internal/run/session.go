@@ -79,7 +79,7 @@ func (s *session) newServices(o proctree.Options) *service.Group {
 	return &service.Group{
 		Options: proctree.Options{
 			Drivers: o.Drivers, Require: o.Require, NoHelper: o.NoHelper, Logger: o.Logger,
-			Grace: o.Grace, RootFirst: o.RootFirst,
+			Grace: o.Grace, RootFirst: o.RootFirst, Keep: o.Keep, KeepNothing: o.KeepNothing,
 		},
 		Patience: cmp.Or(s.timeout, readyPatience),
 		Launch:   func(cmd *proctree.Cmd) error { return s.reaper.Start(cmd, cmd.Start) },

@@ -1,0 +1,16 @@
+package proctable
+
+// A PipeID is the same for both ends of a pipe, in every process.
+type PipeID string
+
+// An Output is a process's hold on the writing end of a pipe.
+type Output struct {
+	Pipe      PipeID
+	Inherited bool // it stays open in an exec, as a shell's redirections do
+}
+
+// A Flow is the state of a pipe.
+type Flow struct {
+	Unread int  // bytes
+	Broken bool // it is held for writing, and has no reader
+}
