@@ -9,6 +9,7 @@ import (
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/service"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
 	"github.com/goproctree/go-proctree/internal/printable"
 	"github.com/goproctree/go-proctree/internal/printable/redact"
@@ -38,6 +39,9 @@ type Report struct {
 	Directory       *string         `json:"directory"`
 	SampledLimits   bool            `json:"sampled_limits"`
 	Containers      []string        `json:"containers"`
+	CutShort        []Process       `json:"cut_short"`
+	Killed          []Process       `json:"killed"` // the services' too
+	Spared          []Process       `json:"spared"` // likewise
 }
 
 // A Root is how the root ended. One of its fields is null.
@@ -73,6 +77,7 @@ type Outcome struct {
 	Err       error            // our own failure, never the root's
 	TimedOut  bool
 	AtTimeout []proctree.Process
+	Services  []service.Ended
 
 	// MemoryCeiling bounds the peak of the root and of each process that it waited
 	// for, where Result has no figure. Zero is unknown.
@@ -102,6 +107,12 @@ func New(e Outcome, status exit.Status) Report {
 		Usage:           e.Usage(),
 		SampledLimits:   result.SampledLimits,
 		Containers:      append([]string{}, result.Containers...),
+		CutShort:        Processes(result.CutShort),
+		Killed:          Processes(result.Killed),
+		Spared:          Processes(result.Spared),
+	}
+	for _, s := range e.Services {
+		r.Killed, r.Spared = append(r.Killed, Processes(s.Result.Killed)...), append(r.Spared, Processes(s.Result.Spared)...)
 	}
 	if e.Err != nil {
 		r.Error = new(console.ErrorText(e.Err))

@@ -64,6 +64,7 @@ func (e ending) tell(out console.Console) {
 			told.Leftovers = leaks
 			out.Say(hclog.Warn, show.Leftovers(&told), show.List(leaks), "leftovers", report.Processes(leaks))
 		}
+		tellKilledAndSpared(out, "", r)
 		if e.stats {
 			e.tellStats(out)
 		}
@@ -71,8 +72,20 @@ func (e ending) tell(out console.Console) {
 			out.Say(hclog.Error, "the command's exit status was lost", nil)
 		}
 	}
+	for _, s := range e.Services {
+		tellKilledAndSpared(out, fmt.Sprintf("service %q: ", s.Line), s.Result)
+	}
 	if e.Err != nil {
 		out.Fail(e.Err)
+	}
+}
+
+func tellKilledAndSpared(out console.Console, whose string, r *proctree.Result) {
+	if len(r.Killed) > 0 {
+		out.Say(hclog.Error, whose+show.Killed(r.Killed), show.List(r.Killed), "killed", report.Processes(r.Killed))
+	}
+	if len(r.Spared) > 0 {
+		out.Say(hclog.Warn, whose+show.Spared(r.Spared), show.List(r.Spared), "spared", report.Processes(r.Spared))
 	}
 }
 

@@ -51,7 +51,7 @@ func (r *request) outputFlags() []cli.Flag {
 	return []cli.Flag{
 		flags.Switch("pty", "give the command a terminal of its own, for colour and prompts", &r.pty),
 		flags.Switch("stats", "print the time, CPU and peak memory on stderr", &r.stats),
-		flags.Parsed("report", "write a JSON report to `FILE`, in which {package} names the working directory", &r.reportPath, flags.ParsePath),
+		flags.Parsed("report", "write a JSON report to `FILE`, in which {package} names the working directory and the command", &r.reportPath, flags.ParsePath),
 	}
 }
 

@@ -69,7 +69,7 @@ func (s *session) run(ctx context.Context, argv []string) (end report.Outcome) {
 		end = s.runCommand(argv, options, services.Deaths())
 	}
 	_, err = s.untilInterrupt(ctx, services.Stop)
-	end.Err = errors.Join(end.Err, err)
+	end.Err, end.Services = errors.Join(end.Err, err), services.Results()
 	return end
 }
 

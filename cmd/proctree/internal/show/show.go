@@ -20,10 +20,24 @@ func Leftovers(r *proctree.Result) string {
 	case len(r.Survivors) > 0:
 		verb = "found"
 	}
-	if len(r.Leftovers) == 1 {
-		return verb + " 1 leftover process"
+	return verb + " " + count(len(r.Leftovers), "leftover process", "leftover processes")
+}
+
+// Killed says how many members had to be killed.
+func Killed(killed []proctree.Process) string {
+	return "had to kill " + count(len(killed), "process", "processes")
+}
+
+// Spared says how many programs were left running for the user.
+func Spared(spared []proctree.Process) string {
+	return "spared " + count(len(spared), "program", "programs") + " of yours"
+}
+
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
 	}
-	return fmt.Sprintf("%s %d leftover processes", verb, len(r.Leftovers))
+	return fmt.Sprintf("%d %s", n, many)
 }
 
 // List gives a line to each process.

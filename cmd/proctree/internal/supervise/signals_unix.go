@@ -12,6 +12,8 @@ import (
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
+	"github.com/goproctree/go-proctree/internal/early/members"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/terminal"
 )
 
@@ -92,4 +94,18 @@ func ShareInterruption(t *terminal.Terminal, end report.Outcome) {
 func session() int {
 	id, _ := unix.Getsid(0) // cannot fail for oneself
 	return id
+}
+
+// signalInOrder sends a request to exit to the members that can take it at once. The others,
+// such as npm and tee, follow them out, or are asked as leftovers.
+func (s *supervisor) signalInOrder(sig os.Signal) error {
+	living, number := s.members(), sig.(syscall.Signal)
+	due, waiting := members.NewOrder(living, members.Policy{Signal: number}).Divide(living, living)
+	if len(waiting) == 0 {
+		return s.cmd.Signal(sig)
+	}
+	for _, member := range due {
+		_ = proctable.System.Signal(member.ID, number) // it may have just exited
+	}
+	return nil
 }

@@ -40,3 +40,5 @@ type job struct{ checks <-chan time.Time }
 func newJob(*proctree.Cmd) job           { return job{} }
 func (*supervisor) checkJob()            {}
 func (*supervisor) endJob(proctree.Exit) {}
+
+func (s *supervisor) signalInOrder(sig os.Signal) error { return s.cmd.Signal(sig) }

@@ -226,7 +226,7 @@ func (s *supervisor) interrupt(sig syscall.Signal, typed bool) {
 
 // askWith passes sig on as the request to exit.
 func (s *supervisor) askWith(sig syscall.Signal) {
-	send := s.cmd.Signal
+	send := s.signalInOrder
 	if s.cmd.RootFirst {
 		send = s.cmd.SignalRoot
 	}
