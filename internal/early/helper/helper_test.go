@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
@@ -59,7 +60,7 @@ func encode(t testing.TB, messages ...Message) *bytes.Buffer {
 }
 
 var sampleWatch = Watch{
-	Slot: 1, Ladder: Ladder{Linger: 1, Policy: members.Policy{Signal: 15, Grace: 2e9, RootFirst: true}}, Order: Order{Progress: members.Progress{Begun: true, Unasked: []proctable.ID{{Pid: 8}}}}, Token: "t\xff", Root: proctable.ID{Pid: 7, Start: -1}, Members: []proctable.ID{{Pid: 8, Start: 1 << 60}},
+	Slot: 1, Ladder: Ladder{Linger: 1, Policy: members.Policy{Signal: 15, Grace: 2e9, RootFirst: true}, Keep: known.Keep{Names: []string{"k"}, Root: 7}}, Order: Order{Progress: members.Progress{Begun: true, Unasked: []proctable.ID{{Pid: 8}}}}, Token: "t\xff", Root: proctable.ID{Pid: 7, Start: -1}, Members: []proctable.ID{{Pid: 8, Start: 1 << 60}},
 	Ancestors: []members.Ancestor{{Start: 9}, {Version: 1 << 31}},
 }
 

@@ -17,7 +17,7 @@ type personal struct {
 
 var personalPrograms = []personal{
 	// The user can open sessions of their own in a multiplexer, unless its socket is the tree's.
-	{names: []string{"tmux: server", "tmux"}, daemon: true, shared: onDefaultSocket, signature: "TMUX"},
+	{names: []string{"tmux: server", "tmux"}, daemon: true, shared: servesDefaultSocket, signature: "TMUX"},
 	{names: []string{"screen"}, shared: with("SCREEN"), signature: "STY"},
 	{names: []string{"zellij"}, shared: with("--server")},
 
@@ -80,10 +80,13 @@ func without(words ...string) func(Process) bool {
 	return func(p Process) bool { return !p.has(words...) }
 }
 
-// onDefaultSocket reads the options before tmux's command, which the server keeps from
+// servesDefaultSocket reads the options before tmux's command, which the server keeps from
 // its first client. On the BSDs it has a title that ends with its socket.
-func onDefaultSocket(p Process) bool {
+func servesDefaultSocket(p Process) bool {
 	words := p.words()
+	if p.Name == "tmux: client" {
+		return false
+	}
 	if words[0] == "tmux:" {
 		return PlainName(words[len(words)-1]) == "default)"
 	}

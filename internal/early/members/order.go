@@ -56,7 +56,9 @@ func (o Order) Divide(unasked, living []proctable.Entry) (due, waiting []proctab
 func (o Order) findForwarders(members []proctable.Entry) {
 	children := map[int][]proctable.ID{}
 	for _, m := range members {
-		children[m.Parent] = append(children[m.Parent], m.ID)
+		if !o.filters[m.ID] { // which may be waiting for its parent
+			children[m.Parent] = append(children[m.Parent], m.ID)
+		}
 	}
 	for _, m := range members {
 		if children[m.Pid] != nil && programOf(m).Forwards() {

@@ -17,6 +17,8 @@ import (
 
 func writeScript(t *testing.T, path, text string) {
 	t.Helper()
+	syscall.ForkLock.RLock() // a child forked now would hold the file open, and make it busy
+	defer syscall.ForkLock.RUnlock()
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o700)); err != nil {
 		t.Fatal(err)
 	}

@@ -74,7 +74,7 @@ func TestReportFormat(t *testing.T) {
 		`"timed_out":false,"ended_by":"kill","limit_hit":null,"duration_seconds":1.5,"at_timeout":[],` +
 		`"leftovers":[{"pid":7,"parent":1,"name":"sleep","cmdline":"sleep 60"}],"survivors":[],` +
 		`"usage":{"cpu_seconds":0,"cpu_coverage":"partial","peak_memory_bytes":null,"memory_coverage":"unknown","peak_memory_at_most_bytes":null},"command":["make","all"],"directory":"/src",` +
-		`"sampled_limits":false,"containers":[]}`
+		`"sampled_limits":false,"containers":[],"cut_short":[],"killed":[],"spared":[]}`
 	if string(got) != want || err != nil {
 		t.Errorf("got  %s, %v\nwant %s", got, err, want)
 	}

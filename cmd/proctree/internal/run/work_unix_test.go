@@ -1,0 +1,195 @@
+//go:build unix
+
+package run
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
+)
+
+// slowFilter takes three times the settle for thirty lines.
+const slowFilter = `while read line; do sleep 0.1; echo $line; done`
+
+func needPipes(t *testing.T) {
+	if proctable.OS != "linux" && proctable.OS != "darwin" {
+		t.Skip("this system does not tell of a process's pipes")
+	}
+}
+
+func TestFilterIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	needPipes(t)
+	var all sync.WaitGroup
+	defer all.Wait()
+	scripts := map[string]string{
+		"line by line":       `exec > >(` + slowFilter + `); seq 30`,
+		"late":               `exec > >(sleep 7; cat); seq 30`,
+		"after all is read":  `seq 30 > >(all=$(cat); sleep 3; echo "$all")`,
+		"second in a chain":  `seq 30 > >(sort -n | ` + slowFilter + `)`,
+		"beside an idle one": `exec > >(` + slowFilter + `); sleep 50 & seq 31 | head -n 30; echo`,
+	}
+	if proctable.OS == "linux" {
+		scripts["named pipe"] = `mkfifo p; (` + slowFilter + `) <p & exec >p; seq 30`
+	}
+	for name, script := range scripts {
+		onEachBackendAtOnce(t, name, &all, func(s *scene) {
+			s.start(script)
+			if got := s.wait(); got.Status != 0 || len(strings.Fields(got.Stdout)) != 30 {
+				s.Errorf("got %+v, want thirty lines", got)
+			}
+		})
+	}
+	onEachBackendAtOnce(t, "host death", &all, func(s *scene) {
+		s.start(`exec > >(` + fixtureLine(fixture.Sleep(2*time.Second), s.Mark("late"), fixture.Sleep(time.Second), fixture.Cat()) + `); echo result`)
+		s.Await(s, "late")
+		if s.interrupt(syscall.SIGKILL); s.read("stdout") != "result\n" {
+			s.Errorf("the output is %q", s.read("stdout"))
+		}
+	})
+}
+
+// An idle leftover that is taken for a filter fails the run, after longer than a test waits.
+func TestIdleLeftoverIsNoFilter(t *testing.T) {
+	t.Parallel()
+	needPipes(t)
+	var all sync.WaitGroup
+	defer all.Wait()
+	const ticking = `for i in $(seq 500); do sleep 0.1; done`
+	scripts := map[string]string{
+		"fed by another":    `sleep 50 | cat &`,
+		"flooded":           `yes | cat >/dev/null &`,
+		"never reads":       `yes | sleep 50 &`,
+		"given nothing":     `: | sleep 50 &`,
+		"heard by nobody":   `: | (` + ticking + `) | : &`,
+		"the tree's stdin":  `(` + ticking + `) <&0 &`,
+		"busy with no pipe": `(` + ticking + `) &`,
+	}
+	if proctable.OS == "linux" {
+		scripts["a server"] = `echo unread | ` + fixtureLine(fixture.Listen("address"), fixture.Hang()) + ` & until [ -s address ]; do sleep 0.1; done`
+	}
+	for name, script := range scripts {
+		all.Go(func() {
+			t.Run(name, func(t *testing.T) {
+				cmd := cmdtest.Command(t, "run", "--", testenv.NeedProgram(t, "bash"), "-c", script)
+				cmd.Dir, cmd.Stdin = t.TempDir(), strings.NewReader("unread")
+				cmdtest.Start(t, cmd)().Expect(t, 0, `stopped \d+ leftover`)
+			})
+		})
+	}
+}
+
+func TestEndlessFilterFailsTheRun(t *testing.T) {
+	t.Parallel()
+	needPipes(t)
+	path := filepath.Join(t.TempDir(), "report.json")
+	cmd := exec.CommandContext(t.Context(), fixture.Path(), "run", "--report", path, "--", testenv.NeedProgram(t, "bash"), "-c", `exec > >(exec sleep 50); echo result`)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmdtest.Start(t, cmd)().Expect(t, exit.Failure, `still reading the command's output, after 30s: \d+ \(sleep\)`)
+	if r := loadReport(t, path); len(r.CutShort) != 1 || r.Error == nil || r.DurationSeconds < 30 {
+		t.Errorf("report: %+v", r)
+	}
+}
+
+var requests = []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL}
+
+func TestCleanUpKeepsItsFilter(t *testing.T) {
+	t.Parallel()
+	needPipes(t)
+	for _, sig := range requests {
+		var all sync.WaitGroup
+		for name, redirection := range map[string]string{
+			"tee":          `exec 3> >(tee log)`,
+			"chain":        `exec 3> >(cat | sort >log)`,
+			"with handler": `exec 3> >(exec ` + fixtureLine(fixture.Cat()) + ` >log)`,
+		} {
+			onEachBackendAtOnce(t, sig.String()+"/"+name, &all, func(s *scene) {
+				s.start(redirection + `; trap 'sleep 0.2; echo cleaning >&3; echo done >unlocked; exit' TERM HUP; ` + s.stay("server"))
+				server := s.Await(s, "server")
+				s.interrupt(sig)
+				witness.Gone(s, server)
+				if s.read("log") != "cleaning\n" || s.read("unlocked") == "" {
+					s.Errorf("the log is %q, and the clean-up's last step wrote %q", s.read("log"), s.read("unlocked"))
+				}
+			})
+		}
+		all.Wait()
+	}
+}
+
+func TestServerIsAskedOnce(t *testing.T) {
+	t.Parallel()
+	for _, sig := range requests {
+		var all sync.WaitGroup
+		for name, wrapper := range map[string]string{
+			"npm":  `trap 'kill $!' TERM HUP; "$@" & while kill -0 $! 2>/dev/null; do wait; done`,
+			"trap": `trap : TERM HUP; "$@"`, // which never asks, so a server that waits for it is killed
+		} {
+			onEachBackendAtOnce(t, sig.String()+"/"+name, &all, func(s *scene) {
+				writeScript(s.T, filepath.Join(s.home, name), "#!/bin/sh\n"+wrapper)
+				answer := fixture.Do(s.Mark("asked"), s.Mark("saving"))
+				s.start("exec "+name+" "+fixtureLine(
+					fixture.OnStop(answer), fixture.On(syscall.SIGHUP, answer), s.Mark("server"),
+					s.After("saving"), fixture.Sleep(3*time.Second), s.Mark("saved")), "--grace", "5s")
+				s.Await(s, "server")
+				s.interrupt(sig)
+				if asked, saved := len(s.Marks("asked")), len(s.Marks("saved")); asked != 1 || saved != 1 {
+					s.Errorf("the server was asked %d times, and saved %d times", asked, saved)
+				}
+			})
+		}
+		all.Wait()
+	}
+}
+
+func TestDefaultGraceLetsAServerFinish(t *testing.T) {
+	t.Parallel()
+	var all sync.WaitGroup
+	defer all.Wait()
+	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGKILL} {
+		onEachBackendAtOnce(t, sig.String(), &all, func(s *scene) {
+			// The root dies of the request. A second one would end the server too.
+			slowly := fixture.Do(fixture.Sleep(4*time.Second), s.Mark("saved"), fixture.Exit(0))
+			server := fixture.OnStop(slowly)
+			if sig == syscall.SIGINT {
+				server = fixture.On(sig, slowly)
+			}
+			s.start("exec " + fixtureLine(fixture.Spawn(fixture.Plain, server, s.Mark("server"), fixture.Hang()), fixture.Hang()))
+			s.Await(s, "server")
+			if s.interrupt(sig); len(s.Marks("saved")) != 1 {
+				s.Error("the server did not finish")
+			}
+		})
+	}
+}
+
+func TestKillIsNeverSilent(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "polling")
+	stubborn := func(mark string) string { return fixtureLine(fixture.IgnoreStop(), s.Mark(mark), fixture.Hang()) }
+	s.start(stubborn("leftover")+" & "+s.after("leftover", "service"), "--grace", "0.5", "--settle", "0", "--with", "exec "+stubborn("service"))
+	s.wait().Expect(t, 0, `(?s)proctree: had to kill 1 process\n.*proctree: service .*: had to kill 1 process\n`)
+	killed := loadReport(t, filepath.Join(s.home, "report.json")).Killed
+	if len(killed) != 2 || killed[0].Pid != s.Await(t, "leftover").Pid || killed[1].Pid != s.Await(t, "service").Pid {
+		t.Errorf("the report has %+v as killed", killed)
+	}
+}
+
+func TestLimitThatKillsLeftoversFailsTheRun(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "polling")
+	s.start(`exec 3> >(cat; for i in $(seq 20); do sleep 50 & done; wait)`,
+		"--sampled-limits", "--processes", "10", "--settle", "1h")
+	s.wait().Expect(t, exit.Failure, `killed at its sampled process limit of 10`)
+}
