@@ -4,11 +4,9 @@ package kill
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -20,7 +18,6 @@ import (
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/show"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/target"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/proctree"
@@ -30,19 +27,23 @@ import (
 // that are born during its grace.
 const firstPause = 50 * time.Millisecond
 
+// A request is the command's flags.
+type request struct {
+	choice      target.Choice
+	opts        proctree.Options
+	dryRun, yes bool
+}
+
 // Command returns the command, for main to register.
 func Command() *cli.Command {
-	var (
-		choice      target.Choice
-		opts        proctree.Options
-		dryRun, yes bool
-	)
+	var r request
 	return &cli.Command{
 		Name:      "kill",
 		Usage:     "end a running process and all its descendants",
-		UsageText: "proctree kill [--grace D] [--signal S] [--dry-run] (PID... | [--yes] --port N)",
+		UsageText: "proctree kill [--grace D] [--signal S] [--keep NAME]... [--dry-run] (PID... | [--yes] --port N)",
 		Description: `Asks every process in the tree to exit, waits, kills what remains, and says what
-it ended. Exits with 125 if a tree was not found, was refused, or has a survivor.
+it ended, had to kill and spared. Exits with 125 if a tree was not found, was
+refused, or has a survivor.
 
 With --port it asks first if the holder is more than a server, such as ssh, an
 editor or a container's proxy. Without a terminal, that takes --yes or a pid.
@@ -51,38 +52,20 @@ Examples:
   proctree kill --port 3000
   proctree kill --dry-run 4242`,
 		HideHelpCommand: true,
-		Flags: []cli.Flag{
-			choice.Flag(),
-			flags.Wait("grace", "wait for `DURATION` between the request to exit and the kill (default 2s)", &opts.Grace),
-			flags.Parsed("signal", "ask with `SIGNAL` (default TERM)", &opts.StopSignal, flags.ParseSignal),
-			flags.Switch("dry-run", "show what would be ended, and signal nothing", &dryRun),
-			flags.Switch("yes", "do not ask, whatever holds the port", &yes),
-		},
+		Flags: append([]cli.Flag{
+			r.choice.Flag(),
+			flags.Wait("grace", "wait for `DURATION` between the request to exit and the kill (default "+proctree.DefaultGrace.String()+")", &r.opts.Grace),
+			flags.Parsed("signal", "ask with `SIGNAL` (default TERM)", &r.opts.StopSignal, flags.ParseSignal),
+			flags.Switch("dry-run", "show what would be ended, and signal nothing", &r.dryRun),
+			flags.Switch("yes", "do not ask, whatever holds the port", &r.yes),
+		}, flags.Keep(&r.opts)...),
 		Action: func(ctx context.Context, c *cli.Command) error {
-			pids, err := choice.Pids(c)
+			pids, err := r.choice.Pids(c)
 			if err != nil {
 				return err
 			}
 			out := console.New(c)
-			var refused []proctree.Process
-			trees, failures := target.Attach(pids, opts, func(a *proctree.Attached) error {
-				err := a.Signal(syscall.Signal(0))
-				if err != nil {
-					refused = append(refused, a.Root())
-				}
-				return err
-			})
-			var reasons []string
-			if choice.ByPort() && !yes && len(trees) > 0 {
-				reasons = doubts(append(refused, among(trees, pids)...), trees)
-			}
-			if dryRun {
-				preview(out, trees, reasons)
-			} else if err := confirm(out, trees, reasons); err != nil {
-				failures = append(failures, err)
-			} else {
-				failures = append(failures, endAll(ctx, trees)...)
-			}
+			failures := r.run(ctx, out, pids)
 			for _, err := range failures {
 				out.Fail(err)
 			}
@@ -94,6 +77,39 @@ Examples:
 	}
 }
 
+func (r request) run(ctx context.Context, out console.Console, pids []int) []error {
+	var refused []proctree.Process
+	trees, failures := target.Attach(pids, r.opts, func(a *proctree.Attached) error {
+		err := a.Signal(syscall.Signal(0))
+		if err != nil {
+			refused = append(refused, a.Root())
+		}
+		return err
+	})
+	var reasons []string
+	if r.choice.ByPort() && !r.yes && len(trees) > 0 {
+		reasons = doubts(append(refused, among(trees, pids)...), trees)
+	}
+	list := &listing{trees: trees}
+	if r.dryRun || len(reasons) > 0 {
+		list.preview()
+	}
+	if len(reasons) > 0 {
+		out.Say(hclog.Warn, "the port's holder is more than a server:", reasons, "reasons", reasons)
+	}
+	if r.dryRun {
+		return failures
+	}
+	if len(reasons) > 0 {
+		if err := confirm(); err != nil {
+			return append(failures, err)
+		}
+	}
+	failures = append(failures, endAll(ctx, trees)...)
+	list.spared("spared")
+	return failures
+}
+
 // among returns the members that have one of pids.
 func among(trees []target.Tree, pids []int) (found []proctree.Process) {
 	for _, tree := range trees {
@@ -102,21 +118,8 @@ func among(trees []target.Tree, pids []int) (found []proctree.Process) {
 	return slices.DeleteFunc(found, func(p proctree.Process) bool { return !slices.Contains(pids, p.Pid) })
 }
 
-func preview(out console.Console, trees []target.Tree, reasons []string) {
-	for _, tree := range trees {
-		say("would end", tree.Processes)
-	}
-	if len(reasons) > 0 {
-		out.Say(hclog.Warn, "the port's holder is more than a server:", reasons, "reasons", reasons)
-	}
-}
-
-// confirm returns nil if there is no reason to ask, or the user agrees.
-func confirm(out console.Console, trees []target.Tree, reasons []string) error {
-	if len(reasons) == 0 {
-		return nil
-	}
-	preview(out, trees, reasons)
+// confirm returns nil if the user agrees to go on.
+func confirm() error {
 	// With stderr sent elsewhere, the question would wait unseen.
 	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
 		return errors.New("nothing was ended: there is no terminal to ask at, so give --yes or a pid")
@@ -136,8 +139,9 @@ func endAll(ctx context.Context, trees []target.Tree) []error {
 		all.Go(func() { ended[i], failures[i] = end(ctx, tree) })
 	}
 	all.Wait()
-	for _, processes := range ended {
-		say("ended", processes)
+	for i, tree := range trees {
+		say("ended", ended[i])
+		say("had to kill", tree.Killed())
 	}
 	return slices.DeleteFunc(failures, func(err error) bool { return err == nil })
 }
@@ -166,16 +170,8 @@ func end(ctx context.Context, tree target.Tree) (ended []proctree.Process, err e
 			delete(seen, p.Pid)
 		}
 	}
+	for _, p := range tree.Spared() { // it may have become the user's meanwhile, by an exec
+		delete(seen, p.Pid)
+	}
 	return slices.Collect(maps.Values(seen)), err
-}
-
-func say(verb string, processes []proctree.Process) {
-	if len(processes) == 0 {
-		return
-	}
-	noun := "processes"
-	if len(processes) == 1 {
-		noun = "process"
-	}
-	fmt.Fprintf(os.Stdout, "%s %d %s:\n  %s\n", verb, len(processes), noun, strings.Join(show.Tree(processes, time.Now()), "\n  "))
 }

@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -49,7 +50,8 @@ func TestSeveralTreesAndAMissingOne(t *testing.T) {
 	inner := strconv.Itoa(first.Await(t, "child").Pid)
 	got := cmdtest.Run(t, "kill", "--grace", "100ms", inner, firstPid, "1073741824", secondPid, secondPid)
 	got.Expect(t, exit.Failure, `^proctree: no process has the id 1073741824\n$`)
-	wantListed(t, got.Stdout, "ended 3 processes:", append(first.Processes(), second.Processes()...)...)
+	ended := regexp.MustCompile(`had to kill .*\n(  .*\n)+`).ReplaceAllString(got.Stdout, "")
+	wantListed(t, ended, "ended 3 processes:", append(first.Processes(), second.Processes()...)...)
 	first.Gone(t)
 	second.Gone(t)
 }

@@ -128,3 +128,36 @@ func TestAnotherUsersProcess(t *testing.T) {
 	cmdtest.Start(t, cmd)().Expect(t, exit.Failure, `process `+pid+` \(.+\): it belongs to another user`)
 	witness.Alive(t, board.Processes()...)
 }
+
+func TestAKillIsNeverSilent(t *testing.T) {
+	t.Parallel()
+	board := fixture.NewBoard(t)
+	_, pid := start(t, 1, fixture.Spawn(fixture.Plain, fixture.IgnoreStop(), board.Mark("deaf"), fixture.Hang()), board.After("deaf"))
+	got := cmdtest.Run(t, "kill", "--grace", "1s", pid)
+	got.Expect(t, 0, "^$")
+	_, killed, _ := strings.Cut(got.Stdout, "had to kill ")
+	wantListed(t, killed, "1 process:", board.Processes()...)
+	board.Gone(t)
+}
+
+func TestASparedProgramIsNamedOnce(t *testing.T) {
+	t.Parallel()
+	pid, living := shell(t, nil, `NAP & echo; wait`)
+	var kept []witness.Process
+	witness.Eventually(t, "the exec of sleep", func() bool {
+		got := cmdtest.Run(t, "kill", "--dry-run", "--keep", "sleep", strconv.Itoa(pid))
+		return strings.Contains(got.Stdout, "would spare 1 process:")
+	})
+	for _, p := range living() {
+		if p.Pid != pid {
+			kept = append(kept, p)
+		}
+	}
+	got := cmdtest.Run(t, "kill", "--keep", "sleep", strconv.Itoa(pid))
+	got.Expect(t, 0, "^$")
+	wantListed(t, got.Stdout, "ended 1 process:", kept...)
+	if len(kept) != 1 || !strings.Contains(got.Stdout, "spared 1 process:") {
+		t.Errorf("%v is not said to be spared:\n%s", kept, got.Stdout)
+	}
+	witness.Alive(t, kept...)
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
+	"github.com/goproctree/go-proctree/proctree"
 )
 
 const psDescription = `Lists the servers in your configuration files and this project's, and each copy
@@ -26,9 +27,9 @@ Example:
   proctree mcp ps`
 
 const cleanDescription = `Ends each copy of a configured server whose stdin and stdout no process holds any
-more, with all that it started. It lists them and asks first. A copy that is in
-use, or only a suspect, is left alone. One that a client is connected to is a
-suspect.
+more, with all that it started but your own programs, such as tmux or a browser.
+It lists them and asks first. A copy that is in use, or only a suspect, is left
+alone. One that a client is connected to is a suspect.
 
 Example:
   proctree mcp clean --yes`
@@ -40,15 +41,16 @@ func configFlag(dst *[]string) cli.Flag {
 // PsCommand returns "mcp ps".
 func PsCommand() *cli.Command {
 	var configs []string
+	var opts proctree.Options
 	var asJSON bool
 	return &cli.Command{
 		Name:            "ps",
 		Usage:           "show the configured servers, and their running copies",
 		Description:     psDescription,
 		HideHelpCommand: true,
-		Flags:           []cli.Flag{flags.Switch("json", "print JSON", &asJSON), configFlag(&configs)},
+		Flags:           append([]cli.Flag{flags.Switch("json", "print JSON", &asJSON), configFlag(&configs)}, flags.Keep(&opts)...),
 		Action: func(_ context.Context, c *cli.Command) error {
-			return withCopies(c, configs, func(servers []*server, copies []*running) error {
+			return withCopies(c, configs, opts, func(servers []*server, copies []*running) error {
 				if asJSON {
 					return console.PrintJSON(os.Stdout, map[string][]*server{"servers": servers})
 				}
@@ -62,22 +64,27 @@ func PsCommand() *cli.Command {
 // CleanCommand returns "mcp clean".
 func CleanCommand() *cli.Command {
 	var configs []string
+	var opts proctree.Options
 	var yes bool
 	return &cli.Command{
 		Name:            "clean",
 		Usage:           "end the servers whose host is gone",
 		Description:     cleanDescription,
 		HideHelpCommand: true,
-		Flags:           []cli.Flag{flags.Switch("yes", "do not ask", &yes), configFlag(&configs)},
+		Flags: append([]cli.Flag{
+			flags.Switch("yes", "do not ask", &yes),
+			configFlag(&configs),
+			flags.Wait("grace", "wait for `DURATION` between the request to exit and the kill (default "+proctree.DefaultGrace.String()+")", &opts.Grace),
+		}, flags.Keep(&opts)...),
 		Action: func(ctx context.Context, c *cli.Command) error {
-			return withCopies(c, configs, func(_ []*server, copies []*running) error { return clean(ctx, copies, yes) })
+			return withCopies(c, configs, opts, func(_ []*server, copies []*running) error { return clean(ctx, copies, yes) })
 		},
 	}
 }
 
 // withCopies holds the copies while use runs. A file that cannot be read fails the
 // command, but only after the others have been served.
-func withCopies(c *cli.Command, configs []string, use func([]*server, []*running) error) (status error) {
+func withCopies(c *cli.Command, configs []string, opts proctree.Options, use func([]*server, []*running) error) (status error) {
 	if c.Args().Present() {
 		return flags.UsageError(c, fmt.Errorf("unexpected argument %q", c.Args().First()))
 	}
@@ -94,7 +101,7 @@ func withCopies(c *cli.Command, configs []string, use func([]*server, []*running
 		}
 		servers = append(servers, more...)
 	}
-	copies, err := findCopies(servers)
+	copies, err := findCopies(servers, opts)
 	if err != nil {
 		return err
 	}
@@ -136,6 +143,7 @@ func clean(ctx context.Context, copies []*running, yes bool) error {
 	stops.Wait()
 	var ended []*running
 	for i, c := range orphans {
+		c.printEnd()
 		if errs[i] == nil {
 			ended = append(ended, c)
 		}

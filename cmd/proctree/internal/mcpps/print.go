@@ -3,6 +3,7 @@ package mcpps
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,7 +27,7 @@ func printServers(servers []*server, copies []*running) {
 		say("  %s: %s", s.Name, s.describe())
 		for _, c := range s.Copies {
 			say("    %s", c.describe())
-			say("      %s", c.members())
+			c.printMembers("      ")
 		}
 	}
 	if orphans := withState(copies, orphan); len(orphans) > 0 {
@@ -60,7 +61,7 @@ func printCopies(title string, copies []*running) {
 	for _, c := range copies {
 		s := c.servers[0]
 		say("  %s (%s): %s", s.Name, cmp.Or(s.Host, s.File), c.describe())
-		say("    %s", c.members())
+		c.printMembers("    ")
 	}
 }
 
@@ -73,16 +74,37 @@ func (c *running) describe() string {
 	return fmt.Sprintf("pid %d, age %s, %s, %s", c.Pid, age, show.Size(c.Memory), verdict)
 }
 
-func (c *running) members() string {
+func (c *running) printMembers(indent string) {
 	const most = 8
-	var names []string
-	for _, m := range c.Processes[:min(most, len(c.Processes))] {
-		names = append(names, fmt.Sprintf("%s %d", m.Name, m.Pid))
-	}
+	list := names(c.Processes[:min(most, len(c.Processes))])
 	if len(c.Processes) > most {
-		names = append(names, "...")
+		list += ", ..."
 	}
-	return count(len(c.Processes), "process", "processes") + ": " + strings.Join(names, ", ")
+	say("%s%s: %s", indent, count(len(c.Processes), "process", "processes"), list)
+	if len(c.Spared) > 0 {
+		say("%sspared: %s", indent, names(c.Spared))
+	}
+}
+
+// printEnd says what a stop had to kill, and what it spared that was not yet listed.
+func (c *running) printEnd() {
+	if killed := asMembers(c.tree.Killed(), nil); len(killed) > 0 {
+		say("Had to kill, in %s: %s", c.servers[0].Name, names(killed))
+	}
+	listed := func(p member) bool {
+		return slices.ContainsFunc(c.Spared, func(m member) bool { return m.Pid == p.Pid })
+	}
+	if fresh := slices.DeleteFunc(asMembers(c.tree.Spared(), nil), listed); len(fresh) > 0 {
+		say("Spared, in %s: %s", c.servers[0].Name, names(fresh))
+	}
+}
+
+func names(members []member) string {
+	list := make([]string, len(members))
+	for i, m := range members {
+		list[i] = fmt.Sprintf("%s %d", m.Name, m.Pid)
+	}
+	return strings.Join(list, ", ")
 }
 
 func total(orphans []*running) string {

@@ -38,6 +38,7 @@ type running struct {
 	Started   time.Time `json:"started,omitzero"`
 	Memory    int64     `json:"memory_bytes"`
 	Processes []member  `json:"processes"`
+	Spared    []member  `json:"spared,omitempty"` // the user's own programs, which are no part of it
 
 	like    likeness
 	servers []*server // every entry that it may be a copy of
@@ -48,6 +49,14 @@ type member struct {
 	Pid    int    `json:"pid"`
 	Name   string `json:"name"`
 	Memory int64  `json:"memory_bytes"`
+}
+
+func asMembers(processes []proctree.Process, resident map[int]int64) (members []member) {
+	for _, p := range processes {
+		name, _, _ := strings.Cut(p.Name, " ") // a process may put its arguments in its name
+		members = append(members, member{p.Pid, strings.TrimSuffix(name, ":"), resident[p.Pid]})
+	}
+	return members
 }
 
 // judge decides by the pipes, for a host is whoever holds their other ends. Parents
@@ -69,7 +78,7 @@ func judge(like likeness, stdin, stdout link) (_ state, reason string) {
 
 // findCopies fills in the servers' copies and returns each once. The caller closes
 // their trees.
-func findCopies(servers []*server) ([]*running, error) {
+func findCopies(servers []*server, opts proctree.Options) ([]*running, error) {
 	table, err := listProcesses()
 	if err != nil {
 		return nil, err
@@ -84,7 +93,7 @@ func findCopies(servers []*server) ([]*running, error) {
 		if like, _ := bestMatches(servers, p); like == unlike || p.pid == os.Getpid() {
 			continue
 		}
-		switch c, err := hold(p, servers, resident); {
+		switch c, err := hold(p, servers, opts, resident); {
 		case err != nil && !errors.Is(err, os.ErrProcessDone) && !errors.Is(err, os.ErrPermission):
 			closeAll(found)
 			return nil, err
@@ -94,7 +103,11 @@ func findCopies(servers []*server) ([]*running, error) {
 	}
 	copies := outermost(found)
 	slices.SortFunc(copies, func(a, b *running) int { return a.Started.Compare(b.Started) })
+	spared := sparedBy(copies)
 	for _, c := range copies {
+		if c.State == orphan && spared[c.Pid] {
+			c.State, c.Reason = suspect, "its host is gone, but it is part of a program that is spared"
+		}
 		if c.State == inUse && c.like != same {
 			c.State, c.Reason = suspect, "it is in use, but it only resembles this server"
 		}
@@ -120,8 +133,8 @@ func bestMatches(servers []*server, p process) (best likeness, matches []*server
 
 // hold attaches to p before it judges, so that what is judged is what a stop would
 // reach. It returns nil if p is no copy of this user's after all.
-func hold(p process, servers []*server, resident map[int]int64) (*running, error) {
-	tree, err := proctree.Attach(p.pid, proctree.Options{})
+func hold(p process, servers []*server, opts proctree.Options, resident map[int]int64) (*running, error) {
+	tree, err := proctree.Attach(p.pid, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -134,10 +147,9 @@ func hold(p process, servers []*server, resident map[int]int64) (*running, error
 	if err != nil || len(members) == 0 || !worthShowing(c.like, p, stdin) || isStrangers(p.pid) {
 		return nil, errors.Join(err, tree.Close())
 	}
-	for _, m := range members {
-		name, _, _ := strings.Cut(m.Name, " ") // a process may put its arguments in its name
-		c.Processes = append(c.Processes, member{m.Pid, name, resident[m.Pid]})
-		c.Memory += resident[m.Pid]
+	c.Processes, c.Spared = asMembers(members, resident), asMembers(tree.Spared(), resident)
+	for _, m := range c.Processes {
+		c.Memory += m.Memory
 	}
 	return c, nil
 }
@@ -183,6 +195,26 @@ func outermost(found []*running) (copies []*running) {
 		}
 	}
 	return copies
+}
+
+// sparedBy returns the programs that the copies spare, and their descendants. One of
+// them may be a copy too, as node is under npx with --keep node.
+func sparedBy(copies []*running) map[int]bool {
+	spared := map[int]bool{}
+	for _, c := range copies {
+		for _, program := range c.Spared {
+			tree, err := proctree.Attach(program.Pid, proctree.Options{KeepNothing: true})
+			if err != nil {
+				continue // it has exited
+			}
+			members, _ := tree.Members() // the table was read a moment ago
+			for _, m := range members {
+				spared[m.Pid] = true
+			}
+			_ = tree.Close() // it has signalled nothing
+		}
+	}
+	return spared
 }
 
 func closeAll(copies []*running) {

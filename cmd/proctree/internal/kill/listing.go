@@ -1,0 +1,50 @@
+package kill
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/show"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/target"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+// A listing says what becomes of some trees.
+type listing struct {
+	trees []target.Tree
+	named []int // the spared programs that it has told of
+}
+
+func (l *listing) preview() {
+	for _, tree := range l.trees {
+		say("would end", tree.Processes)
+	}
+	l.spared("would spare")
+}
+
+// spared names each spared program once, unless it was itself chosen to be ended.
+func (l *listing) spared(verb string) {
+	var fresh []proctree.Process
+	for _, tree := range l.trees {
+		for _, p := range tree.Spared() {
+			chosen := slices.ContainsFunc(l.trees, func(t target.Tree) bool { return t.Root().Pid == p.Pid })
+			if !chosen && !slices.Contains(l.named, p.Pid) {
+				fresh, l.named = append(fresh, p), append(l.named, p.Pid)
+			}
+		}
+	}
+	say(verb, fresh)
+}
+
+func say(verb string, processes []proctree.Process) {
+	if len(processes) == 0 {
+		return
+	}
+	noun := "processes"
+	if len(processes) == 1 {
+		noun = "process"
+	}
+	fmt.Printf("%s %d %s:\n  %s\n", verb, len(processes), noun, strings.Join(show.Tree(processes, time.Now()), "\n  "))
+}
