@@ -48,6 +48,9 @@ func Entries(entries []proctable.Entry) []Info {
 func startOf(e proctable.Entry) time.Time { return time.Now().Add(-proctable.Age(e.ID)) }
 
 func complete(e proctable.Entry, args []string, started time.Time) Info {
+	if len(args) > 1 && strings.Contains(args[0], " ") && strings.Join(args[1:], "") == "" {
+		args = args[:1] // a title, and its padding
+	}
 	info := Info{Pid: e.Pid, Parent: e.Parent, Name: e.Name, Args: args, Started: started}
 	if len(args) > 0 && len(e.Name) == maxKernelName && strings.HasPrefix(filepath.Base(args[0]), e.Name) {
 		info.Name = filepath.Base(args[0])

@@ -9,7 +9,7 @@ import (
 // Keep returns the flags that choose which programs a tree spares.
 func Keep(o *proctree.Options) []cli.Flag {
 	return []cli.Flag{
-		Repeated("keep", "never end a program or script called `NAME`, nor what it starts; repeatable", &o.Keep),
+		Repeated("keep", "spare a program or script called `NAME` below the root, and what it starts; repeatable", &o.Keep),
 		Switch("keep-nothing", "end the user's own programs too, such as tmux or a browser that the tree started", &o.KeepNothing),
 	}
 }

@@ -63,7 +63,7 @@ func Command() *cli.Command {
 			if err != nil {
 				return err
 			}
-			trees, failures := target.Attach(pids, proctree.Options{}, func(*proctree.Attached) error { return nil })
+			trees, failures := target.Attach(pids, proctree.Options{KeepNothing: true}, func(*proctree.Attached) error { return nil })
 			if len(failures) > 0 {
 				return failures[0]
 			}
