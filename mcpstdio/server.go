@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	defaultExitWait   = 2 * time.Second
+	defaultExitWait   = 10 * time.Second
 	defaultMaxMessage = 64 << 20
 )
 
@@ -56,7 +56,7 @@ type Server struct {
 	Strict bool
 
 	// ExitWait is the time that the server has to exit after its stdin closes,
-	// before its tree is stopped. Zero is 2 s, and negative is none. Unless
+	// before its tree is stopped. Zero is 10 s, and negative is none. Unless
 	// Linger is set, it has as long when the host dies, except on Windows.
 	ExitWait time.Duration
 

@@ -135,16 +135,3 @@ func TestMCPRunEndsOnEveryFatalSignal(t *testing.T) {
 		})
 	}
 }
-
-func TestServerGetsItsExitWaitWhenMCPRunIsKilled(t *testing.T) {
-	t.Parallel()
-	board := fixture.NewBoard(t)
-	r := startRelay(t, []string{"--exit-wait", "20s"},
-		board.Mark("ready"), fixture.Drain(), fixture.Sleep(200*time.Millisecond), board.Mark("saved"))
-	server := board.Await(t, "ready")
-	r.signal(t, syscall.SIGKILL)
-	witness.AwaitGone(t, server)
-	if r.wait(t); len(board.Marks("saved")) != 1 {
-		t.Error("the server was ended before it had saved its state")
-	}
-}

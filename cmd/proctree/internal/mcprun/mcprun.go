@@ -41,7 +41,7 @@ const lastWordsWait = time.Second
 
 // Command returns the command, for main to register.
 func Command() *cli.Command {
-	server := mcpstdio.Server{ExitWait: 2 * time.Second, Options: proctree.Options{Grace: proctree.DefaultGrace}}
+	server := mcpstdio.Server{ExitWait: 10 * time.Second, Options: proctree.Options{Grace: proctree.DefaultGrace}}
 	return &cli.Command{
 		Name:            "run",
 		Usage:           "relay a server's stdio, and end its whole tree with the session",
@@ -50,8 +50,8 @@ func Command() *cli.Command {
 		StopOnNthArg:    new(1),
 		HideHelpCommand: true,
 		Flags: []cli.Flag{
-			flags.Wait("exit-wait", "give the server `DURATION` to exit after its stdin closes (default: 2s)", &server.ExitWait),
-			flags.Wait("grace", "wait `DURATION` between asking the tree to exit and killing it (default: 2s)", &server.Grace),
+			flags.Wait("exit-wait", "give the server `DURATION` to exit after its stdin closes (default: 10s)", &server.ExitWait),
+			flags.Wait("grace", "wait `DURATION` between asking the tree to exit and killing it (default: 10s)", &server.Grace),
 			flags.Parsed("max-message", "end the session at a line of output longer than `SIZE` (default: 64M)", &server.MaxMessage, parseMessageSize),
 			flags.KeepContainer(&server.KeepContainer),
 			flags.Backend(&server.Drivers),

@@ -3,6 +3,7 @@ package mcprun
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
@@ -205,6 +207,75 @@ func TestMCPRunOnSignal(t *testing.T) {
 		}
 		board.Gone(t)
 	})
+}
+
+func TestMCPRunIsAsPatientAsItsHost(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("no signal can be sent to a single process")
+	}
+	t.Parallel()
+	longWaits := []string{"--exit-wait", "1h", "--grace", "1h"}
+	saving := func(board fixture.Board) fixture.Step {
+		return fixture.Do(board.Mark("ready"), fixture.Drain(), board.Mark("saving"), fixture.Sleep(500*time.Millisecond), board.Mark("saved"))
+	}
+	t.Run("a server behind a launcher does not hear the signal that follows the end of stdin", func(t *testing.T) {
+		t.Parallel()
+		board := fixture.NewBoard(t)
+		r := startRelay(t, longWaits, fixture.Spawn(fixture.Plain, saving(board)), fixture.WaitChildren())
+		r.stdin.Close()
+		board.Await(t, "saving")
+		r.signal(t, syscall.SIGTERM)
+		if status := r.wait(t); status != 0 || len(board.Marks("saved")) != 1 {
+			t.Errorf("status %d, and the server did not finish", status)
+		}
+	})
+	t.Run("one that is alone does", func(t *testing.T) {
+		t.Parallel()
+		board := fixture.NewBoard(t)
+		r := startRelay(t, longWaits, fixture.OnStop(fixture.Exit(5)), fixture.Drain(), board.Mark("closed"), fixture.Hang())
+		r.stdin.Close()
+		board.Await(t, "closed")
+		r.signal(t, syscall.SIGTERM)
+		if status := r.wait(t); status != 5 {
+			t.Errorf("status %d, want the server's 5", status)
+		}
+	})
+	t.Run("TERM after INT does not kill", func(t *testing.T) {
+		t.Parallel()
+		board := fixture.NewBoard(t)
+		r := startRelay(t, longWaits, fixture.IgnoreStop(), saving(board))
+		board.Await(t, "ready")
+		r.signal(t, syscall.SIGINT)
+		r.signal(t, syscall.SIGTERM)
+		if status := r.wait(t); status != 0 {
+			t.Errorf("status %d, want the server's 0", status)
+		}
+	})
+}
+
+// This is the one test at the shipped values.
+func TestServerSavesForFiveSecondsAfterItsHostHasCrashed(t *testing.T) {
+	t.Parallel()
+	for _, killed := range []bool{false, true} {
+		t.Run(fmt.Sprint("mcp run is killed: ", killed), func(t *testing.T) {
+			if killed && runtime.GOOS == "windows" {
+				t.Skip("a job ends with its owner")
+			}
+			t.Parallel()
+			board := fixture.NewBoard(t)
+			r := startRelay(t, nil, board.Mark("ready"), fixture.Drain(), fixture.Sleep(5*time.Second), board.Mark("saved"))
+			server := board.Await(t, "ready")
+			if killed {
+				r.signal(t, syscall.SIGKILL)
+			}
+			r.stdin.Close()
+			r.stdout.Close()
+			witness.AwaitGone(t, server)
+			if r.wait(t); len(board.Marks("saved")) != 1 {
+				t.Error("the server was ended before it had saved its state")
+			}
+		})
+	}
 }
 
 func TestMCPRunNamesTheFlagThatWouldHaveHelped(t *testing.T) {

@@ -52,21 +52,21 @@ func (r *relay) run(ctx context.Context, hostExited <-chan struct{}) {
 		_ = r.conn.Close()
 	})
 
+	var sig os.Signal
 	select {
 	case <-r.delivered:
-	case <-r.caught:
-		r.stopOnSignal(ctx)
+		return
+	case sig = <-r.caught:
 	case <-hostClosed:
-		r.followHost(ctx)
 	case <-hostExited:
 		pending.close()
-		r.followHost(ctx)
 	}
+	r.endSession(ctx, sig, sig == nil || wait.Closed(hostClosed))
 }
 
-// followHost ends the session within exit-wait and grace of the host's leaving,
-// however much is still queued in either direction.
-func (r *relay) followHost(ctx context.Context) {
+// endSession gives the server its exit-wait and its grace, however much is still
+// queued in either direction. sig is the signal that ended the session, or nil.
+func (r *relay) endSession(ctx context.Context, sig os.Signal, hostLeft bool) {
 	began := time.Now()
 	stop := time.AfterFunc(r.exitWait, func() {
 		if !r.rootExited() { // otherwise its leftovers have their time to follow
@@ -74,22 +74,49 @@ func (r *relay) followHost(ctx context.Context) {
 		}
 	})
 	defer stop.Stop()
-	kill := time.AfterFunc(max(r.exitWait+r.grace, r.exitWait, r.grace), r.kill)
-	defer kill.Stop()
 
-	select {
-	case <-r.caught:
-		r.stopOnSignal(ctx)
-		return
-	case <-r.conn.Cmd().Done():
+	if sig != nil {
+		r.passOn(ctx, hostLeft)
 	}
+	for done := r.conn.Cmd().Done(); !wait.Closed(done); {
+		select {
+		case <-done:
+		case next := <-r.caught:
+			if next == sig { // a user insists; a host that goes from INT to TERM has yet to kill
+				cleanup.GiveUp() // before the kill, whose own clean-up is still waited for
+				go r.kill()
+			} else {
+				r.passOn(ctx, hostLeft)
+			}
+			sig = next
+		}
+	}
+
 	left := max(r.exitWait-time.Since(began)+r.grace, lastOutputWait)
+	if sig != nil {
+		left = signals.StallPatience
+	}
 	select {
 	case <-r.delivered:
 	case <-r.caught:
 	case <-time.After(left):
-		r.lost = true
+		r.lost = sig == nil
 	}
+}
+
+// passOn answers a signal by asking the tree to exit, unless that would leave the
+// server worse off than without us.
+//
+// A host signals soon after it has closed stdin, but only its own child. A server
+// behind a launcher would not hear of that, and so keeps its exit-wait. So does
+// any on Windows, where the end of stdin is its only warning.
+func (r *relay) passOn(ctx context.Context, hostLeft bool) {
+	_ = r.conn.CloseWrite()
+	if members, _ := r.conn.Cmd().Members(); runtime.GOOS == "windows" || hostLeft && len(members) > 1 {
+		return
+	}
+	r.signaled = true
+	go r.stopTree(ctx)
 }
 
 func (r *relay) rootExited() bool {
@@ -105,23 +132,3 @@ func (r *relay) stopTree(ctx context.Context) {
 }
 
 func (r *relay) kill() { _ = r.conn.Cmd().Kill() }
-
-// stopOnSignal ends the tree, at once if another signal comes.
-func (r *relay) stopOnSignal(ctx context.Context) {
-	r.signaled = true
-	_ = r.conn.CloseWrite()
-	// A host that signals will soon kill, so the ladder begins now. On Windows
-	// it has no gentle step, and the end of stdin is the server's only warning.
-	if runtime.GOOS != "windows" {
-		go r.stopTree(ctx)
-	}
-	for !wait.Closed(r.conn.Cmd().Done()) {
-		select {
-		case <-r.conn.Cmd().Done():
-		case <-r.caught:
-			cleanup.GiveUp() // before the kill, whose own clean-up is still waited for
-			go r.kill()
-		}
-	}
-	wait.AtMost(signals.StallPatience, r.delivered)
-}
