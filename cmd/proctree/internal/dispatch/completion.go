@@ -19,14 +19,18 @@ const (
 	ownWord = "--generate-proctree-completion"
 )
 
-// completes reports whether args ask for completions, and returns them as cli
-// must see them.
-func completes(root *cli.Command, args []string) (bool, []string) {
-	last := len(args) - 1
-	if last > 0 && args[last] == ownWord {
-		return true, append(slices.Clip(args[:last]), cliWord)
+// prepareCompletion tells root whether args ask for completions, and returns them
+// as it must see them.
+func prepareCompletion(root *cli.Command, args []string) ([]string, error) {
+	switch last := len(args) - 1; {
+	case last < 1:
+	case args[last] == ownWord, args[last] == cliWord && onlyOurWords(root, args[1:last]):
+		root.EnableShellCompletion = true
+		return append(slices.Clip(args[:last]), cliWord), nil
+	case args[last] == cliWord && calledByTabKey():
+		return nil, errors.New("nothing was run, as this looks like a call from an old completion script: load 'proctree completion SHELL' again")
 	}
-	return last > 0 && args[last] == cliWord && (onlyOurWords(root, args[1:last]) || calledByTabKey()), args
+	return args, nil
 }
 
 // onlyOurWords reports whether each word is a subcommand or looks like a flag.
@@ -41,14 +45,18 @@ func onlyOurWords(c *cli.Command, words []string) bool {
 	return true
 }
 
-// calledByTabKey recognises cli's own scripts for bash and fish, which a user may
-// have saved. They must not run a command that is half typed.
+// calledByTabKey recognises cli's own scripts by their streams. A user may have
+// saved one, and it must not run a command that is half typed.
 func calledByTabKey() bool {
-	stdout, errOut := os.Stdout.Stat()
-	stderr, errErr := os.Stderr.Stat()
-	null, errNull := os.Stat(os.DevNull)
-	return errors.Join(errOut, errErr, errNull) == nil &&
-		term.IsTerminal(int(os.Stdin.Fd())) && stdout.Mode()&fs.ModeNamedPipe != 0 && os.SameFile(stderr, null)
+	isTerminal := func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+	isNull := func(f *os.File) bool {
+		info, _ := f.Stat()
+		null, _ := os.Stat(os.DevNull)
+		return os.SameFile(info, null)
+	}
+	bashOrFish, zsh := isTerminal(os.Stdin) && isNull(os.Stderr), isNull(os.Stdin) && isTerminal(os.Stderr)
+	stdout, err := os.Stdout.Stat()
+	return err == nil && stdout.Mode()&fs.ModeNamedPipe != 0 && (bashOrFish || zsh)
 }
 
 // ownScripts shows the completion command, and puts our word into its scripts.

@@ -31,9 +31,10 @@ func Main(root *cli.Command) {
 		}
 	}
 
-	args := flags.SplitJoined(root, os.Args)
-	root.EnableShellCompletion, args = completes(root, args)
-	err := root.Run(context.Background(), args)
+	args, err := prepareCompletion(root, flags.SplitJoined(root, os.Args))
+	if err == nil {
+		err = root.Run(context.Background(), args)
+	}
 	if _, quiet := errors.AsType[exit.Status](err); err != nil && !quiet {
 		console.New(root).Fail(err)
 	}

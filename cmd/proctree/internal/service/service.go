@@ -68,6 +68,7 @@ type service struct {
 	line    string
 	cmd     *proctree.Cmd
 	watcher *ready.Watcher
+	settled time.Time   // when its shell may be taken to have started it
 	judged  atomic.Bool // its end is told of once: by Start, Deaths or Stop
 }
 
@@ -93,6 +94,9 @@ func (g *Group) Start(ctx context.Context, specs []Spec) error {
 		})
 		if err != nil {
 			return s.blame(err)
+		}
+		if len(spec.Ready) == 0 {
+			s.settled = time.Now().Add(shellStartup)
 		}
 		g.running = append(g.running, s)
 		if err := s.awaitReady(ctx, g.Patience); err != nil {
@@ -132,6 +136,7 @@ func (g *Group) Stop(ctx context.Context) (err error) {
 		unjudged[s] = !s.judged.Swap(true)
 	}
 	for _, s := range slices.Backward(g.running) {
+		_ = wait.Sleep(ctx, time.Until(s.settled)) // if ctx ends, Stop kills
 		if failure := s.cmd.Stop(ctx); failure != nil {
 			err = errors.Join(err, s.blame(failure))
 		}
@@ -141,6 +146,10 @@ func (g *Group) Stop(ctx context.Context) (err error) {
 	}
 	return err
 }
+
+// shellStartup is the least time before a service is asked to exit. A server that
+// its shell is just forking would miss the request, and cost the whole grace.
+const shellStartup = 100 * time.Millisecond
 
 // Results returns what became of the services, in their order. Call it after Stop.
 // It leaves out one whose output is still stuck on its way to stderr.
