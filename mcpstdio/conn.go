@@ -70,7 +70,8 @@ func (c *Conn) Cmd() *proctree.Cmd { return c.cmd }
 // If the server exited unasked, with any status, or failed by itself on its way
 // out, the error gives its path and the end of its stderr, and wraps a
 // [proctree.ExitError] with the last 4 KiB. If it broke the connection's rules,
-// the error wraps a [TooLargeError] or a [StrayError].
+// the error wraps a [TooLargeError] or a [StrayError]. If it was asked to exit
+// and a filter on its output had to be stopped, it wraps [proctree.ErrCutShort].
 func (c *Conn) Err() error {
 	if wait.Closed(c.cmd.Done()) {
 		<-c.ended // so that whoever saw the tree end also sees why

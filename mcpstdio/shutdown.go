@@ -3,6 +3,7 @@ package mcpstdio
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -130,6 +131,8 @@ func (c *Conn) watch() {
 			err = &proctree.ExitError{Exit: exit, Stderr: stderr}
 		}
 		_ = c.fail(fmt.Errorf("it ended unexpectedly: %w%s", err, quoteStderr(c.cmd, stderr)))
+	} else if err := c.cmd.Wait(); errors.Is(err, proctree.ErrCutShort) {
+		_ = c.fail(err)
 	}
 	_ = c.stdin.Close()
 	c.stdout.Finish()

@@ -149,7 +149,7 @@ func testStrangerGainsNothing(t *testing.T, exe, role string) {
 	must(t, syscall.Setresuid(nobody, nobody, 0))
 	pid, socket, err := helper.Spawn(exe, role, syscall.ProcAttr{Files: helperctl.GuardFiles()})
 	must(t, errors.Join(syscall.Setresuid(0, 0, 0), err))
-	defer syscall.Wait4(pid, nil, 0, nil)
+	defer func() { _, _ = syscall.Wait4(pid, nil, 0, nil) }()
 	defer socket.Close()
 	var hello helper.Hello
 	must(t, helper.Receive(socket, &hello))

@@ -119,6 +119,19 @@ func TestMCPRunSearchesRelativePathEntries(t *testing.T) {
 	cmdtest.Start(t, cmd)().Expect(t, 0, "")
 }
 
+func TestMCPRunNamesWhatItKeeps(t *testing.T) {
+	t.Parallel()
+	got := cmdtest.Run(t, "mcp", "run", "--keep", "sleep", "sh", "-c",
+		`sleep 20 >/dev/null 2>&1 & until [ "$(cat /proc/$!/comm)" = sleep ]; do :; done`)
+	got.Expect(t, 0, `^proctree: spared 1 program of yours\n  \d+ \(sleep\)\n$`)
+	var pid int
+	if _, err := fmt.Sscanf(got.Stderr, "proctree: spared 1 program of yours\n %d", &pid); err == nil {
+		kept := witness.Watch(pid)
+		witness.Alive(t, kept)
+		_ = kept.Kill()
+	}
+}
+
 func TestMCPRunEndsOnEveryFatalSignal(t *testing.T) {
 	t.Parallel()
 	for _, sig := range []syscall.Signal{syscall.SIGALRM, syscall.SIGUSR1, syscall.SIGABRT, syscall.SIGXCPU, syscall.SIGSEGV, 40} {

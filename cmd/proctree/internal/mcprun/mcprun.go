@@ -49,13 +49,13 @@ func Command() *cli.Command {
 		Description:     mcpRunDescription,
 		StopOnNthArg:    new(1),
 		HideHelpCommand: true,
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			flags.Wait("exit-wait", "give the server `DURATION` to exit after its stdin closes (default: 10s)", &server.ExitWait),
 			flags.Wait("grace", "wait `DURATION` between asking the tree to exit and killing it (default: 10s)", &server.Grace),
 			flags.Parsed("max-message", "end the session at a line of output longer than `SIZE` (default: 64M)", &server.MaxMessage, parseMessageSize),
 			flags.KeepContainer(&server.KeepContainer),
 			flags.Backend(&server.Drivers),
-		},
+		}, flags.Keep(&server.Options)...),
 		Action: func(ctx context.Context, c *cli.Command) error {
 			if c.Args().First() == "" {
 				return flags.UsageError(c, errors.New("no command given"))
@@ -98,21 +98,29 @@ func (r *relay) conclude(out console.Console) exit.Status {
 	failure := r.conn.Cmd().Kill() // which repeats Close's error, without the names that the user knows
 	if tooLarge, ok := errors.AsType[*mcpstdio.TooLargeError](r.conn.Err()); ok {
 		failure = errors.Join(failure, fmt.Errorf("the server wrote a line longer than %d bytes; --max-message raises the cap", tooLarge.Limit))
-	} else if _, exited := errors.AsType[*proctree.ExitError](r.conn.Err()); !exited {
+	} else if _, exited := errors.AsType[*proctree.ExitError](r.conn.Err()); !exited && !errors.Is(r.conn.Err(), proctree.ErrCutShort) {
 		failure = errors.Join(failure, r.conn.Err())
 	}
 	if r.lost {
 		failure = errors.Join(failure, errors.New("the server's last messages were not read in time; --exit-wait gives more"))
 	}
 	result := r.conn.Cmd().Result()
+	if len(result.CutShort) > 0 {
+		failure = errors.Join(failure, fmt.Errorf("%w: %s", proctree.ErrCutShort, strings.Join(names(result.CutShort), ", ")))
+	}
 
 	wait.Run(lastWordsWait, func() {
 		if result.Stopped && !r.signaled && r.conn.Err() == nil {
 			out.Say(hclog.Warn, fmt.Sprintf("stopped the server, which was still running %v after the session ended; --exit-wait gives it longer", r.exitWait), nil)
 		}
 		if len(result.Leftovers) > 0 {
-			// Without their arguments: hosts keep this in log files.
 			out.Say(hclog.Warn, show.Leftovers(result), nil)
+		}
+		if killed := names(result.Killed); len(killed) > 0 {
+			out.Say(hclog.Error, show.Killed(result.Killed), killed, "killed", killed)
+		}
+		if spared := names(result.Spared); len(spared) > 0 {
+			out.Say(hclog.Warn, show.Spared(result.Spared), spared, "spared", spared)
 		}
 		for _, id := range result.Containers {
 			out.Say(hclog.Warn, show.StoppedContainer(id), nil, "container", id)
@@ -126,6 +134,14 @@ func (r *relay) conclude(out console.Console) exit.Status {
 		return exit.Failure
 	}
 	return exit.OfRoot(result.Exit)
+}
+
+// names leaves out the arguments, since hosts keep our words in log files.
+func names(processes []proctree.Process) (list []string) {
+	for _, p := range processes {
+		list = append(list, p.String())
+	}
+	return list
 }
 
 func parseMessageSize(text string) (int, error) {

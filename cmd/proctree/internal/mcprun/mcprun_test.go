@@ -109,6 +109,18 @@ func TestMCPRunEndsWithTheServerThoughStdinIsOpen(t *testing.T) {
 	witness.Gone(t, board.Await(t, "child"))
 }
 
+func TestMCPRunNamesWhatItKilledWithoutArguments(t *testing.T) {
+	t.Parallel()
+	board := fixture.NewBoard(t)
+	r := startRelay(t, briefWaits, stubbornTree(board), fixture.Note("private"), fixture.Hang())
+	root := board.Await(t, "ready")
+	r.stdin.Close()
+	r.wait(t)
+	if said := r.stderr.String(); !strings.Contains(said, "had to kill") || !strings.Contains(said, fmt.Sprint(root.Pid, " (")) || strings.Contains(said, "private") {
+		t.Errorf("it said %q", said)
+	}
+}
+
 func TestMCPRunEndsThoughNobodyReadsStderr(t *testing.T) {
 	t.Parallel()
 	board := fixture.NewBoard(t)

@@ -82,11 +82,15 @@ func (r *relay) endSession(ctx context.Context, sig os.Signal, hostLeft bool) {
 		select {
 		case <-done:
 		case next := <-r.caught:
-			if next == sig { // a user insists; a host that goes from INT to TERM has yet to kill
+			switch {
+			case next != sig: // a host that goes from INT to TERM does not yet mean to kill
+				r.passOn(ctx, hostLeft)
+			case !r.conn.Cmd().InGrace():
+				r.signaled = true
+				go r.stopTree(ctx)
+			default:
 				cleanup.GiveUp() // before the kill, whose own clean-up is still waited for
 				go r.kill()
-			} else {
-				r.passOn(ctx, hostLeft)
 			}
 			sig = next
 		}

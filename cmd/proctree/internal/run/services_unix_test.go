@@ -93,7 +93,7 @@ func TestServiceIsJudgedWhenItIsStopped(t *testing.T) {
 func TestServiceKilledAfterTheGraceIsNoCrash(t *testing.T) {
 	t.Parallel()
 	deaf := with(fixture.IgnoreStop(), fixture.Print("up\n"), fixture.Hang())
-	cmdtest.Run(t, slices.Concat([]string{"run", "--grace", "0.1"}, deaf, []string{"true"})...).Expect(t, 0, "")
+	cmdtest.Run(t, slices.Concat([]string{"run", "--grace", "0.1"}, deaf, []string{"true"})...).Expect(t, 0, "service .*had to kill 1 process")
 }
 
 func TestServiceThatCrashesWhileAnotherStops(t *testing.T) {
