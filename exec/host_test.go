@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/goproctree/go-proctree/exec"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
@@ -103,7 +104,7 @@ func eachShape(t *testing.T, test func(t *testing.T, shape fixture.Shape)) {
 // grow starts a shape once Start has returned, when even a busy host has stamped it.
 func grow(ctx context.Context, t *testing.T, b fixture.Board, shape fixture.Shape, last ...fixture.Step) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, fixture.Path(), fixture.Args(b.After("started"), fixture.Do(shape.Steps(b)...), fixture.Do(last...))...)
-	cmd.Stdout = io.Discard
+	cmd.Stdout, cmd.Options.Grace = io.Discard, time.Second
 	must(t, cmd.Start())
 	must(t, b.Post("started"))
 	b.Await(t, fixture.MarkRoot)
@@ -148,6 +149,7 @@ func TestTheHostsDeathEndsTheTree(t *testing.T) {
 		h := startHost(t, func(b fixture.Board) {
 			cmd := exec.Command(fixture.Path(), family(b)...)
 			cmd.Options = opts
+			cmd.Options.Grace = time.Second
 			must(t, cmd.Start())
 			b.Await(t, "root")
 			b.Await(t, "daemon")

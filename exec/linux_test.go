@@ -138,7 +138,7 @@ func TestSameAttributesAsOSExec(t *testing.T) {
 	all.bothPackages(t, "Ptrace", func(t *testing.T, command maker) {
 		h := startHost(t, func(b fixture.Board) {
 			runtime.LockOSThread()
-			c := command(t.Context(), fixture.Path(), family(b)...)
+			c := command(t.Context(), fixture.Path(), fixture.Args(fixture.Daemon(fixture.Plain, b.Mark("daemon"), fixture.Hang()), fixture.Hang())...)
 			*c.attr = &syscall.SysProcAttr{Ptrace: true}
 			must(t, c.methods.Start())
 			if err := c.methods.Wait(); err == nil || err.Error() != "stop signal: trace/breakpoint trap" {

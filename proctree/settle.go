@@ -12,10 +12,7 @@ import (
 )
 
 const (
-	// workPatience is how long leftovers may go on with the root's work.
-	workPatience = 30 * time.Second
-
-	// workCheck is how often they are looked at meanwhile.
+	// workCheck is how often leftovers are looked at, to see whether they are working.
 	workCheck = 100 * time.Millisecond
 
 	// lookPatience bounds one look, which can hang on a dead mount.
@@ -71,7 +68,7 @@ func (t *tree) stillWorking(exited time.Time) bool {
 	if t.graces.Load() > 0 {
 		return time.Since(*t.graceBegan.Load()) < t.opts.grace()/2 && (len(working) > 0 || busy.Interrupted(pids, t.opts.Foreground))
 	}
-	left := workPatience - time.Since(exited)
+	left := fate.MaxWorking - time.Since(exited)
 	if len(working) == 0 {
 		left = 0
 	}
@@ -89,7 +86,7 @@ func (t *tree) stillWorking(exited time.Time) bool {
 func (t *tree) cutShort() error {
 	switch r := &t.result; {
 	case len(r.CutShort) > 0:
-		return fmt.Errorf("%w, after %v: %s", ErrCutShort, workPatience, joinProcesses(r.CutShort))
+		return fmt.Errorf("%w, after %v: %s", ErrCutShort, fate.MaxWorking, joinProcesses(r.CutShort))
 	case r.Exit.Success() && (r.LimitHit == LimitMemory || r.LimitHit != "" && r.SampledLimits):
 		return fmt.Errorf("proctree: members were killed at the limit on %s", r.LimitHit)
 	}

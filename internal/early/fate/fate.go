@@ -6,6 +6,9 @@ package fate
 
 import "time"
 
+// MaxWorking is how long leftovers may go on with the root's work.
+const MaxWorking = 30 * time.Second
+
 // A Fate departs from the usual one, which is the zero value: the tree is ended as
 // soon as the host dies or calls exec.
 type Fate struct {

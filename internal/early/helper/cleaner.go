@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/cleanup"
+	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
@@ -50,6 +51,9 @@ func (n *CleanupNews) awaitEnd(patience time.Duration) cleanup.Ending {
 	if n.Root.Pid == 0 { // the host died as it started the root
 		time.Sleep(patience + time.Second)
 		return cleanup.Interrupted
+	}
+	if !alive(n.Root) { // its leftovers may be lingering
+		patience += fate.MaxWorking
 	}
 	ending := cleanup.Interrupted
 	// Only pauses count towards giving up: the other helper may have been frozen with this one.

@@ -12,8 +12,13 @@ import (
 	"github.com/goproctree/go-proctree/internal/ports"
 )
 
-// stillness is how long a filter that has read all its input may show no sign of life.
-const stillness = 5 * time.Second
+const (
+	// stillness is how long a filter that has read all its input may show no sign of life.
+	stillness = 5 * time.Second
+
+	// lastBite is how long one whose input does not end gets for the last that it read.
+	lastBite = time.Second
+)
 
 // A Watch follows the leftovers of one tree.
 type Watch struct {
@@ -26,6 +31,7 @@ type reader struct {
 	unread  int
 	effort  int64     // of it and its descendants
 	moved   time.Time // when either last changed
+	backlog time.Time // when it last had input to read
 	growing bool      // a leftover has been seen to feed it
 }
 
@@ -59,9 +65,12 @@ func (w *Watch) Working(pids []int) (working []int) {
 		leftovers.read(pids)
 		family := leftovers.family(e)
 		last, seen := before[e.ID]
-		r := reader{input.Unread, effortOf(family), last.moved, last.growing || seen && input.Unread > last.unread}
+		r := reader{input.Unread, effortOf(family), last.moved, last.backlog, last.growing || seen && input.Unread > last.unread}
 		if r.unread != last.unread || r.effort != last.effort {
 			r.moved = now
+		}
+		if r.unread > 0 {
+			r.backlog = now
 		}
 		w.readers[e.ID] = r
 		if r.works(leftovers.fed[pipe], output, now) && !serves(family) {
@@ -76,7 +85,7 @@ func (w *Watch) Working(pids []int) (working []int) {
 func (r reader) works(fed bool, output proctable.Flow, now time.Time) bool {
 	lively := now.Sub(r.moved) < stillness
 	if fed {
-		return lively && r.unread > 0 && !r.growing
+		return lively && !r.growing && now.Sub(r.backlog) < lastBite
 	}
 	return lively || r.unread > 0 || output.Unread > 0
 }

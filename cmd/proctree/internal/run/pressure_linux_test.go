@@ -50,6 +50,6 @@ func TestTreeThatUsesUpTheProcessLimit(t *testing.T) {
 		cmd := cmdtest.Command(t, "-c", `ulimit -u 60; exec /dev/fd/3 "$@" $$`, "bash", "run", "--grace", "0.1", perl, "-e", script)
 		cmd.Path, cmd.Dir, cmd.ExtraFiles = shell, "/", []*os.File{self}
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: user, Gid: user}
-		cmdtest.Start(t, cmd)().Expect(t, 137, `^$`)
+		cmdtest.Start(t, cmd)().Expect(t, 137, `^proctree: had to kill \d+ processes\n(  .*\n)+$`)
 	}
 }

@@ -97,7 +97,7 @@ func TestTimeoutShowsWhatHung(t *testing.T) {
 	for depth, name := range []string{fixture.MarkRoot, "child", "grandchild"} {
 		pattern += fmt.Sprintf(` {%d}%d  [\d.]+m?s  .*proctree-fixture.*\n`, 2+2*depth, board.Await(t, name).Pid)
 	}
-	got.Expect(t, exit.Timeout, pattern+`$`)
+	got.Expect(t, exit.Timeout, pattern+fmt.Sprintf(`proctree: had to kill 1 process\n  %d .*\n$`, board.Await(t, "grandchild").Pid))
 	board.Gone(t)
 }
 

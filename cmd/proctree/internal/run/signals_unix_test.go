@@ -51,7 +51,7 @@ func TestInterruptIsForwardedOnceAndThenTheTreeIsKilled(t *testing.T) {
 			wait := cmdtest.Start(t, cmd)
 			board.Await(t, "root")
 			cmdtest.Signal(t, cmd, sig)
-			wait().Expect(t, 137, `^$`)
+			wait().Expect(t, 137, `^proctree: had to kill 2 processes\n(  .*\n){2}$`)
 			if got := board.Marks("got"); len(got) != 2 || got[0].Pid == got[1].Pid {
 				t.Errorf("the signal reached %v, want each member once", got)
 			}
@@ -208,5 +208,5 @@ func TestForwardedSignalReachesTheRootAndBeginsNoGrace(t *testing.T) {
 	}
 	witness.Alive(t, root, board.Await(t, "child"))
 	cmdtest.Signal(t, cmd, syscall.SIGTERM)
-	wait().Expect(t, 137, `^$`)
+	wait().Expect(t, 137, `^proctree: had to kill 2 processes\n(  .*\n){2}$`)
 }

@@ -38,7 +38,7 @@ func TestFilterIsWaitedFor(t *testing.T) {
 		"late":               `exec > >(sleep 7; cat); seq 30`,
 		"after all is read":  `seq 30 > >(all=$(cat); sleep 3; echo "$all")`,
 		"second in a chain":  `seq 30 > >(sort -n | ` + slowFilter + `)`,
-		"beside an idle one": `exec > >(` + slowFilter + `); sleep 50 & seq 31 | head -n 30; echo`,
+		"beside an idle one": `exec > >(` + slowFilter + `); sleep 50 & seq 30`,
 	}
 	if proctable.OS == "linux" {
 		scripts["named pipe"] = `mkfifo p; (` + slowFilter + `) <p & exec >p; seq 30`
