@@ -7,6 +7,7 @@ package cleanup
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -69,6 +70,9 @@ func Run(patience context.Context, commands []Command, ending Ending, run Runner
 
 // Failure is a Runner's error for a program that failed.
 func Failure(status string, stderr []byte) error {
+	if len(stderr) >= MaxOutput { // the rest of a word that was cut may be that of a secret
+		stderr = stderr[slices.IndexFunc(stderr, func(c byte) bool { return c <= ' ' })+1:]
+	}
 	for len(stderr) > 0 && stderr[len(stderr)-1] <= ' ' {
 		stderr = stderr[:len(stderr)-1]
 	}
