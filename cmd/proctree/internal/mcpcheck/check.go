@@ -33,12 +33,13 @@ type Report struct {
 	Protocol string        // empty if it never was
 	Tools    []string
 
-	StrayLines    int
-	Stray, Stderr []string // the last lines of each
-	Ended         string   // empty if nothing ran
-	Leftovers     []proctree.Process
-	Containers    []string // the ids of those that outlasted their client
-	Note          string
+	StrayLines     int
+	Stray, Stderr  []string // the last lines of each
+	Ended          string   // empty if nothing ran
+	Leftovers      []proctree.Process
+	Killed, Spared []proctree.Process
+	Containers     []string // the ids of those that outlasted their client
+	Note           string
 }
 
 // Check starts server, shakes hands, lists its tools and closes it. When it
@@ -99,6 +100,12 @@ func (s *session) report(r cleaner, timeout time.Duration) Report {
 		if !slices.ContainsFunc(report.Leftovers, func(q proctree.Process) bool { return q.Pid == p.Pid }) {
 			report.Leftovers = append(report.Leftovers, redactProcess(r, p))
 		}
+	}
+	for _, p := range s.result.Killed {
+		report.Killed = append(report.Killed, redactProcess(r, p))
+	}
+	for _, p := range s.result.Spared {
+		report.Spared = append(report.Spared, redactProcess(r, p))
 	}
 	report.Cause, report.Fix = s.explain(r, report, timeout)
 	return report

@@ -23,6 +23,7 @@ import (
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/mcpconfig"
 	"github.com/goproctree/go-proctree/mcpstdio"
+	"github.com/goproctree/go-proctree/proctree"
 )
 
 const mcpCheckDescription = `Starts a server, or those of a host's configuration file in parallel, completes
@@ -43,6 +44,8 @@ type checkRequest struct {
 	json, all     bool
 	keepContainer bool
 	timeout       time.Duration
+	exitWait      time.Duration
+	options       proctree.Options
 	config        string
 	env, inherit  []string
 }
@@ -72,15 +75,17 @@ func Command() *cli.Command {
 		Description:     mcpCheckDescription,
 		StopOnNthArg:    new(1),
 		HideHelpCommand: true,
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			flags.Parsed("config", "check the servers of `FILE`, or those of them that are named", &r.config, flags.ParsePath),
 			flags.Switch("all", "check the servers in all of your hosts' files; a project's only if you agree, or name it with --config", &r.all),
 			flags.Switch("json", "print an array of JSON objects", &r.json),
 			flags.Duration("timeout", "give each server `DURATION` to start and list its tools; 0 is no limit (default: 30s)", &r.timeout),
 			flags.Repeated("env", "set `NAME=VALUE` for the servers, or answer the file's ${input:NAME}; repeatable", &r.env),
 			flags.Repeated("inherit", "pass the variable `NAME` on; a trailing * matches any rest; repeatable", &r.inherit),
+			flags.Wait("exit-wait", "give each server `DURATION` to exit after its stdin closes (default: 10s)", &r.exitWait),
+			flags.Wait("grace", "wait `DURATION` between asking a tree to exit and killing it (default: 10s)", &r.options.Grace),
 			flags.KeepContainer(&r.keepContainer),
-		},
+		}, flags.Keep(&r.options)...),
 		Action: r.action,
 	}
 }
@@ -102,7 +107,8 @@ func (r *checkRequest) action(ctx context.Context, c *cli.Command) error {
 	for i := range servers {
 		s := &servers[i].Server
 		s.Env, s.Inherit = overriding(s.Env, variables), slices.Concat(s.Inherit, r.inherit)
-		s.KeepContainer = r.keepContainer
+		s.KeepContainer, s.ExitWait, s.Grace = r.keepContainer, r.exitWait, r.options.Grace
+		s.Keep, s.KeepNothing = r.options.Keep, r.options.KeepNothing
 	}
 	checker := Checker{Timeout: r.timeout, Version: c.Root().Version, Hidden: files.hidden}
 	debug.SetMemoryLimit(softMemoryLimit)

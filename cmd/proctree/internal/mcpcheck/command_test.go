@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
@@ -107,12 +108,12 @@ func checkAsJSON(t *testing.T, status int, args ...string) map[string]serverRepo
 func TestMCPCheckWorkingServers(t *testing.T) {
 	t.Parallel()
 	board := fixture.NewBoard(t)
-	got := checkAsJSON(t, 0, "--config", writeConfig(t, map[string]configEntry{
+	got := checkAsJSON(t, 0, "--exit-wait", "2s", "--grace", "0.5", "--config", writeConfig(t, map[string]configEntry{
 		// Each of the first two answers only once the other has started.
 		"tidy": fixtureEntry(board.Mark("tidy"), board.After("child"), offering("read")),
 		"messy": fixtureEntry(board.After("tidy"), fixture.Print("a banner\n"),
 			fixture.Spawn(fixture.Plain, board.Mark("child"), fixture.Hang()), board.After("child"), offering("write")),
-		"deaf":    fixtureEntry(offering("x"), board.Mark("deaf"), fixture.Hang()),
+		"deaf":    fixtureEntry(fixture.IgnoreStop(), offering("x"), board.Mark("deaf"), fixture.Hang()),
 		"fragile": {Command: fixture.Path(), Args: []string{fragileServer}},
 		"off":     {Command: "none", Disabled: true},
 	}))
@@ -126,7 +127,7 @@ func TestMCPCheckWorkingServers(t *testing.T) {
 		len(r.Leftovers) != 1 || r.Leftovers[0].Pid != board.Await(t, "child").Pid {
 		t.Errorf("%+v", r)
 	}
-	if r := got["deaf"]; !r.OK || !strings.HasPrefix(r.Ended, "had to be") {
+	if r := got["deaf"]; !r.OK || r.Ended != "had to be killed" || len(r.Killed) != 1 {
 		t.Errorf("%+v", r)
 	}
 	if r := got["fragile"]; !r.OK || r.ProtocolVersion != "2024-11-05" || !strings.Contains(r.Note, "server/discover") {
@@ -177,8 +178,8 @@ func TestMCPCheckExplainsFailures(t *testing.T) {
 func TestMCPCheckTimeout(t *testing.T) {
 	t.Parallel()
 	board := fixture.NewBoard(t)
-	got := checkAsJSON(t, 1, append([]string{"--timeout", "0.5"}, fixture.Argv(board.Mark("mute"), fixture.Drain())...)...)
-	if r := got[filepath.Base(fixture.Path())]; !strings.Contains(r.Error, "timed out") || !strings.Contains(r.Fix, "--timeout") {
+	got := checkAsJSON(t, 1, append([]string{"--timeout", "0.5"}, fixture.Argv(board.Mark("mute"), fixture.Drain(), fixture.Sleep(1500*time.Millisecond))...)...)
+	if r := got[filepath.Base(fixture.Path())]; r.Ended != "exit status 0" || !strings.Contains(r.Error, "timed out") || !strings.Contains(r.Fix, "--timeout") {
 		t.Errorf("%+v", got)
 	}
 	board.Gone(t)

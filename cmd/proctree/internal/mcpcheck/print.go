@@ -33,6 +33,8 @@ type serverReport struct {
 	Stderr          []string         `json:"stderr"`
 	Ended           string           `json:"ended"`
 	Leftovers       []report.Process `json:"leftovers"`
+	Killed          []report.Process `json:"killed"`
+	Spared          []report.Process `json:"spared"`
 	Containers      []string         `json:"containers"`
 }
 
@@ -54,6 +56,8 @@ func printCheckJSON(w io.Writer, servers []checkedServer) error {
 			Stderr:          append([]string{}, s.Stderr...),
 			Ended:           s.Ended,
 			Leftovers:       report.Processes(s.Leftovers),
+			Killed:          report.Processes(s.Killed),
+			Spared:          report.Processes(s.Spared),
 			Containers:      append([]string{}, s.Containers...),
 		}
 		if s.Protocol != "" {
@@ -122,6 +126,8 @@ func (s checkedServer) details() (lines []string) {
 		add("stderr:", s.Stderr...)
 	}
 	add("left:", append(show.List(s.Leftovers), show.Containers(s.Containers)...)...)
+	add("killed:", show.List(s.Killed)...)
+	add("spared:", show.List(s.Spared)...)
 	return lines
 }
 

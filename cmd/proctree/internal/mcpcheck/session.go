@@ -14,13 +14,7 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-const (
-	defaultTimeout = 30 * time.Second
-
-	// overtime is the exit wait, and then the grace, of a server that has used
-	// up its timeout.
-	overtime = 500 * time.Millisecond
-)
+const defaultTimeout = 30 * time.Second
 
 // The stages of a session, as they read after "during".
 const (
@@ -156,21 +150,8 @@ func (s *session) run(ctx context.Context, shake handshake, version string) {
 	}
 	s.cancel()
 
-	if errors.Is(s.err, context.DeadlineExceeded) {
-		hurry(conn)
-	}
 	s.closeErr = conn.Close()
 	s.result, s.connErr, s.salvaged = conn.Cmd().Result(), conn.Err(), conn.Salvaged()
-}
-
-// hurry ends a server that has used up its timeout.
-func hurry(conn *mcpstdio.Conn) {
-	_ = conn.CloseWrite()
-	if !wait.AtMost(overtime, conn.Cmd().Done()) {
-		ctx, cancel := context.WithTimeout(context.Background(), overtime)
-		defer cancel()
-		_ = conn.Cmd().Stop(ctx) // the result lists any survivor
-	}
 }
 
 // exitedEarly reports whether the server exited while it owed an answer.
