@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
@@ -59,6 +60,8 @@ type Cmd struct {
 
 	ctx     context.Context // from CommandContext, or nil
 	streams streams
+
+	exitSeen atomic.Bool // a caller has had the root's exit; package proctreetest reads it by name
 
 	mu   sync.Mutex
 	tree *tree         // set as Start begins
@@ -145,6 +148,7 @@ func (c *Cmd) Wait() error {
 		return ErrNotStarted
 	}
 	<-t.answered
+	c.exitSeen.Store(true)
 	return t.err
 }
 
@@ -165,7 +169,10 @@ func (c *Cmd) WaitRoot(ctx context.Context) (Exit, error) {
 	defer context.AfterFunc(t.over, cancel)()
 	exit, err := t.backend.Wait(ctx)
 	if t.over.Err() != nil {
-		return t.result.Exit, t.rootErr
+		exit, err = t.result.Exit, t.rootErr
+	}
+	if err == nil {
+		c.exitSeen.Store(true)
 	}
 	return exit, err
 }
@@ -184,6 +191,7 @@ func (c *Cmd) Result() *Result {
 	select {
 	case <-c.Done():
 		if t, err := c.started(); err == nil {
+			c.exitSeen.Store(true)
 			return &t.result
 		}
 	default:

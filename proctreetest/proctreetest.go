@@ -23,6 +23,10 @@ const longestMargin = 5 * time.Second
 // change its fields, and starts it as usual.
 //
 //   - When t ends, a tree that is still running is stopped. That is no failure.
+//     A process that has to be killed after the grace is logged.
+//   - If the root fails by itself, t fails. So it does if the root, when stopped,
+//     crashes or gives a status other than 0, 1 and the request's own. A test that
+//     has had the exit from Wait, WaitRoot, Result, Run or Output judges it itself.
 //   - If a process outlasts a root that exited by itself, t fails and names it,
 //     unless KeepLeftovers or HoldLeftovers is set. So it does for a process that
 //     cannot be killed.
@@ -30,7 +34,6 @@ const longestMargin = 5 * time.Second
 //     is still running, and the tree is stopped, so that a blocked Wait returns.
 //   - Stdout and Stderr go to t's log, line by line. Output, StdoutPipe and
 //     the like take a stream from the log.
-//   - A root that fails by itself has its status logged.
 func Command(t testing.TB, name string, arg ...string) *proctree.Cmd {
 	t.Helper()
 	ctx, cancel := context.WithCancelCause(context.Background())
@@ -50,6 +53,7 @@ func Command(t testing.TB, name string, arg ...string) *proctree.Cmd {
 	})
 	t.Cleanup(func() {
 		t.Helper()
+		seen := exitSeen(cmd)
 		result := finish(cmd)
 		callOff()
 		cancel(nil)
@@ -58,8 +62,17 @@ func Command(t testing.TB, name string, arg ...string) *proctree.Cmd {
 		if result == nil {
 			return
 		}
+		say := t.Logf
+		if !seen && failed(cmd, result) {
+			say = t.Errorf
+		}
 		if !result.Stopped && !result.Exit.Success() {
-			t.Logf("%s ended by itself: %v", label, result.Exit)
+			say("%s ended by itself: %v", label, result.Exit)
+		} else if failed(cmd, result) {
+			say("%s failed as it was stopped: %v", label, result.Exit)
+		}
+		if len(result.Killed) > 0 {
+			t.Logf("%s had to be killed:%s", label, list(result.Killed))
 		}
 		if len(result.Leftovers) > 0 && result.EndedBy != proctree.StepRelease && !cmd.KeepLeftovers && !cmd.HoldLeftovers {
 			t.Errorf("%s leaked:%s", label, list(result.Leftovers))

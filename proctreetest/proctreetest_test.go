@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -152,12 +153,58 @@ func TestOutputNeedsNoPreparation(t *testing.T) {
 	}
 }
 
-func TestACrashIsLogged(t *testing.T) {
+func TestFailureThatTheTestDidNotSeeFailsIt(t *testing.T) {
 	t.Parallel()
-	r := &recorder{TB: t}
-	<-start(t, r, false, fixture.Exit(7)).Done()
-	if r.end(); len(r.logs) != 1 || !strings.HasSuffix(r.logs[0], "ended by itself: exit status 7") {
-		t.Errorf("the log is %q", r.logs)
+	for name, c := range map[string]struct {
+		look  func(*proctree.Cmd)
+		fails bool
+	}{
+		"nothing":  {func(*proctree.Cmd) {}, true},
+		"Stop":     {func(cmd *proctree.Cmd) { _ = cmd.Stop(t.Context()) }, true},
+		"Wait":     {func(cmd *proctree.Cmd) { _ = cmd.Wait() }, false},
+		"WaitRoot": {func(cmd *proctree.Cmd) { _, _ = cmd.WaitRoot(t.Context()) }, false},
+		"Result":   {func(cmd *proctree.Cmd) { cmd.Result() }, false},
+	} {
+		r, board := &recorder{TB: t}, fixture.NewBoard(t)
+		cmd := Command(r, fixture.Path(), fixture.Args(fixture.Print("up\n"), board.After("crash"), fixture.Exit(7))...)
+		Start(r, cmd, "log:up")
+		if err := board.Post("crash"); err != nil {
+			t.Fatal(err)
+		}
+		<-cmd.Done()
+		c.look(cmd)
+		failures := r.end()
+		if (failures != "") != c.fails || !strings.Contains(failures+strings.Join(r.logs, ""), "ended by itself: exit status 7") {
+			t.Errorf("after %s: failures %q, log %q", name, failures, r.logs)
+		}
+	}
+}
+
+func TestServerIsJudgedWhenItIsStopped(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("there is no request to exit")
+	}
+	t.Parallel()
+	for _, c := range []struct {
+		answer       fixture.Step
+		grace        time.Duration
+		failure, log string
+	}{
+		{answer: fixture.Do()},
+		{answer: fixture.OnStop(fixture.Exit(1))},
+		{answer: fixture.OnStop(fixture.Exit(143))},
+		{answer: fixture.OnStop(fixture.Exit(66)), failure: "exit status 66"},
+		{answer: fixture.OnStop(fixture.Raise(syscall.SIGKILL)), failure: "killed"},
+		{answer: fixture.IgnoreStop(), grace: 50 * time.Millisecond, log: "had to be killed"},
+	} {
+		r := &recorder{TB: t}
+		cmd := Command(r, fixture.Path(), fixture.Args(c.answer, fixture.Print("up\n"), fixture.Hang())...)
+		cmd.Grace = c.grace
+		Start(r, cmd, "log:up")
+		failures := r.end()
+		if (failures == "") != (c.failure == "") || !strings.Contains(failures, c.failure) || !strings.Contains(strings.Join(r.logs, ""), c.log) {
+			t.Errorf("%+v: failures %q, log %q", c, failures, r.logs)
+		}
 	}
 }
 
