@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"golang.org/x/sys/windows"
 
 	"github.com/goproctree/go-proctree/internal/backend"
-	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/internal/winproc"
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -27,11 +25,11 @@ type tree struct {
 
 	job        *job
 	root       *winproc.Root // nil before Start
+	sieve      *winproc.Sieve
+	ties       ties
 	suspension winproc.Suspension
 	lookout    atomic.Pointer[lookout] // nil before Start, after Release, and if members may leave
 	notices    *subscription           // nil unless a limit can be hit
-
-	fateMu sync.Mutex // keeps SetFate from undoing Release
 
 	gentle                  atomic.Bool
 	hitMemory, hitProcesses atomic.Bool
@@ -48,6 +46,7 @@ var _ interface {
 	driver.LimitReporter
 	driver.Releaser
 	driver.Reviser
+	driver.Sparer
 	backend.StatusReporter
 	backend.Parent
 	backend.Fated
@@ -65,7 +64,7 @@ func (d Driver) newBackend(cfg driver.Config, con console) (*tree, error) {
 	if err := winproc.CheckStopSignal(cfg.StopSignal); err != nil {
 		return nil, err
 	}
-	b := &tree{driver: d, cfg: cfg, console: con}
+	b := &tree{driver: d, cfg: cfg, console: con, sieve: winproc.NewSieve(backend.Keep(cfg))}
 	b.gentle.Store(true)
 	if reason := d.whyNotGentle(cfg, con); reason != nil {
 		if err := b.forgoGentle(reason); err != nil {
@@ -128,13 +127,19 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (pid int, err error
 		b.root, err = winproc.StartRoot(&marked, winproc.Placement{Job: job, NewGroup: b.gentle.Load()})
 		return err
 	})
-	if err == nil && token != "" {
-		err = b.watchOutside(b.root.Process, token)
-	}
 	if err != nil {
-		return 0, err // Close ends the job
+		return 0, err
+	}
+	b.sieve.Root = b.root.Pid
+	if token != "" {
+		if err := b.watchOutside(b.root.Process, token); err != nil {
+			return 0, err // Close ends the job
+		}
 	}
 	b.MarkStarted(b.root)
+	if !b.cfg.KeepNothing {
+		b.watchForSpared()
+	}
 	return b.root.Pid, nil
 }
 
@@ -143,19 +148,6 @@ func (b *tree) RootStatus() (syscall.WaitStatus, syscall.Rusage, bool) { return 
 
 // LeaveRoot implements [backend.Parent]. Windows has no reaping.
 func (*tree) LeaveRoot() {}
-
-// SetFate implements [backend.Fated]. A dead host's job is ended at once, or not at all.
-func (b *tree) SetFate(f fate.Fate) {
-	limits := b.settings.limits
-	if f.Outlives {
-		limits.BasicLimitInformation.LimitFlags &^= windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-	}
-	b.fateMu.Lock()
-	defer b.fateMu.Unlock()
-	if !b.Released() {
-		_ = set(b.job, windows.JobObjectExtendedLimitInformation, limits) // fails only once the job is closed
-	}
-}
 
 // Signal implements [driver.Signaler].
 func (b *tree) Signal(sig os.Signal) error {
@@ -178,11 +170,12 @@ func (b *tree) Release() error {
 	if err := b.Resume(); err != nil {
 		return err
 	}
-	b.fateMu.Lock()
-	defer b.fateMu.Unlock()
+	b.ties.Lock()
+	defer b.ties.Unlock()
 	if err := b.job.lift(b.settings); err != nil {
 		return err
 	}
+	b.ties.holdOnly(nil)
 	b.MarkReleased()
 	b.forgetOutside()
 	return nil
@@ -190,7 +183,13 @@ func (b *tree) Release() error {
 
 // Close implements [driver.Backend].
 func (b *tree) Close() error {
-	return b.CloseOnce(b.Kill, func(time.Time, bool) error {
+	return b.CloseOnce(b.Kill, func(time.Time, bool) (err error) {
+		b.ties.Lock()
+		defer b.ties.Unlock()
+		if b.sieve.Sparing() {
+			err = unlessClosed(b.job.lift(b.settings))
+		}
+		b.ties.close()
 		b.forgetOutside()
 		b.job.close()
 		b.root.Close()
@@ -198,6 +197,6 @@ func (b *tree) Close() error {
 		if b.notices != nil {
 			b.notices.cancel()
 		}
-		return nil
+		return err
 	})
 }

@@ -5,6 +5,10 @@
 // needs Windows 10 or Windows Server 2016. On other systems the driver reports
 // that it is unavailable.
 //
+// A process cannot leave a job. So while the job holds a spared program, such as the
+// user's browser, the members are ended one by one, and each is tied to the host by a
+// job of its own. One that is under a quarter of a second old then outlives a host that dies.
+//
 // Windows starts the children of a Microsoft Store program outside the job. They
 // are found by their parents or by PROCTREE_MARKER, and are listed and ended like
 // the rest. But they escape limits and usage, and outlive a host that dies.

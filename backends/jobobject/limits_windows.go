@@ -116,8 +116,8 @@ func (b *tree) onNotice(notice uint32) {
 			return
 		}
 		b.hitMemory.Store(true)
-		if !b.Released() {
-			_ = b.job.terminate() // on failure the limit still holds
+		if b.Live() {
+			_ = b.killOnce() // on failure the limit still holds
 		}
 	}
 }

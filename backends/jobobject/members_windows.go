@@ -1,6 +1,7 @@
 package jobobject
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -18,9 +19,9 @@ import (
 // recheck is how often a wait looks again when no handle can tell it.
 const recheck = 20 * time.Millisecond
 
-// A census is the living processes of a job at one moment.
+// A census is the living processes of a job at one moment, without the spared.
 type census struct {
-	members  []*winproc.Process
+	members  []*winproc.Process // oldest first
 	consoles []*winproc.Process // console hosts: Windows's own, and not reported
 	barred   []int              // members that the host cannot open
 	why      error              // the reasons for barred
@@ -40,6 +41,23 @@ func (c *census) close() {
 	for _, p := range slices.Concat(c.members, c.consoles) {
 		p.Close()
 	}
+}
+
+// sift takes out the spared, and sorts the rest.
+func (c *census) sift(sieve *winproc.Sieve) {
+	entries, born := make([]winproc.Entry, len(c.members)), map[int]int64{}
+	for i, p := range c.members {
+		entries[i] = p.Entry()
+		born[p.Pid] = entries[i].Created
+	}
+	spared := sieve.Spare(entries)
+	c.members = slices.DeleteFunc(c.members, func(p *winproc.Process) bool {
+		if spared[p.Pid] {
+			p.Close()
+		}
+		return spared[p.Pid]
+	})
+	slices.SortStableFunc(c.members, func(p, q *winproc.Process) int { return cmp.Compare(born[p.Pid], born[q.Pid]) })
 }
 
 // wait returns nil once the members that were counted have exited, or when it
@@ -69,6 +87,7 @@ func (b *tree) census(ctx context.Context) (*census, error) {
 		for _, pid := range pids {
 			b.count(c, pid)
 		}
+		c.sift(b.sieve)
 		// One that exited since the listing may have left a child, so only a
 		// listing that holds nothing new shows that there are no members.
 		if c.hasMembers() {
@@ -162,6 +181,9 @@ func (b *tree) Members() ([]int, error) {
 	return slices.Compact(pids), err
 }
 
+// Spared implements [driver.Sparer].
+func (b *tree) Spared() []int { return b.sieve.Programs() }
+
 // WaitEmpty implements [driver.EmptyWaiter]. It waits on the members' handles,
 // because Windows does not promise to deliver a job's notices, and may take a
 // process off the job's list before its files are closed.
@@ -193,22 +215,30 @@ func (b *tree) Kill(ctx context.Context) error {
 	return errors.Join(b.killJob(ctx), b.outside().Kill(ctx))
 }
 
-// killOnce kills the members that are alive now, and does not wait for them.
+// killOnce kills the members that are alive now. It waits for them only if it has
+// to kill them one by one.
 func (b *tree) killOnce() error {
 	ctx, cancel := context.WithTimeout(context.Background(), backend.ClosePatience)
 	defer cancel()
 	b.outside().Survey()
+	if c, err := b.census(ctx); err == nil { // for the sieve
+		c.close()
+	}
+	if b.sieve.Sparing() {
+		return errors.Join(b.killJob(ctx), b.outside().KillOnce(ctx))
+	}
 	return errors.Join(b.job.terminate(), b.outside().KillOnce(ctx))
 }
 
+// killJob kills until the job has no members. What one starts meanwhile is born in the
+// job, so the next census has it.
 func (b *tree) killJob(ctx context.Context) error {
 	for {
-		c, listErr := b.census(ctx) // first, so that the dying can be waited for
-		err := errors.Join(listErr, b.job.terminate())
-		if listErr != nil {
-			return err
+		c, err := b.census(ctx) // first, so that the dying can be waited for
+		if err != nil {
+			return errors.Join(err, b.killCounted(new(census)))
 		}
-		c.members, c.consoles = append(c.members, c.consoles...), nil
+		err = b.killCounted(c)
 		empty := !c.hasMembers()
 		if err == nil {
 			err = c.wait(ctx)
@@ -218,6 +248,22 @@ func (b *tree) killJob(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// killCounted ends the whole job, and makes members of c's console hosts, which die too.
+//
+// If a process is spared it ends only c's members, the oldest first so that no parent sees
+// a child die. The spared may use any console, whose host exits after its last user.
+func (b *tree) killCounted(c *census) error {
+	if !b.sieve.Sparing() {
+		c.members, c.consoles = append(c.members, c.consoles...), nil
+		return b.job.terminate()
+	}
+	failed := c.why
+	for _, p := range c.members {
+		failed = errors.Join(failed, winproc.UnlessDone(p.Kill()))
+	}
+	return failed
 }
 
 // Suspend implements [driver.Suspender].

@@ -17,7 +17,7 @@ type lookout struct {
 // watchOutside begins to track the root's descendants, which costs nothing until
 // they are asked for.
 func (b *tree) watchOutside(root *winproc.Process, token string) error {
-	tracked, err := wintrack.OnDemand(root, token)
+	tracked, err := wintrack.OnDemand(root, token, b.sieve)
 	if err != nil {
 		return err
 	}

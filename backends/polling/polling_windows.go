@@ -17,6 +17,7 @@ import (
 type tree struct {
 	backend.Lifecycle
 	token string // "" without a marker
+	sieve *winproc.Sieve
 
 	root       *winproc.Root  // nil until Start succeeds
 	members    *wintrack.Tree // likewise
@@ -31,6 +32,7 @@ var _ interface {
 	driver.Suspender
 	driver.Meter
 	driver.Releaser
+	driver.Sparer
 	backend.StatusReporter
 	backend.Parent
 } = (*tree)(nil)
@@ -42,7 +44,7 @@ func (d Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, erro
 	if err := winproc.CheckStopSignal(cfg.StopSignal); err != nil {
 		return nil, driver.Guarantees{}, err
 	}
-	b := new(tree)
+	b := &tree{sieve: winproc.NewSieve(backend.Keep(cfg))}
 	if !d.NoMarker {
 		b.token = environ.NewToken()
 	}
@@ -60,7 +62,8 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if b.members, err = wintrack.Follow(root.Process, b.token); err != nil {
+	b.sieve.Root = root.Pid
+	if b.members, err = wintrack.Follow(root.Process, b.token, b.sieve); err != nil {
 		defer root.Close()
 		return 0, errors.Join(err, winproc.UnlessDone(root.Kill()))
 	}
@@ -90,6 +93,9 @@ func (b *tree) Members() ([]int, error) {
 	ids, err := b.members.Members(ctx)
 	return wintrack.Pids(ids), err
 }
+
+// Spared implements [driver.Sparer].
+func (b *tree) Spared() []int { return b.sieve.Programs() }
 
 // WaitEmpty implements [driver.EmptyWaiter].
 func (b *tree) WaitEmpty(ctx context.Context) error { return b.members.WaitEmpty(ctx) }

@@ -83,6 +83,18 @@ func (p *Process) use(f func(windows.Handle) error) error {
 	return f(p.handle)
 }
 
+// reopen is use, with rights that Open does not ask for.
+func (p *Process) reopen(access uint32, f func(windows.Handle) error) error {
+	return p.use(func(windows.Handle) error { // keeps the pid from passing on
+		h, err := windows.OpenProcess(access, false, uint32(p.Pid))
+		if err != nil {
+			return os.NewSyscallError("OpenProcess", err)
+		}
+		defer closeHandle(h)
+		return f(h)
+	})
+}
+
 // Alive reports whether the process has yet to finish exiting. Once it has, its
 // files and ports are free.
 func (p *Process) Alive() bool {
@@ -149,18 +161,32 @@ func (p *Process) ID() (ID, error) {
 	return ID{Pid: p.Pid, Created: int64(created.HighDateTime)<<32 | int64(created.LowDateTime)}, err
 }
 
+// Entry returns the process's row, without its usage. What cannot be read is zero.
+func (p *Process) Entry() Entry {
+	id, _ := p.ID()
+	var basic basicInformation
+	_ = p.use(basic.read)
+	_, name := filepath.Split(p.image())
+	return Entry{ID: id, Parent: int(basic.parent), Name: name}
+}
+
+// image returns the program's native path, \Device\VOLUME\..., which can still be read
+// while a process exits. It returns "" if it cannot.
+func (p *Process) image() string {
+	const native = 1 // PROCESS_NAME_NATIVE
+	var image [4 * windows.MAX_PATH]uint16
+	size := uint32(len(image))
+	if p.use(func(h windows.Handle) error { return windows.QueryFullProcessImageName(h, native, &image[0], &size) }) != nil {
+		return ""
+	}
+	return windows.UTF16ToString(image[:])
+}
+
 // IsConsoleHost reports whether the process is the system's conhost.exe.
 // Windows starts one as the child of each process that gets a console of its
 // own, and ends it a moment after the console's last user.
 func (p *Process) IsConsoleHost() bool {
-	// The native path, \Device\VOLUME\..., can still be read while a process exits.
-	const native = 1 // PROCESS_NAME_NATIVE
-	var image [windows.MAX_PATH]uint16
-	size := uint32(len(image))
-	if p.use(func(h windows.Handle) error { return windows.QueryFullProcessImageName(h, native, &image[0], &size) }) != nil {
-		return false
-	}
-	_, path, _ := strings.Cut(strings.TrimPrefix(windows.UTF16ToString(image[:]), `\Device\`), `\`)
+	_, path, _ := strings.Cut(strings.TrimPrefix(p.image(), `\Device\`), `\`)
 	system, err := windows.GetSystemDirectory()
 	return err == nil && strings.EqualFold(filepath.VolumeName(system)+`\`+path, filepath.Join(system, "conhost.exe"))
 }
@@ -177,6 +203,13 @@ func (p *Process) Packaged() bool {
 		return windows.Errno(status)
 	})
 	return errors.Is(err, windows.ERROR_INSUFFICIENT_BUFFER) // there is a name
+}
+
+// Join adds the process to job. If it is in a job already, job must be empty.
+func (p *Process) Join(job windows.Handle) error {
+	return p.reopen(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE, func(h windows.Handle) error {
+		return os.NewSyscallError("AssignProcessToJobObject", windows.AssignProcessToJobObject(job, h))
+	})
 }
 
 // InJob reports whether the process is in job, or in a job nested in it.

@@ -16,7 +16,7 @@ func CopyStdio(pid int) (stdin, stdout windows.Handle, err error) {
 	}
 	defer closeHandle(h)
 	duplicate := func(field uintptr) (ours windows.Handle) {
-		if theirs, readErr := readParameter(h, field); readErr == nil {
+		if theirs, readErr := readParameter[uintptr](h, field); readErr == nil {
 			_ = windows.DuplicateHandle(h, windows.Handle(theirs), windows.CurrentProcess(), &ours, 0, false, windows.DUPLICATE_SAME_ACCESS)
 		}
 		return ours

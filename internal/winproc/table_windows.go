@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"sync/atomic"
-	"syscall"
 	"time"
 	"unsafe"
 
@@ -23,6 +22,7 @@ type Entry struct {
 	// Parent is the pid that the creator had. Windows never updates it, so it
 	// may since have passed to another process.
 	Parent   int
+	Name     string // of the program's file
 	CPU      time.Duration
 	Resident int64 // bytes
 }
@@ -55,6 +55,7 @@ func entries(next unsafe.Pointer) (list []Entry) {
 			list = append(list, Entry{
 				ID:       ID{Pid: int(row.UniqueProcessID), Created: row.CreateTime},
 				Parent:   int(row.InheritedFromUniqueProcessID),
+				Name:     row.ImageName.String(),
 				CPU:      time.Duration(row.UserTime+row.KernelTime) * Tick,
 				Resident: int64(row.WorkingSetSize),
 			})
@@ -81,84 +82,4 @@ func OpenID(id ID) (*Process, error) {
 		return nil, err
 	}
 	return p, nil
-}
-
-// Environ reads a process's present environment from its memory. That can fail
-// while the process is starting or exiting. Only a refusal to open it, which is
-// lasting, matches [os.ErrPermission].
-func Environ(id ID) ([]string, error) {
-	p, err := OpenID(id) // keeps the pid from passing on
-	if err != nil {
-		return nil, err
-	}
-	defer p.Close()
-	h, err := windows.OpenProcess(windows.PROCESS_QUERY_INFORMATION|windows.PROCESS_VM_READ, false, uint32(id.Pid))
-	if err != nil {
-		return nil, os.NewSyscallError("OpenProcess", err)
-	}
-	defer closeHandle(h)
-
-	address, err := readParameter(h, unsafe.Offsetof(windows.RTL_USER_PROCESS_PARAMETERS{}.Environment))
-	if err != nil {
-		return nil, err
-	}
-	return readEnvironment(h, address)
-}
-
-// readParameter reads the word at an offset in a process's RTL_USER_PROCESS_PARAMETERS.
-func readParameter(h windows.Handle, offset uintptr) (uintptr, error) {
-	// PROCESS_BASIC_INFORMATION, without x/sys's Go pointer to foreign memory.
-	var basic struct {
-		_, peb uintptr
-		_      [4]uintptr
-	}
-	err := windows.NtQueryInformationProcess(h, windows.ProcessBasicInformation, unsafe.Pointer(&basic), uint32(unsafe.Sizeof(basic)), nil)
-	if err != nil {
-		return 0, os.NewSyscallError("NtQueryInformationProcess", err)
-	}
-	address := basic.peb
-	for _, field := range []uintptr{unsafe.Offsetof(windows.PEB{}.ProcessParameters), offset} {
-		if err := readMemory(h, address+field, unsafe.Pointer(&address), unsafe.Sizeof(address)); err != nil {
-			return 0, err
-		}
-	}
-	return address, nil
-}
-
-// readEnvironment reads a page at a time, because the page after the block's
-// end may not be mapped.
-func readEnvironment(h windows.Handle, address uintptr) ([]string, error) {
-	const pageSize, mostPages = 4096, 4096
-	var (
-		page  [pageSize / 2]uint16
-		entry []uint16
-		env   []string
-	)
-	for range mostPages {
-		size := pageSize - address%pageSize
-		if err := readMemory(h, address, unsafe.Pointer(&page), size); err != nil {
-			return nil, err
-		}
-		for _, unit := range page[:size/2] {
-			switch {
-			case unit != 0:
-				entry = append(entry, unit)
-			case len(entry) == 0:
-				return env, nil
-			default:
-				env, entry = append(env, syscall.UTF16ToString(entry)), entry[:0]
-			}
-		}
-		address += size
-	}
-	return env, nil
-}
-
-var errUnreadable = errors.New("the process's memory cannot be read")
-
-func readMemory(h windows.Handle, address uintptr, into unsafe.Pointer, size uintptr) error {
-	if windows.ReadProcessMemory(h, address, (*byte)(into), size, nil) != nil {
-		return errUnreadable // the cause can be "access denied" even if it will pass
-	}
-	return nil
 }

@@ -21,6 +21,7 @@ import (
 // A Tree is a running process and its proven descendants.
 type Tree struct {
 	root    *winproc.Process
+	sieve   *winproc.Sieve
 	refusal error // why the tree is never signalled, or nil
 
 	// The first part goes by parents alone. Each other one also knows the marker of
@@ -40,7 +41,8 @@ func Open(pid int, cfg driver.Config, describe Describer) (*Tree, driver.Guarant
 	} else if err != nil {
 		return nil, none, err
 	}
-	t := &Tree{root: root}
+	t := &Tree{root: root, sieve: winproc.NewSieve(backend.Keep(cfg))}
+	t.sieve.Root = pid
 	if err := t.follow(describe); err != nil {
 		return nil, none, errors.Join(err, t.Close())
 	}
@@ -72,7 +74,7 @@ func (t *Tree) follow(describe Describer) error {
 }
 
 func (t *Tree) addPart(token string) error {
-	part, err := wintrack.Follow(t.root, token)
+	part, err := wintrack.Follow(t.root, token, t.sieve)
 	t.parts = append(t.parts, part)
 	return err
 }
@@ -148,6 +150,9 @@ func (t *Tree) Members() (pids []int, err error) {
 	slices.Sort(pids)
 	return slices.Compact(pids), err
 }
+
+// Spared implements [driver.Sparer].
+func (t *Tree) Spared() []int { return t.sieve.Programs() }
 
 // WaitEmpty implements [driver.EmptyWaiter].
 func (t *Tree) WaitEmpty(ctx context.Context) error {

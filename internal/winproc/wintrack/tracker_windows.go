@@ -29,6 +29,7 @@ type member struct {
 	barred  error         // why not, unless it had already exited
 	dead    bool          // it was dead before the latest snapshot began
 	gone    bool          // and that snapshot has been searched for its children
+	spared  bool          // it is followed only so that its children are known
 }
 
 func (m *member) alive() bool {
@@ -46,6 +47,7 @@ func (m *member) alive() bool {
 type tracker struct {
 	root      winproc.ID
 	token     string // "" without a marker
+	sieve     *winproc.Sieve
 	members   map[int]*member
 	adoptions int
 
@@ -58,8 +60,8 @@ type tracker struct {
 	peakResident int64
 }
 
-func newTracker(root winproc.ID, h handle, token string) *tracker {
-	return &tracker{root: root, token: token, members: map[int]*member{root.Pid: {ID: root, handle: h}}}
+func newTracker(root winproc.ID, h handle, token string, sieve *winproc.Sieve) *tracker {
+	return &tracker{root: root, token: token, sieve: sieve, members: map[int]*member{root.Pid: {ID: root, handle: h}}}
 }
 
 // noteDeaths must precede the snapshot that is given to update.
@@ -86,11 +88,12 @@ func (t *tracker) update(v *view) {
 	if t.token != "" {
 		t.adoptMarked(v)
 	}
+	t.sift(v)
 
 	var resident int64
 	for _, m := range t.members {
 		m.gone = m.dead
-		if e := v.byPid[m.Pid]; e.ID == m.ID {
+		if e := v.byPid[m.Pid]; e.ID == m.ID && !m.spared {
 			resident += e.Resident
 			if e.CPU > m.cpu {
 				t.cpu += e.CPU - m.cpu
@@ -101,6 +104,20 @@ func (t *tracker) update(v *view) {
 		}
 	}
 	t.peakResident = max(t.peakResident, resident)
+}
+
+// sift marks the members that are spared. The dead stay as they were.
+func (t *tracker) sift(v *view) {
+	var listed []winproc.Entry
+	for _, m := range t.members {
+		if e := v.byPid[m.Pid]; e.ID == m.ID {
+			listed = append(listed, e)
+		}
+	}
+	spared := t.sieve.Spare(listed)
+	for _, e := range listed {
+		t.members[e.Pid].spared = spared[e.Pid]
+	}
 }
 
 func (t *tracker) adoptMarked(v *view) {
@@ -154,6 +171,12 @@ func (t *tracker) isConsoleHost(m *member) bool {
 	return m.ID != t.root && m.handle != nil && m.handle.IsConsoleHost()
 }
 
+// leaves reports whether m is not to be ended. A spared process may use any of the
+// tree's consoles, and a console host exits by itself after its last user.
+func (t *tracker) leaves(m *member) bool {
+	return m.spared || t.sieve.Sparing() && t.isConsoleHost(m)
+}
+
 // living returns the known members that are alive. Without any, the tree is
 // empty only if settled is true as well: the dead may have left children that
 // only another scan will find.
@@ -161,6 +184,7 @@ func (t *tracker) living(withConsoles bool) (ids []winproc.ID, settled bool) {
 	settled = true
 	for _, m := range t.members {
 		switch {
+		case t.leaves(m):
 		case !m.alive():
 			settled = settled && m.gone
 		case withConsoles || !t.isConsoleHost(m):
@@ -173,7 +197,7 @@ func (t *tracker) living(withConsoles bool) (ids []winproc.ID, settled bool) {
 // anyHeldAlive reports, without a scan, whether a member is surely alive.
 func (t *tracker) anyHeldAlive() bool {
 	for _, m := range t.members {
-		if m.handle != nil && m.handle.Alive() && !t.isConsoleHost(m) {
+		if !m.spared && m.handle != nil && m.handle.Alive() && !t.isConsoleHost(m) {
 			return true
 		}
 	}
@@ -187,9 +211,11 @@ func (t *tracker) kill() (failed error) {
 		return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.adopted, b.adopted))
 	}
 	for _, m := range slices.SortedFunc(maps.Values(t.members), byAge) {
-		if m.handle == nil {
+		switch {
+		case t.leaves(m):
+		case m.handle == nil:
 			failed = errors.Join(failed, m.barred)
-		} else {
+		default:
 			failed = errors.Join(failed, winproc.UnlessDone(m.handle.Kill()))
 		}
 	}

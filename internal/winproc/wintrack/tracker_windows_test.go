@@ -105,7 +105,7 @@ func (f *fakeTable) marker(id winproc.ID) (string, error) {
 }
 
 func track(t *testing.T, s *scanner, root *fakeProcess) *Tree {
-	tree := s.add(newTracker(root.ID, root, fakeToken))
+	tree := s.add(newTracker(root.ID, root, fakeToken, new(winproc.Sieve)))
 	t.Cleanup(tree.Forget)
 	return tree
 }
@@ -353,7 +353,7 @@ func TestOneSnapshotServesEveryTree(t *testing.T) {
 	for i := range trees {
 		root := f.add(1000+i, fakeHost, rootBirth)
 		f.add(2000+i, root.Pid, 60)
-		s.trees = append(s.trees, newTracker(root.ID, root, ""))
+		s.trees = append(s.trees, newTracker(root.ID, root, "", new(winproc.Sieve)))
 	}
 	if err := s.update(); err != nil || f.snapshots != 1 {
 		t.Fatalf("%d snapshots, %v", f.snapshots, err)

@@ -34,23 +34,24 @@ type Tree struct {
 
 // Follow tracks root's descendants, and the younger processes whose marker holds
 // token, if that is not empty. It scans now and then until Forget, to see members
-// before their parents exit. The caller keeps root open until then.
-func Follow(root *winproc.Process, token string) (*Tree, error) {
-	return hostScanner.follow(root, token)
+// before their parents exit. The caller keeps root open until then. What sieve
+// spares is no member.
+func Follow(root *winproc.Process, token string, sieve *winproc.Sieve) (*Tree, error) {
+	return hostScanner.follow(root, token, sieve)
 }
 
 // OnDemand is Follow for a tree that is unlikely to need it. It scans only when
 // asked, and reads only the markers of processes whose parent has gone.
-func OnDemand(root *winproc.Process, token string) (*Tree, error) {
-	return onDemandScanner.follow(root, token)
+func OnDemand(root *winproc.Process, token string, sieve *winproc.Sieve) (*Tree, error) {
+	return onDemandScanner.follow(root, token, sieve)
 }
 
-func (s *scanner) follow(root *winproc.Process, token string) (*Tree, error) {
+func (s *scanner) follow(root *winproc.Process, token string, sieve *winproc.Sieve) (*Tree, error) {
 	id, err := root.ID()
 	if err != nil {
 		return nil, err
 	}
-	return s.add(newTracker(id, borrowed{root}, token)), nil
+	return s.add(newTracker(id, borrowed{root}, token, sieve)), nil
 }
 
 // borrowed is a handle that its owner needs after the tracker is done.
