@@ -1,6 +1,6 @@
 // Package proctree runs a command as a process tree that can be ended whole.
-// When a tree is stopped, or the program that owns it dies, nothing it started
-// is left, no process outside it is signalled, and no call hangs. Where a
+// When a tree is stopped, or the program that owns it dies, nothing of its own
+// is left, nobody's work is harmed, and no call hangs. Where a
 // system cannot keep all of that, [Guarantees] say which part is missing.
 //
 // The host is the program that imports this package, the root is the process it
@@ -15,9 +15,9 @@
 // end of the context begin the stop ladder: a request to exit, up to Grace for
 // the whole tree, and then a kill. Each wait ends as soon as the tree is empty.
 //
-// A shared daemon that a tree happens to start, such as tmux or an ssh control
-// master, is a member and ends with it. Start it outside the tree, or set
-// KeepLeftovers.
+// A program of the user's own that a tree happens to start, such as tmux, a
+// browser or an ssh control master, is spared. Any other shared daemon is a
+// member, unless [Options.Keep] names it.
 //
 // # Helper processes
 //
