@@ -40,7 +40,8 @@ func NewOrder(members []proctable.Entry, policy Policy) Order {
 // Defers reports whether the member is one of those that may have to wait.
 func (o Order) Defers(id proctable.ID) bool { return o.awaited[id] != nil }
 
-// Divide sorts unasked into those whose turn has come and the others.
+// Divide sorts unasked into those whose turn has come and the others. The oldest are first,
+// or a shell could see its command die and go on to the next, before it is asked itself.
 func (o Order) Divide(unasked, living []proctable.Entry) (due, waiting []proctable.Entry) {
 	alive, early := setOf(IDs(living)), time.Now().Before(o.halfway)
 	for _, m := range unasked {
@@ -50,6 +51,12 @@ func (o Order) Divide(unasked, living []proctable.Entry) (due, waiting []proctab
 			due = append(due, m)
 		}
 	}
+	slices.SortFunc(due, func(a, b proctable.Entry) int {
+		if a.Start != b.Start {
+			return int(max(min(a.Start-b.Start, 1), -1))
+		}
+		return a.Pid - b.Pid
+	})
 	return due, waiting
 }
 

@@ -109,18 +109,20 @@ func TestCleanUpKeepsItsFilter(t *testing.T) {
 	needPipes(t)
 	for _, sig := range requests {
 		var all sync.WaitGroup
-		for name, redirection := range map[string]string{
-			"tee":          `exec 3> >(tee log)`,
-			"chain":        `exec 3> >(cat | sort >log)`,
-			"with handler": `exec 3> >(exec ` + fixtureLine(fixture.Cat()) + ` >log)`,
+		for name, filter := range map[string]string{
+			"tee":          `READY; exec tee log`,
+			"chain":        `cat | (READY; exec sort >log)`,
+			"with handler": `READY; exec ` + fixtureLine(fixture.Cat()) + ` >log`,
 		} {
 			onEachBackendAtOnce(t, sig.String()+"/"+name, &all, func(s *scene) {
-				s.start(redirection + `; trap 'sleep 0.2; echo cleaning >&3; echo done >unlocked; exit' TERM HUP; ` + s.stay("server"))
+				ready := fixtureLine(s.Mark("filter"))
+				s.start(`exec 3> >(` + strings.Replace(filter, "READY", ready, 1) + `); trap 'sleep 0.2; echo cleaning >&3; echo done >unlocked; exit' TERM HUP; ` + s.stay("server"))
 				server := s.Await(s, "server")
+				s.Await(s, "filter")
 				s.interrupt(sig)
 				witness.Gone(s, server)
 				if s.read("log") != "cleaning\n" || s.read("unlocked") == "" {
-					s.Errorf("the log is %q, and the clean-up's last step wrote %q", s.read("log"), s.read("unlocked"))
+					s.Errorf("the log is %q, and the clean-up's last step wrote %q; stderr:\n%s", s.read("log"), s.read("unlocked"), s.read("stderr"))
 				}
 			})
 		}
