@@ -81,7 +81,7 @@ func TestUsersProgramsOutliveAStop(t *testing.T) {
 					t.Fatal(err)
 				}
 				defer tree.Close()
-				defer plain.Process.Release()
+				defer func() { _ = plain.Process.Release() }()
 				members, stop, spared = tree.Members, tree.Stop, tree.Spared
 			} else if err := cmd.Suspend(t.Context()); err != nil {
 				t.Fatal(err)
