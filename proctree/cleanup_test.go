@@ -46,7 +46,7 @@ func TestCleanupFailures(t *testing.T) {
 			cmd := command()
 			cmd.NoHelper = noHelper
 			cmd.Cleanup = []proctree.Cleanup{
-				{Args: fixture.Argv(fixture.Flood(2, 1<<20), fixture.PrintErr("no \x1b luck\n"), fixture.Exit(3))},
+				{Args: fixture.Argv(fixture.Flood(2, 1<<20), fixture.PrintErr("\nno \x1b luck\n"), fixture.Exit(3))},
 				{Args: fixture.Argv(board.Mark("slow"), fixture.Hang()), Timeout: 200 * time.Millisecond},
 				{Args: fixture.Argv(fixture.Spawn(fixture.Plain, board.Mark("child"), fixture.Hang()), board.After("child"))},
 			}

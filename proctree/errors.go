@@ -13,7 +13,7 @@ var ErrLeftovers = errors.New("proctree: members outlasted the root")
 
 // ErrCutShort is Wait's error if a leftover was still doing the root's work after thirty
 // seconds, and was stopped. [Result.CutShort] lists those.
-var ErrCutShort = errors.New("proctree: stopped a leftover that was still reading the command's output")
+var ErrCutShort = errors.New("proctree: stopped a leftover that was still working")
 
 // An ExitError reports a root that did not exit with code 0.
 type ExitError struct {

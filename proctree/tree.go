@@ -106,7 +106,7 @@ func (t *tree) launch(c *Cmd) error {
 	if spec.Files, err = t.streams.connect(c.Stdin, c.Stdout, c.Stderr); err != nil {
 		return fmt.Errorf("proctree: connecting the standard streams: %w", err)
 	}
-	t.watch = busy.New(spec.Files[0])
+	t.watch = busy.New(spec.Files)
 	spec.Files = append(spec.Files, c.ExtraFiles...)
 	if t.dropIn == nil {
 		t.terminal = terminal.Save(t.opts.Foreground, spec.SysProcAttr)

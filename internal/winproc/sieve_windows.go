@@ -3,7 +3,6 @@ package winproc
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/goproctree/go-proctree/internal/early/known"
@@ -59,10 +58,6 @@ func (system) Arguments(pid int) []string {
 	}
 	defer p.Close()
 	args, _ := p.Arguments()
-	if len(args) > 0 {
-		// With a space in it, as in C:\Users\Kate Smith\node.exe, the path would pass for a title.
-		args[0] = filepath.Base(args[0])
-	}
 	return args
 }
 

@@ -26,7 +26,10 @@ const shortName = 15
 func (p Process) isCalled(names []string) bool {
 	own := []string{p.Name, p.Script()}
 	if len(p.Args) > 0 {
-		own = append(own, p.Args[0], split(p.Args[0], ' ')[0])
+		own = append(own, p.Args[0])
+		if first := p.words()[0]; PlainName(first) == first { // and so no part of a path with a space
+			own = append(own, first)
+		}
 	}
 	return slices.ContainsFunc(own, func(word string) bool { return hasName(word, names) })
 }

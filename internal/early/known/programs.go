@@ -39,6 +39,7 @@ var personalPrograms = []personal{
 		privateIf: "ELECTRON_RUN_AS_NODE", signature: "VSCODE_PID",
 	},
 	{names: []string{"zed-editor", "sublime_text", "gedit", "gnome-text-editor", "kate", "gvim"}, shared: without("--user-data-dir")},
+	{names: []string{"emacs"}, shared: with("--daemon", "--bg-daemon")},
 
 	// These open the user's choice of program, and may stay as its parent.
 	{names: []string{"xdg-open", "sensible-browser", "x-www-browser"}, shared: without("-contentproc", "--type", "--headless")},

@@ -11,13 +11,14 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
-// PipeAt returns the pipe at one of pid's descriptors, or "". Any file with a path passes
-// for a named pipe, since a look at its type could hang on a dead mount.
+// PipeAt returns the pipe at one of pid's descriptors, or "". A socket passes for one. So does
+// any file, as its path, since a look at its type could hang on a dead mount.
 func PipeAt(pid, fd int) PipeID {
 	var buf [512]byte
 	n, _ := syscall.Readlink(procPath(pid, "fd/"+strconv.Itoa(fd)), buf[:])
 	link := string(buf[:max(n, 0)])
-	if begins := func(prefix string) bool { return len(link) > len(prefix) && link[:len(prefix)] == prefix }; begins("pipe:") || begins("/") && !begins("/dev/") {
+	begins := func(prefix string) bool { return len(link) > len(prefix) && link[:len(prefix)] == prefix }
+	if begins("pipe:") || begins("socket:") || begins("/") && !begins("/dev/") {
 		return PipeID(link)
 	}
 	return ""
@@ -28,7 +29,7 @@ func Outputs(pid int) (outputs []Output) {
 	names, _ := rawfile.List(procPath(pid, "fd")) // it may have gone, or not be ours to read
 	for _, name := range names {
 		fd, _ := rawfile.Number(name)
-		if pipe := PipeAt(pid, int(fd)); pipe != "" {
+		if pipe := PipeAt(pid, int(fd)); pipe != "" && pipe[0] != 's' { // each end of a socket has its own name
 			if flags := flagsAt(pid, name); flags&syscall.O_ACCMODE != syscall.O_RDONLY {
 				outputs = append(outputs, Output{pipe, flags&syscall.O_CLOEXEC == 0})
 			}

@@ -10,6 +10,7 @@ import "strings"
 type scanner struct {
 	text     string
 	next     int               // all before this has been read
+	urlEnd   int               // of the latest URL
 	previous string            // the name before the current one
 	programs map[string]string // for each of secretFlags, the program that was named with it
 	found    []span
@@ -48,7 +49,7 @@ func (s *scanner) read(name string, start int) {
 	case strings.HasSuffix(s.text[:start], "@") && name == "tcp" && strings.HasPrefix(rest, "("): // MySQL's user:password@tcp(host)
 		before := strings.LastIndexAny(s.text[:start], blanks+`"'(`)
 		s.password(before+1, start-len("@"))
-	case isToken(name):
+	case isToken(name), start < s.urlEnd && at(s.text, start-1) == '/' && isOpaque(name):
 		s.hide(start, end)
 	case name == "KEY-----" && s.previous == "PRIVATE":
 		s.hide(s.value(end, name))
@@ -71,6 +72,7 @@ func (s *scanner) url(scheme string, start int) {
 	for !isBlank(at(s.text, end)) && s.text[end] != '"' && !strings.HasPrefix(s.text[end:], "://") {
 		end++
 	}
+	s.urlEnd = end
 	rest := s.text[start:end]
 	authority, _, _ := strings.Cut(rest, "/")
 	userEnd := strings.LastIndexByte(authority, '@')

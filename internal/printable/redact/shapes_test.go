@@ -20,6 +20,7 @@ var lines = []string{
 	`curl -u me:«abc» url`, `curl -ume:«abc» url`, `curl -fsSu 'me:«a b»' url`, `/usr/bin/curl --user=me:«abc» -b «id=7» url`,
 	`curl -u '«abc»:' url`, `curl -u «abc»: url`,
 	`redis://:«abc»@db:6379 amqp://u:«p@s:s»@mq/v postgres://u:«a/b#c?d»@db/x mysql://u:«it's»@db`,
+	`curl https://hooks.example/services/T01/«Xy7Qw9Lm2Pz8Rt4Vb6Nc1Kd3» https://h/commit/0123456789abcdef0123456789abcdef /tmp/Xy7Qw9Lm2Pz8Rt4Vb6Nc1Kd3`,
 	`git clone https://«abc»@host/r https://«0123456789abcdef0123»:«x-oauth-basic»@host/r`,
 	`app -dsn root:«abc»@tcp(db:3306)/x`,
 	`get 'https://h/p?a=1&access_token=«abc»&b=2' https://h/?X-Amz-Signature=«abc» https://h/?key=«abc»`,

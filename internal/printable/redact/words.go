@@ -91,6 +91,12 @@ func hasRandomRun(s string) bool {
 	})
 }
 
+// isOpaque reports whether a part of a URL's path is a key, as a webhook's is, and no name or hash.
+func isOpaque(part string) bool {
+	const long = 20
+	return len(part) >= long && !strings.Contains(part, ".") && has(part, isDigit) && has(part, isLower) && has(part, isUpper)
+}
+
 // looksRandom tells a secret from a word of a sentence, and from a variable's name.
 func looksRandom(word string) bool {
 	const long = 16

@@ -8,7 +8,7 @@ import "os"
 type Watch struct{}
 
 // New returns the only Watch.
-func New(*os.File) Watch { return Watch{} }
+func New([]*os.File) Watch { return Watch{} }
 
 // Working returns none.
 func (*Watch) Working([]int) []int { return nil }

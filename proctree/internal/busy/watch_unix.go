@@ -5,6 +5,7 @@ package busy
 import (
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -16,125 +17,151 @@ const (
 	// stillness is how long a filter that has read all its input may show no sign of life.
 	stillness = 5 * time.Second
 
-	// lastBite is how long one whose input does not end gets for the last that it read.
-	lastBite = time.Second
+	// pause is how long a job may rest, or a filter whose input does not end have none.
+	pause = time.Second
+
+	// jobShare is the least that a job uses of a processor in a pause, or waits for one.
+	jobShare = pause / 2
 )
 
 // A Watch follows the leftovers of one tree.
 type Watch struct {
-	stdin   proctable.PipeID // the tree's, which it did not feed
-	readers map[proctable.ID]reader
+	stdio [3]proctable.PipeID // the tree's own, which show no work of its making
+	seen  map[proctable.ID]history
 }
 
-// A reader is a leftover whose stdin is a pipe, as it was at the last look.
-type reader struct {
-	unread  int
+// A history is what the looks so far have shown of a leftover.
+type history struct {
+	unread  int       // of its stdin
 	effort  int64     // of it and its descendants
 	moved   time.Time // when either last changed
 	backlog time.Time // when it last had input to read
-	growing bool      // a leftover has been seen to feed it
+	growing bool      // another leftover has been seen to feed it
+
+	demand   time.Duration // for a processor, as it was at measured
+	measured time.Time     // at most a pause ago
+	computed time.Time     // when it had last used a jobShare
 }
 
-// New returns the watch of a tree that is about to start with the given stdin.
-func New(stdin *os.File) (w Watch) {
-	if stdin.Name() == os.DevNull {
-		return w
-	}
-	if conn, err := stdin.SyscallConn(); err == nil {
-		_ = conn.Control(func(fd uintptr) { w.stdin = proctable.PipeAt(os.Getpid(), int(fd)) })
+// New returns the watch of a tree that is about to start with these files.
+func New(files []*os.File) (w Watch) {
+	for i, f := range files[:len(w.stdio)] {
+		if f.Name() == os.DevNull {
+			continue
+		}
+		if conn, err := f.SyscallConn(); err == nil {
+			_ = conn.Control(func(fd uintptr) { w.stdio[i] = proctable.PipeAt(os.Getpid(), int(fd)) })
+		}
 	}
 	return w
 }
 
 // Working looks at the leftovers again, and returns those that are working.
 func (w *Watch) Working(pids []int) (working []int) {
-	var leftovers look
-	before, now := w.readers, time.Now()
-	w.readers = map[proctable.ID]reader{}
-	for _, pid := range pids {
-		pipe := proctable.PipeAt(pid, 0)
-		if pipe == "" || pipe == w.stdin {
-			continue
-		}
-		input, isPipe := proctable.FlowAt(pid, 0)
-		output, _ := proctable.FlowAt(pid, 1)
-		e, err := proctable.System.Lookup(pid)
-		if !isPipe || output.Broken || err != nil {
-			continue
-		}
-		leftovers.read(pids)
-		family := leftovers.family(e)
-		last, seen := before[e.ID]
-		r := reader{input.Unread, effortOf(family), last.moved, last.backlog, last.growing || seen && input.Unread > last.unread}
-		if r.unread != last.unread || r.effort != last.effort {
-			r.moved = now
-		}
-		if r.unread > 0 {
-			r.backlog = now
-		}
-		w.readers[e.ID] = r
-		if r.works(leftovers.fed[pipe], output, now) && !serves(family) {
-			working = append(working, pid)
+	l, before := newLook(pids), w.seen
+	w.seen = make(map[proctable.ID]history, len(pids))
+	var families []int
+	for _, e := range l.entries {
+		h := before[e.ID]
+		filter, job := w.isFilter(l, e, &h), w.isJob(l, e, &h)
+		if w.seen[e.ID] = h; filter || job {
+			working, families = append(working, e.Pid), append(families, l.family(e.Pid)...)
 		}
 	}
-	return working
-}
-
-// works judges a reader. If it is fed, another leftover holds the pipe, perhaps only by
-// inheritance: then the root's work is no more than a backlog that shrinks.
-func (r reader) works(fed bool, output proctable.Flow, now time.Time) bool {
-	lively := now.Sub(r.moved) < stillness
-	if fed {
-		return lively && !r.growing && now.Sub(r.backlog) < lastBite
+	if len(working) == 0 {
+		return nil
 	}
-	return lively || r.unread > 0 || output.Unread > 0
+	slices.Sort(families)
+	listeners, _ := ports.Of(slices.Compact(families)) // where that cannot be told, they may be working
+	return slices.DeleteFunc(working, func(pid int) bool {
+		return slices.ContainsFunc(listeners, func(s ports.Listener) bool { return slices.Contains(l.family(pid), s.Pid) })
+	})
 }
 
-// A look holds what is needed of all leftovers, once one of them reads a pipe.
+// isFilter updates h, and reports whether e is a filter at work.
+func (w *Watch) isFilter(l *look, e proctable.Entry, h *history) bool {
+	pipe := proctable.PipeAt(e.Pid, 0)
+	if pipe == "" || pipe == w.stdio[0] {
+		return false
+	}
+	input, isPipe := flowAt(e.Pid, 0)
+	output, _ := flowAt(e.Pid, 1)
+	if !isPipe || output.Broken {
+		return false
+	}
+	h.growing = h.growing || !h.moved.IsZero() && input.Unread > h.unread
+	if effort := l.effort(e.Pid); input.Unread != h.unread || effort != h.effort {
+		h.unread, h.effort, h.moved = input.Unread, effort, l.now
+	}
+	if h.unread > 0 {
+		h.backlog = l.now
+	}
+	lively := l.now.Sub(h.moved) < stillness
+	if l.fed(pipe) { // perhaps by one that only inherited it; the root's work is then a backlog that shrinks
+		return lively && !h.growing && l.now.Sub(h.backlog) < pause
+	}
+	return lively || h.unread > 0 || output.Unread > 0
+}
+
+// isJob updates h, and reports whether e is a job at work.
+func (w *Watch) isJob(l *look, e proctable.Entry, h *history) bool {
+	switch demand := e.CPU + queued(e.Pid); {
+	case !h.measured.IsZero() && demand-h.demand >= jobShare:
+		h.demand, h.measured, h.computed = demand, l.now, l.now
+	case l.now.Sub(h.measured) > pause:
+		h.demand, h.measured = demand, l.now
+	}
+	return l.now.Sub(h.computed) < pause && slices.ContainsFunc(proctable.Outputs(e.Pid), func(o proctable.Output) bool {
+		return strings.HasPrefix(string(o.Pipe), "/") && !slices.Contains(w.stdio[:], o.Pipe)
+	})
+}
+
+// A look is all the leftovers at one time.
 type look struct {
-	children map[int][]proctable.Entry
-	fed      map[proctable.PipeID]bool
+	now      time.Time
+	entries  map[int]proctable.Entry
+	children map[int][]int
+	written  map[proctable.PipeID]bool // nil until it is needed
 }
 
-func (l *look) read(pids []int) {
-	if l.fed != nil {
-		return
-	}
-	l.children, l.fed = map[int][]proctable.Entry{}, map[proctable.PipeID]bool{}
+func newLook(pids []int) *look {
+	l := &look{now: time.Now(), entries: map[int]proctable.Entry{}, children: map[int][]int{}}
 	for _, pid := range pids {
 		if e, err := proctable.System.Lookup(pid); err == nil {
-			l.children[e.Parent] = append(l.children[e.Parent], e)
-		}
-		for _, output := range proctable.Outputs(pid) {
-			l.fed[output.Pipe] = true
+			l.entries[pid], l.children[e.Parent] = e, append(l.children[e.Parent], pid)
 		}
 	}
+	return l
 }
 
-// family returns e and its descendants.
-func (l *look) family(e proctable.Entry) []proctable.Entry {
-	family := []proctable.Entry{e}
-	for i := 0; i < len(family) && (i == 0 || family[i].Pid != e.Pid); i++ { // parent links can form a loop
-		family = append(family, l.children[family[i].Pid]...)
+// fed reports whether a leftover can write to the pipe.
+func (l *look) fed(pipe proctable.PipeID) bool {
+	if l.written == nil {
+		l.written = map[proctable.PipeID]bool{}
+		for pid := range l.entries {
+			for _, output := range proctable.Outputs(pid) {
+				l.written[output.Pipe] = true
+			}
+		}
+	}
+	return l.written[pipe]
+}
+
+// family returns pid and its descendants.
+func (l *look) family(pid int) []int {
+	family := []int{pid}
+	for i := 0; i < len(family) && (i == 0 || family[i] != pid); i++ { // parent links can form a loop
+		family = append(family, l.children[family[i]]...)
 	}
 	return family
 }
 
-// effortOf returns a number that changes when any of the processes works, comes or goes.
-func effortOf(family []proctable.Entry) (effort int64) {
-	for _, e := range family {
-		effort += int64(e.Pid) + int64(e.CPU) + stirrings(e.Pid)
+// effort returns a number that changes when any of pid's family works, comes or goes.
+func (l *look) effort(pid int) (effort int64) {
+	for _, member := range l.family(pid) {
+		effort += int64(member) + int64(l.entries[member].CPU) + stirrings(member)
 	}
 	return effort
-}
-
-func serves(family []proctable.Entry) bool {
-	pids := make([]int, len(family))
-	for i, e := range family {
-		pids[i] = e.Pid
-	}
-	listeners, _ := ports.Of(pids) // where that cannot be told, it may be working
-	return len(listeners) > 0
 }
 
 // Interrupted reports whether one of pids may be cleaning up after a SIGINT: it has a handler

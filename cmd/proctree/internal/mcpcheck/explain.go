@@ -79,7 +79,7 @@ func (s *session) explain(r cleaner, report Report, timeout time.Duration) (caus
 	case s.err == nil && len(s.result.Survivors) > 0:
 		return "some of its processes could not be ended", "end them yourself; they may belong to another user"
 	case s.err == nil && len(s.result.CutShort) > 0:
-		return "a leftover was still reading its output after 30 s, and was stopped", "make the server wait for its filters"
+		return "a leftover was still working after 30 s, and was stopped", "make the server wait for what it starts"
 	case s.err == nil:
 		return "", ""
 	case errors.Is(s.err, context.Canceled):

@@ -64,7 +64,10 @@ func (e ending) tell(out console.Console) {
 			told.Leftovers = leaks
 			out.Say(hclog.Warn, show.Leftovers(&told), show.List(leaks), "leftovers", report.Processes(leaks))
 		}
-		tellKilledAndSpared(out, "", r)
+		if r.Guarantees.Graceful || !e.TimedOut && len(r.Leftovers) == 0 { // or else the list would only be repeated
+			tellKilled(out, "", r.Killed)
+		}
+		tellSpared(out, "", r.Spared)
 		if e.stats {
 			e.tellStats(out)
 		}
@@ -73,19 +76,24 @@ func (e ending) tell(out console.Console) {
 		}
 	}
 	for _, s := range e.Services {
-		tellKilledAndSpared(out, fmt.Sprintf("service %q: ", s.Line), s.Result)
+		whose := fmt.Sprintf("service %q: ", s.Line)
+		tellKilled(out, whose, s.Result.Killed)
+		tellSpared(out, whose, s.Result.Spared)
 	}
 	if e.Err != nil {
 		out.Fail(e.Err)
 	}
 }
 
-func tellKilledAndSpared(out console.Console, whose string, r *proctree.Result) {
-	if len(r.Killed) > 0 {
-		out.Say(hclog.Error, whose+show.Killed(r.Killed), show.List(r.Killed), "killed", report.Processes(r.Killed))
+func tellKilled(out console.Console, whose string, killed []proctree.Process) {
+	if len(killed) > 0 {
+		out.Say(hclog.Error, whose+show.Killed(killed), show.List(killed), "killed", report.Processes(killed))
 	}
-	if len(r.Spared) > 0 {
-		out.Say(hclog.Warn, whose+show.Spared(r.Spared), show.List(r.Spared), "spared", report.Processes(r.Spared))
+}
+
+func tellSpared(out console.Console, whose string, spared []proctree.Process) {
+	if len(spared) > 0 {
+		out.Say(hclog.Warn, whose+show.Spared(spared), show.List(spared), "spared", report.Processes(spared))
 	}
 }
 

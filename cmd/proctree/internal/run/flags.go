@@ -39,7 +39,7 @@ func (r *request) addForwarded(text string) ([]os.Signal, error) {
 func (r *request) leakFlags() []cli.Flag {
 	o := &r.options
 	return append([]cli.Flag{
-		flags.Wait("settle", "give other processes `DURATION` to finish after the command exits (default: "+proctree.DefaultSettle.String()+", or up to 30s for a filter on its output)", &o.Settle),
+		flags.Wait("settle", "give other processes `DURATION` to finish after the command exits (default: "+proctree.DefaultSettle.String()+", or up to 30s while one is working)", &o.Settle),
 		flags.Switch("fail-on-leak", "exit with 123 if a process outlasts the command", &r.failOnLeak),
 		flags.Repeated("allow-leak", "do not count a leftover as a leak if `NAME` is the name or path of its program or script; repeatable", &r.allowedLeaks),
 		flags.Switch("keep-leftovers", "let processes that outlast the command run on", &o.KeepLeftovers),

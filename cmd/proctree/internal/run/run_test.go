@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -97,7 +98,10 @@ func TestTimeoutShowsWhatHung(t *testing.T) {
 	for depth, name := range []string{fixture.MarkRoot, "child", "grandchild"} {
 		pattern += fmt.Sprintf(` {%d}%d  [\d.]+m?s  .*proctree-fixture.*\n`, 2+2*depth, board.Await(t, name).Pid)
 	}
-	got.Expect(t, exit.Timeout, pattern+fmt.Sprintf(`proctree: had to kill 1 process\n  %d .*\n$`, board.Await(t, "grandchild").Pid))
+	if runtime.GOOS != "windows" { // where all are killed
+		pattern += fmt.Sprintf(`proctree: had to kill 1 process\n  %d .*\n`, board.Await(t, "grandchild").Pid)
+	}
+	got.Expect(t, exit.Timeout, pattern+`$`)
 	board.Gone(t)
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
@@ -60,13 +61,13 @@ func TestInterruptIsForwardedOnceAndThenTheTreeIsKilled(t *testing.T) {
 	}
 }
 
-func TestInterruptDuringAnyGraceKills(t *testing.T) {
+func TestOnlyASecondInterruptCutsAGraceShort(t *testing.T) {
 	t.Parallel()
 	for _, grace := range []string{"interrupt", "timeout", "leftovers"} {
 		t.Run(grace, func(t *testing.T) {
 			t.Parallel()
 			board := fixture.NewBoard(t)
-			tree := fixture.Do(fixture.OnStop(board.Mark("asked")), board.Mark("ready"), fixture.Hang())
+			tree := fixture.Do(fixture.OnStop(board.Mark("asked")), fixture.On(syscall.SIGUSR1, board.Mark("alive")), board.Mark("ready"), fixture.Hang())
 			flags, status := "--grace 1h ", exit.Status(137)
 			switch grace {
 			case "timeout":
@@ -81,9 +82,14 @@ func TestInterruptDuringAnyGraceKills(t *testing.T) {
 			if grace == "interrupt" {
 				cmdtest.Signal(t, cmd, syscall.SIGTERM)
 			}
-			board.Await(t, "asked")
+			if board.Await(t, "asked"); grace != "interrupt" {
+				cmdtest.Signal(t, cmd, syscall.SIGINT)
+				time.Sleep(time.Second) // proctree gives no sign that it has let a signal pass
+				cmdtest.Signal(t, cmd, syscall.SIGUSR1)
+				board.Await(t, "alive")
+			}
 			cmdtest.Signal(t, cmd, syscall.SIGTERM)
-			wait().Expect(t, status, ``)
+			wait().Expect(t, status, `had to kill`)
 			board.Gone(t)
 		})
 	}

@@ -42,9 +42,15 @@ func TestFilterIsWaitedFor(t *testing.T) {
 	}
 	if proctable.OS == "linux" {
 		scripts["named pipe"] = `mkfifo p; (` + slowFilter + `) <p & exec >p; seq 30`
+		scripts["a job"] = `(until [ $SECONDS -ge 4 ]; do :; done; seq 30) 3>archive &`
+		scripts["on a socket"] = `perl -MSocket -e 'socketpair(A, B, AF_UNIX, SOCK_STREAM, 0); syswrite A, join("", map "$_\n", 1..30);
+			exit if fork; close A; open STDIN, "<&B"; exec @ARGV' bash -c '` + slowFilter + `'`
 	}
 	for name, script := range scripts {
 		onEachBackendAtOnce(t, name, &all, func(s *scene) {
+			if strings.HasPrefix(script, "perl") {
+				testenv.NeedProgram(s, "perl")
+			}
 			s.start(script)
 			if got := s.wait(); got.Status != 0 || len(strings.Fields(got.Stdout)) != 30 {
 				s.Errorf("got %+v, want thirty lines", got)
@@ -74,7 +80,8 @@ func TestIdleLeftoverIsNoFilter(t *testing.T) {
 		"given nothing":     `: | sleep 50 &`,
 		"heard by nobody":   `: | (` + ticking + `) | : &`,
 		"the tree's stdin":  `(` + ticking + `) <&0 &`,
-		"busy with no pipe": `(` + ticking + `) &`,
+		"ticking in a log":  `(` + ticking + `) >log &`,
+		"busy with no file": `(until [ $SECONDS -ge 50 ]; do :; done) &`,
 	}
 	if proctable.OS == "linux" {
 		scripts["a server"] = `echo unread | ` + fixtureLine(fixture.Listen("address"), fixture.Hang()) + ` & until [ -s address ]; do sleep 0.1; done`
@@ -96,7 +103,7 @@ func TestEndlessFilterFailsTheRun(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "report.json")
 	cmd := exec.CommandContext(t.Context(), fixture.Path(), "run", "--report", path, "--", testenv.NeedProgram(t, "bash"), "-c", `exec > >(exec sleep 50); echo result`)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmdtest.Start(t, cmd)().Expect(t, exit.Failure, `still reading the command's output, after 30s: \d+ \(sleep\)`)
+	cmdtest.Start(t, cmd)().Expect(t, exit.Failure, `still working, after 30s: \d+ \(sleep\)`)
 	if r := loadReport(t, path); len(r.CutShort) != 1 || r.Error == nil || r.DurationSeconds < 30 {
 		t.Errorf("report: %+v", r)
 	}

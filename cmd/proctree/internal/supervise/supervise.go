@@ -204,6 +204,8 @@ func (s *supervisor) interrupt(sig syscall.Signal, typed bool) {
 		// One hangup can arrive twice: from the shell and from the kernel.
 	case s.inGrace() && typed && !s.stopping && !s.end.Interrupted && s.rootJustExited():
 		// This very key ended the root, and so began the leftovers' grace.
+	case s.inGrace() && !typed && !s.end.Interrupted:
+		// The grace is our own, and the sender is asking for the first time.
 	case s.inGrace():
 		if s.end.Interrupted {
 			cleanup.GiveUp() // before the kill, whose own clean-up is still waited for
