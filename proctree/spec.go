@@ -12,6 +12,7 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/environ"
+	"github.com/goproctree/go-proctree/internal/printable/redact"
 	"github.com/goproctree/go-proctree/proctree/driver"
 	"github.com/goproctree/go-proctree/proctree/internal/lookup"
 )
@@ -40,7 +41,8 @@ func (c *Cmd) LookPath() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return c.lookPath(env)
+	path, err := c.lookPath(env)
+	return path, redact.Error(err)
 }
 
 func (c *Cmd) lookPath(env []string) (string, error) {

@@ -196,3 +196,11 @@ func TestStringIsSafeToPrint(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestFailedStartShowsNoSecret(t *testing.T) {
+	t.Parallel()
+	err := proctree.Command("API_TOKEN=s3cr3t").Run()
+	if wantError(t, err, "API_TOKEN=***", exec.ErrNotFound); strings.Contains(fmt.Sprint(err), "s3cr3t") {
+		t.Errorf("got %v", err)
+	}
+}

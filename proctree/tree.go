@@ -10,6 +10,7 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/printable/redact"
 	"github.com/goproctree/go-proctree/internal/terminal"
 	"github.com/goproctree/go-proctree/proctree/driver"
 	"github.com/goproctree/go-proctree/proctree/internal/busy"
@@ -80,6 +81,9 @@ func newTree(ctx context.Context, opts Options, s *streams, done chan struct{}) 
 // start launches the root. If it returns nil, the caller runs supervise.
 func (t *tree) start(c *Cmd) error {
 	err := t.launch(c)
+	if t.dropIn == nil { // whose errors are os/exec's
+		err = redact.Error(err)
+	}
 	t.streams.closeChildEnds()
 	close(t.ready)
 	if err != nil {

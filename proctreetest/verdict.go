@@ -24,6 +24,7 @@ func failed(cmd *proctree.Cmd, r *proctree.Result) bool {
 		controlCExit = 0xC000013A // Windows' word for death by the request
 		dumpedStacks = 2          // Go's, after SIGQUIT
 		hangUp       = syscall.Signal(1)
+		brokenPipe   = syscall.Signal(13)
 	)
 	diedOf := func(sig os.Signal) bool {
 		n, ok := sig.(syscall.Signal)
@@ -33,7 +34,7 @@ func failed(cmd *proctree.Cmd, r *proctree.Result) bool {
 	switch {
 	case r.Exit.Success(), r.Exit.Unknown, diedOf(request), uint32(r.Exit.Code) == controlCExit:
 		return false
-	case diedOf(hangUp): // its terminal was closed
+	case diedOf(hangUp), diedOf(brokenPipe): // the test closed its terminal or its pipe
 		return false
 	case !r.Stopped:
 		return true

@@ -49,7 +49,7 @@ func Parse(text string) (Condition, error) {
 		err = errors.New("want [any:]tcp:PORT, [any:]http[s]://HOST/PATH or log:REGEXP")
 	}
 	if err != nil {
-		return Condition{}, fmt.Errorf("condition %q: %w", redact.Text(c.text), err)
+		return Condition{}, fmt.Errorf("condition %q: %w", redact.Text(c.text), redact.Error(err))
 	}
 	return c, nil
 }

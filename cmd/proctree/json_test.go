@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
 )
 
 // JSON itself lets these through: the one-byte CSI, DEL, a right-to-left
@@ -31,5 +32,14 @@ func TestJSONCannotSteerATerminal(t *testing.T) {
 	var reports []struct{ Name string }
 	if err := json.Unmarshal([]byte(check), &reports); err != nil || len(reports) != 1 || reports[0].Name != name {
 		t.Errorf("%+q does not decode to the name: %v", check, err)
+	}
+}
+
+func TestJSONKeepsANameThatIsAlsoAPassword(t *testing.T) {
+	t.Setenv("DB_PASSWORD", "supabase")
+	var out strings.Builder
+	err := console.PrintJSON(&out, map[string]string{"name": "supabase", "error": "refused supabase"})
+	if got := strings.Join(strings.Fields(out.String()), " "); err != nil || got != `{ "error": "refused ${DB_PASSWORD}", "name": "supabase" }` {
+		t.Errorf("got %s, %v", got, err)
 	}
 }

@@ -76,6 +76,7 @@ func TestErrorsShowNoSecret(t *testing.T) {
 		expectRedacted(t, "malformed", "run", log, "--with", "true", "--ready", "http://u:s3cr3t/a@localhost", "true")
 		expectRedacted(t, "token=***", "run", log, "--ready", "http://localhost/?token=s3cr3t", "true")
 		expectRedacted(t, "--password ***", "run", log, "server --password s3cr3t")
+		expectRedacted(t, "u:***@db", "run", log, "psql postgres://u:s3cr3t@db/x")
 	}
 	for _, format := range []string{"--json=false", "--json"} {
 		expectRedacted(t, "refused ***", "mcp", "check", format, "sh", "-c", `echo "refused $2" >&2`, "sh", "--api-key", "s3cr3t-a")

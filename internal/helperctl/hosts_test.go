@@ -110,6 +110,7 @@ func TestFileCapabilities(t *testing.T) {
 		asNobody := func(args ...string) *exec.Cmd {
 			cmd := exec.Command(exe, args...)
 			cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+			cmd.Env = append(os.Environ(), "TMPDIR=/tmp") // which the loader takes away
 			return cmd
 		}
 		for _, caps := range []string{"cap_net_bind_service,cap_kill+ep", "cap_net_bind_service+p"} {
@@ -120,6 +121,10 @@ func TestFileCapabilities(t *testing.T) {
 					testStrangerGainsNothing(t, exe, role)
 				}
 			})
+		}
+		must(t, exec.Command("setcap", "cap_setuid+ep", exe).Run())
+		if out, err := asNobody("run", "true").CombinedOutput(); !strings.Contains(string(out), "will run on") {
+			t.Errorf("with cgo=%s and CAP_SETUID, run said %q, %v", cgo, out, err)
 		}
 		must(t, os.Chmod(exe, 0o755|os.ModeSetuid))
 		for _, command := range []string{"run true", "mcp run true"} {

@@ -46,7 +46,7 @@ func Run(patience context.Context, commands []Command, ending Ending, run Runner
 		ctx, cancel := context.WithTimeout(patience, command.Timeout)
 		var err error
 		subject := "the clean-up command " + command.Args[0]
-		if container, ok := parseContainer(command.Args); ok {
+		if container, ok := ParseContainer(command.Args); ok {
 			var running []string
 			running, err = container.end(ctx, ending, run)
 			outcome.Containers = append(outcome.Containers, running...)

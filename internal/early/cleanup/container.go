@@ -42,7 +42,8 @@ func (c Container) Args() []string {
 // IsBuiltIn reports whether args came from [Container.Args].
 func IsBuiltIn(args []string) bool { return len(args) > 5 && args[0] == endContainer }
 
-func parseContainer(args []string) (c Container, ok bool) {
+// ParseContainer undoes [Container.Args].
+func ParseContainer(args []string) (c Container, ok bool) {
 	if !IsBuiltIn(args) {
 		return c, false
 	}

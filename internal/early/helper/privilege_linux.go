@@ -23,7 +23,9 @@ func privileged() bool {
 			return auxv[i+1] != 0
 		}
 	}
-	return false
+	// The runtime lost its way to the vector, as it does when the loader has taken variables
+	// such as TMPDIR from a privileged program.
+	return true
 }
 
 // The runtime keeps this entry point for x/sys and others. /proc/self/auxv would

@@ -105,3 +105,22 @@ func (r *Redactor) hide(text string, head, tail int, counts occurrenceTest) stri
 	}
 	return out.String() + text[done:max(done, limit)]
 }
+
+// Error returns err, or if its text has a secret, an error that wraps it and has none.
+func Error(err error) error {
+	if err == nil {
+		return nil
+	}
+	if text := Text(err.Error()); text != err.Error() {
+		return redacted{text, err}
+	}
+	return err
+}
+
+type redacted struct {
+	text  string
+	cause error
+}
+
+func (e redacted) Error() string { return e.text }
+func (e redacted) Unwrap() error { return e.cause }

@@ -46,7 +46,8 @@ func (s *scanner) read(name string, start int) {
 	switch {
 	case strings.HasPrefix(rest, "://"):
 		s.url(name, end+len("://"))
-	case strings.HasSuffix(s.text[:start], "@") && name == "tcp" && strings.HasPrefix(rest, "("): // MySQL's user:password@tcp(host)
+	case name == "PWD" && strings.HasPrefix(rest, "=/"): // the directory, and not ODBC's password
+	case strings.HasSuffix(s.text[:start], "@") && oneOf(name, "tcp", "unix") && strings.HasPrefix(rest, "("): // MySQL's user:password@tcp(host)
 		before := strings.LastIndexAny(s.text[:start], blanks+`"'(`)
 		s.password(before+1, start-len("@"))
 	case isToken(name), start < s.urlEnd && at(s.text, start-1) == '/' && isOpaque(name):
@@ -75,11 +76,14 @@ func (s *scanner) url(scheme string, start int) {
 	s.urlEnd = end
 	rest := s.text[start:end]
 	authority, _, _ := strings.Cut(rest, "/")
+	if host, _, _ := strings.Cut(authority, "?"); isDigit(at(host, len(host)-1)) && !has(host[strings.LastIndexByte(host, ':')+1:], isLetter) {
+		authority = host // a port, and a query
+	}
 	userEnd := strings.LastIndexByte(authority, '@')
 	if _, port, _ := strings.Cut(authority, ":"); userEnd < 0 && has(port, isLetter) && port[0] != '$' && authority[0] != '[' {
 		userEnd = strings.LastIndexByte(rest, '@') // it is no port, but a password with a slash
 	}
-	if userEnd < 0 {
+	if userEnd < 0 || strings.HasPrefix(rest[userEnd:], "@sha256:") {
 		return
 	}
 	const longName = 16

@@ -22,7 +22,8 @@ var lines = []string{
 	`redis://:«abc»@db:6379 amqp://u:«p@s:s»@mq/v postgres://u:«a/b#c?d»@db/x mysql://u:«it's»@db`,
 	`curl https://hooks.example/services/T01/«Xy7Qw9Lm2Pz8Rt4Vb6Nc1Kd3» https://h/commit/0123456789abcdef0123456789abcdef /tmp/Xy7Qw9Lm2Pz8Rt4Vb6Nc1Kd3`,
 	`git clone https://«abc»@host/r https://«0123456789abcdef0123»:«x-oauth-basic»@host/r`,
-	`app -dsn root:«abc»@tcp(db:3306)/x`,
+	`app -dsn root:«abc»@tcp(db:3306)/x root:«abc»@unix(/s)/x`,
+	`x 'UID=sa;PWD=«abc»' API_KEYS=«abc» SECRETS=«abc» DBPASS=«abc» VAULT_SECRET_ID=«abc»`,
 	`get 'https://h/p?a=1&access_token=«abc»&b=2' https://h/?X-Amz-Signature=«abc» https://h/?key=«abc»`,
 	`x --password «abc» --token=«abc» --api-key '«a b»' -apiKey «abc» --client-secret="«a b»" --port 80`,
 	`x '--password=«a b»' --token «-a1b2c3» --pass «1234»`,
@@ -50,6 +51,7 @@ var lines = []string{
 	`npm_config_cache_dir=x sk-learn-tutorial-2024 task-0123456789abcdefgh 3f786850e387550fdab836ed7a89e6dc881de23b`,
 	`exec: "get-token": not found; open /run/secret: permission denied; invalid token: expired; missing key: GITHUB_ACCESS_TOKEN`,
 	`not defined: -token (see the help); PUBLIC_KEY=abc --cache-key v1`,
+	`curl http://localhost:3000?email=a@b.c docker://alpine:latest@sha256:0123`,
 	`--api-key is required for Bearer authentication`,
 }
 

@@ -35,7 +35,7 @@ func (r *Redactor) Add(name, value string) {
 func (r *Redactor) AddSecrets(args, env []string) {
 	for _, entry := range env {
 		name, value, _ := environ.Split(entry)
-		if isSecretName(name) && isDistinct(value) {
+		if isSecretName(name) && name != "PWD" && isDistinct(value) {
 			r.Add(name, value)
 		} else if strings.Contains(value, "://") {
 			r.addFound(value, variable(name))

@@ -10,7 +10,7 @@ var (
 	// secretWords make a secret of a name that has one at the end of any of its
 	// words, as PGPASSWORD and SECRET_KEY_BASE do.
 	secretWords = []string{"password", "passwd", "passphrase", "secret", "token", "apikey", "accesskey", "secretkey",
-		"privatekey", "credential", "credentials", "authorization", "cookie"}
+		"privatekey", "credential", "credentials", "authorization", "cookie", "secrets", "apikeys", "dbpass"}
 
 	// secretLastWords do so only as a name's whole last word.
 	secretLastWords = []string{"key", "pass", "pwd", "pw", "auth", "pat", "jwt", "bearer", "sig", "signature",
@@ -39,15 +39,15 @@ var secretFlags = map[string][]string{
 // isSecretName reports whether a variable, flag, header or field of this name holds a secret.
 func isSecretName(name string) bool {
 	words := splitName(name)
-	if len(words) == 0 || name == "PWD" {
+	if len(words) == 0 {
 		return false
 	}
 	last := words[len(words)-1]
 	if slices.Contains(harmlessFirstWords, words[0]) || slices.Contains(harmlessLastWords, last) {
-		return false
+		return strings.HasSuffix(strings.Join(words, ""), "secretid") // Vault's is the secret itself
 	}
 	for i, word := range words {
-		if word == "key" && i > 0 {
+		if (word == "key" || word == "keys") && i > 0 {
 			word = words[i-1] + word
 		}
 		if slices.ContainsFunc(secretWords, func(secret string) bool { return strings.HasSuffix(word, secret) }) {

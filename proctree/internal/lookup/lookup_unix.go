@@ -60,7 +60,11 @@ func findPath(name, dir string) (string, error) {
 		err = missingFile{err}
 	}
 	if path != name && path != "" {
-		err = fmt.Errorf("in %q: %w", filepath.Dir(path), err)
+		parent := filepath.Dir(path)
+		if strings.Contains(name, "://") { // a whole command line, whose URL must keep its shape to be redacted
+			parent, _ = absolute(".", dir)
+		}
+		err = fmt.Errorf("in %q: %w", parent, err)
 	}
 	return "", &exec.Error{Name: name, Err: err}
 }

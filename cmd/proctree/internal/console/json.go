@@ -43,8 +43,8 @@ func (w printableJSON) Write(p []byte) (int, error) {
 
 // redactStrings returns JSON with no secret in its values, and otherwise as it is.
 func redactStrings(data []byte) (redacted []byte) {
-	secrets, decoder, done := redact.New(), json.NewDecoder(bytes.NewReader(data)), 0
-	for {
+	all, decoder, done := redact.New(), json.NewDecoder(bytes.NewReader(data)), 0
+	for secrets := all; ; {
 		before := int(decoder.InputOffset())
 		token, err := decoder.Token()
 		if err != nil {
@@ -52,7 +52,12 @@ func redactStrings(data []byte) (redacted []byte) {
 		}
 		text, _ := token.(string)
 		end := int(decoder.InputOffset())
-		if hidden := secrets.Text(text); hidden != text && !bytes.HasPrefix(data[end:], []byte(":")) {
+		if bytes.HasPrefix(data[end:], []byte(":")) {
+			// Scripts go by these. To hide a known word for its likeness to a password would give that away.
+			if secrets = all; text == "name" || text == "file" || text == "directory" {
+				secrets = new(redact.Redactor)
+			}
+		} else if hidden := secrets.Text(text); hidden != text {
 			start := before + bytes.IndexByte(data[before:], '"')
 			quoted, _ := json.Marshal(hidden) // a string always marshals
 			redacted, done = append(append(redacted, data[done:start]...), quoted...), end

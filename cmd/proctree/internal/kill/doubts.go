@@ -35,7 +35,8 @@ func doubts(holders []proctree.Process, trees []target.Tree) (reasons []string) 
 func awaitsCommands(p proctree.Process) bool {
 	shells := []string{"sh", "ash", "bash", "dash", "ksh", "zsh", "csh", "tcsh", "fish", "nu", "pwsh", "powershell", "cmd"}
 	isOperand := func(arg string) bool { return !strings.HasPrefix(arg, "-") }
-	return slices.Contains(shells, programName(p)) && len(p.Args) > 0 && !slices.ContainsFunc(p.Args[1:], isOperand)
+	return slices.Contains(shells, programName(p)) && len(p.Args) > 0 &&
+		(!slices.ContainsFunc(p.Args[1:], isOperand) || p.Args[len(p.Args)-1] == "-i")
 }
 
 var number = regexp.MustCompile(`\b\d+\b`)

@@ -19,7 +19,8 @@ var known = []struct {
 }{
 	{names: []string{"ssh", "autossh", "sshd", "sshd-session", "dropbear", "plink", "putty"},
 		reason: "carries ssh sessions and their forwarded ports"},
-	{names: []string{"code", "code-insiders", "code - insiders", "code-oss", "code-tunnel", "code helper*", "codium", "vscodium*", "cursor", "cursor helper*", "windsurf", "windsurf helper*", "zed", "idea", "idea64"},
+	{names: []string{"code", "code-insiders", "code - insiders", "code-oss", "code-tunnel", "code helper*", "codium", "vscodium*", "cursor", "cursor helper*", "windsurf", "windsurf helper*", "zed", "zed-editor",
+		"code-server", "idea", "idea64", "pycharm*", "goland*", "webstorm*", "clion*", "rider*", "emacs*", "nvim", "vim"},
 		reason: "is an editor, which may have unsaved work"},
 	{names: []string{".vscode-server*", ".vscodium-server", ".cursor-server", ".windsurf-server", ".zed_server"},
 		reason: "is an editor's remote server"},

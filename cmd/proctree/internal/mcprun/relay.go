@@ -83,7 +83,7 @@ func (r *relay) endSession(ctx context.Context, sig os.Signal, hostLeft bool) {
 		case <-done:
 		case next := <-r.caught:
 			switch {
-			case next != sig: // a host that goes from INT to TERM does not yet mean to kill
+			case next != sig, hostLeft: // a host that means to kill has SIGKILL; a user repeats Ctrl-C
 				r.passOn(ctx, hostLeft)
 			case !r.conn.Cmd().InGrace():
 				r.signaled = true

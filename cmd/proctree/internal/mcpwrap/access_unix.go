@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	osuser "os/user"
 	"syscall"
 )
 
@@ -22,4 +23,18 @@ func copyAccess(f *os.File, model string, info fs.FileInfo) error {
 		return fmt.Errorf("its access control list cannot be kept: %w", err)
 	}
 	return f.Chmod(info.Mode())
+}
+
+// rootsHomeInstead returns root's home if we are root in another user's, as under sudo. A
+// private folder of root's would lock that user out of their own.
+func rootsHomeInstead(home string) string {
+	info, err := os.Stat(home)
+	if err != nil || os.Geteuid() != 0 || info.Sys().(*syscall.Stat_t).Uid == 0 {
+		return ""
+	}
+	root, err := osuser.LookupId("0")
+	if err != nil {
+		return ""
+	}
+	return root.HomeDir
 }

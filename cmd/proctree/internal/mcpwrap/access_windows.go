@@ -38,3 +38,5 @@ func copyAccess(f *os.File, model string, _ fs.FileInfo) error {
 	}
 	return nil
 }
+
+func rootsHomeInstead(string) string { return "" }

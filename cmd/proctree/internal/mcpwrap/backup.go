@@ -80,10 +80,13 @@ func stateFolder() (string, error) {
 	if runtime.GOOS == "windows" {
 		variable, usual = "LOCALAPPDATA", "AppData/Local"
 	}
+	home, err := os.UserHomeDir()
+	if own := rootsHomeInstead(home); own != "" {
+		return filepath.Join(own, usual), nil
+	}
 	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
 		return dir, nil
 	}
-	home, err := os.UserHomeDir()
 	return filepath.Join(home, usual), err
 }
 

@@ -69,6 +69,9 @@ func (s *session) run(ctx context.Context, argv []string) (end report.Outcome) {
 		end = s.runCommand(argv, options, services.Deaths())
 	}
 	_, err = s.untilInterrupt(ctx, services.Stop)
+	if deaths := services.Deaths(); end.Err == nil && len(deaths) > 0 && !end.Interrupted && !end.TimedOut {
+		end.Err = <-deaths // as the command ended, and perhaps the cause
+	}
 	end.Err, end.Services = errors.Join(end.Err, err), services.Results()
 	return end
 }
@@ -126,9 +129,6 @@ func (s *session) runCommand(argv []string, options proctree.Options, deaths <-c
 		defer s.screen.Close()
 	}
 	end := plan.Supervise(cmd)
-	if end.Err == nil && len(deaths) > 0 && !end.Interrupted && !end.TimedOut {
-		end.Err = <-deaths // as the command ended, and perhaps the cause
-	}
 	if end.Result.Usage.MemoryCoverage == proctree.CoverageUnknown {
 		end.MemoryCeiling = memoryCeiling(end.Result.ProcessState)
 	}

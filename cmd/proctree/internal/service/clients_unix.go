@@ -26,14 +26,14 @@ const (
 // or "podman run". It reads no further than it is sure of the syntax, and no
 // further than a command that could make a client's name a function or an alias.
 func clientsIn(line string) (offsets []int) {
-	client := regexp.MustCompile(`(?i)docker|podman`)
+	client := regexp.MustCompile(`(?i)docker|podman|\$`) // a variable may stand for one
 	if !client.MatchString(line) {
 		return nil
 	}
 	if slices.ContainsFunc(os.Environ(), regexp.MustCompile(`^BASH_FUNC_(docker|podman|env)\W`).MatchString) {
 		return nil
 	}
-	token, lead := regexp.MustCompile(tokenShape), regexp.MustCompile(`^(?:[A-Za-z_]\w*=|(?:exec|if|then|else|do|!|\{)$)`)
+	token, lead := regexp.MustCompile(tokenShape), regexp.MustCompile(`^(?:[A-Za-z_]\w*=|(?:exec|command|if|then|else|do|!|\{)$)`)
 	unsure := regexp.MustCompile(`^(?:\.|source|eval|alias|function|case|\[\[)$`)
 
 	var words []string // of the command at start

@@ -57,11 +57,10 @@ func becomeClient(_ context.Context, c *cli.Command) error {
 		return nil // the words came to nothing
 	}
 	if client := proctree.Command(argv[0], argv[1:]...); container.Tie(client) {
-		end := client.Cleanup[0].Args // as from [cleanup.Container.Args]
-		ownLabel, remove, call := end[1], end[3] == "true", end[5:]
+		tied, _ := cleanup.ParseContainer(client.Cleanup[0].Args)
 		argv = client.Args
-		argv[slices.Index(argv, ownLabel)] = label
-		if err := writeScript(file, call, remove); err != nil {
+		argv[slices.Index(argv, tied.Label)] = label
+		if err := writeScript(file, tied.Client, tied.Remove); err != nil {
 			return err
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -62,14 +61,15 @@ type Group struct {
 
 	running []*service
 	deaths  chan error
+	judging sync.Mutex // held to change judged, and to post a death
 }
 
 type service struct {
 	line    string
 	cmd     *proctree.Cmd
 	watcher *ready.Watcher
-	settled time.Time   // when its shell may be taken to have started it
-	judged  atomic.Bool // its end is told of once: by Start, Deaths or Stop
+	settled time.Time // when its shell may be taken to have started it
+	judged  bool      // its end is told of once: by Start, Deaths or Stop
 }
 
 // Ended is a service that is over.
@@ -100,11 +100,15 @@ func (g *Group) Start(ctx context.Context, specs []Spec) error {
 		}
 		g.running = append(g.running, s)
 		if err := s.awaitReady(ctx, g.Patience); err != nil {
-			s.judged.Store(true)
+			s.judged = true
 			return s.blame(err)
 		}
 		go func() {
-			if death := s.awaitDeath(); !s.judged.Swap(true) {
+			death := s.awaitDeath()
+			g.judging.Lock()
+			defer g.judging.Unlock()
+			if !s.judged {
+				s.judged = true
 				g.deaths <- death
 				cancel(death)
 			}
@@ -125,16 +129,18 @@ func (g *Group) launch(line string, start func(*proctree.Cmd) error) error {
 	return g.launchShell(line, start)
 }
 
-// Deaths receives an error for each service that ends before Stop.
+// Deaths receives an error for each service that ends before Stop, and none after that.
 func (g *Group) Deaths() <-chan error { return g.deaths }
 
 // Stop stops the services, last first, and fails if one crashed meanwhile. The end
 // of ctx cuts their graces short.
 func (g *Group) Stop(ctx context.Context) (err error) {
 	unjudged := map[*service]bool{}
+	g.judging.Lock()
 	for _, s := range g.running {
-		unjudged[s] = !s.judged.Swap(true)
+		unjudged[s], s.judged = !s.judged, true
 	}
+	g.judging.Unlock()
 	for _, s := range slices.Backward(g.running) {
 		_ = wait.Sleep(ctx, time.Until(s.settled)) // if ctx ends, Stop kills
 		if failure := s.cmd.Stop(ctx); failure != nil {
