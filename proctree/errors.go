@@ -11,8 +11,8 @@ import (
 // ErrLeftovers is Wait's error for leftovers, under [Options.FailOnLeftovers].
 var ErrLeftovers = errors.New("proctree: members outlasted the root")
 
-// ErrCutShort is Wait's error if a leftover was still doing the root's work after thirty
-// seconds, and was stopped. [Result.CutShort] lists those.
+// ErrCutShort is Wait's error if a leftover was stopped while still doing the root's
+// work, after thirty seconds or by a stop of the tree. [Result.CutShort] lists those.
 var ErrCutShort = errors.New("proctree: stopped a leftover that was still working")
 
 // An ExitError reports a root that did not exit with code 0.

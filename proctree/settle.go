@@ -23,9 +23,10 @@ const (
 // leftovers have all the time there is, so Wait does not wait for them.
 func (t *tree) settle(exit Exit) bool {
 	exited := time.Now()
+	defer func() { t.waited = time.Since(exited) }()
 	switch {
 	case t.dropIn != nil:
-		settled := t.dropIn.Settle(t.interrupted, exit, func() bool { return t.opts.Settle == 0 && t.stillWorking(exited) })
+		settled := t.dropIn.Settle(t.interrupted, exit, func() bool { return t.opts.Settle == 0 && t.awaitsWork(exited) })
 		if settled == backend.LetGo {
 			t.interrupt(errRelease)
 		}
@@ -38,8 +39,13 @@ func (t *tree) settle(exit Exit) bool {
 	case t.opts.Settle != 0:
 		return t.emptiesWithin(t.opts.Settle)
 	}
-	for !t.emptiesWithin(workCheck) {
-		if t.interrupted.Err() != nil || !t.stillWorking(exited) && time.Since(exited) >= DefaultSettle {
+	for idleSince := exited; !t.emptiesWithin(workCheck); {
+		switch {
+		case t.interrupted.Err() != nil:
+			return false
+		case t.awaitsWork(exited):
+			idleSince = time.Now() // one that has done its work still has to exit
+		case len(t.working) > 0, time.Since(idleSince) >= DefaultSettle:
 			return false
 		}
 	}
@@ -52,41 +58,41 @@ func (t *tree) emptiesWithin(limit time.Duration) bool {
 	return t.ladder().awaitEmpty(ctx)
 }
 
-// stillWorking reports whether the leftovers of a root that exited at the given time are
-// to be waited for. If their time is up, it records them as cut short.
+// awaitsWork looks at the leftovers of a root that exited at the given time, and reports
+// whether to go on waiting for them.
 //
 // After BeginGrace a leftover may also be cleaning up, and a request would be its second.
 // The wait then ends halfway through the grace, so that all are asked before the kill.
-func (t *tree) stillWorking(exited time.Time) bool {
-	pids := t.ladder().pids()
-	var working []int
-	watch := t.watch // a look that hangs keeps its copy
-	if !wait.Run(lookPatience, func() { working = watch.Working(pids) }) {
-		return false
-	}
-	t.watch = watch
+func (t *tree) awaitsWork(exited time.Time) bool {
+	pids, wasWorking := t.ladder().pids(), len(t.working) > 0
+	t.lookAt(pids)
+	working, left := len(t.working) > 0, fate.MaxWorking-time.Since(exited)
 	if t.graces.Load() > 0 {
-		return time.Since(*t.graceBegan.Load()) < t.opts.grace()/2 && (len(working) > 0 || busy.Interrupted(pids, t.opts.Foreground))
+		return time.Since(*t.graceBegan.Load()) < t.opts.grace()/2 && (working || busy.Interrupted(pids, t.opts.Foreground))
 	}
-	left := fate.MaxWorking - time.Since(exited)
-	if len(working) == 0 {
+	if !working {
 		left = 0
 	}
-	if fated, ok := t.backend.(backend.Fated); ok && t.dropIn == nil && t.lingers != (left > 0) {
-		t.lingers = left > 0
-		fated.SetFate(fate.Fate{Working: left})
-	}
-	if left <= 0 && !t.opts.KeepLeftovers {
-		t.result.CutShort = describeAll(working)
+	if fated, ok := t.backend.(backend.Fated); ok && t.dropIn == nil && working != wasWorking {
+		fated.SetFate(fate.Fate{Working: left}) // the host's death is no reason to stop them sooner
 	}
 	return left > 0
+}
+
+// lookAt records which of the leftovers are working.
+func (t *tree) lookAt(pids []int) {
+	var working []int
+	watch := t.watch // a look that hangs keeps its copy
+	if t.working = nil; wait.Run(lookPatience, func() { working = watch.Working(pids) }) {
+		t.watch, t.working = watch, working
+	}
 }
 
 // cutShort is the part of Wait's error that concerns unfinished work.
 func (t *tree) cutShort() error {
 	switch r := &t.result; {
 	case len(r.CutShort) > 0:
-		return fmt.Errorf("%w, after %v: %s", ErrCutShort, fate.MaxWorking, joinProcesses(r.CutShort))
+		return fmt.Errorf("%w, after %v: %s", ErrCutShort, t.waited.Truncate(time.Second), joinProcesses(r.CutShort))
 	case r.Exit.Success() && (r.LimitHit == LimitMemory || r.LimitHit != "" && r.SampledLimits):
 		return fmt.Errorf("proctree: members were killed at the limit on %s", r.LimitHit)
 	}

@@ -46,8 +46,9 @@ type tree struct {
 	graces      atomic.Int32              // how many are running: the ladder's, and those of BeginGrace
 	graceBegan  atomic.Pointer[time.Time] // the latest
 
-	watch   busy.Watch // of the leftovers
-	lingers bool       // the backend has been told that they are working
+	watch   busy.Watch    // tells which leftovers are working
+	working []int         // those that were, at its last look
+	waited  time.Duration // for them
 
 	meter    sync.RWMutex    // held to read the usage, and exclusively to close the backend
 	over     context.Context // ends when the backend is closed; result, rootErr and stopErr are then final
@@ -130,7 +131,7 @@ func (t *tree) supervise() {
 		t.result.EndedBy = StepExit
 	default:
 		interruption = t.interruption()
-		t.endLeftovers()
+		t.endLeftovers(exit)
 	}
 	recordLimits()
 	t.closeBackend()
@@ -157,7 +158,7 @@ func (t *tree) endWithRoot() {
 	t.climbLadder()
 }
 
-func (t *tree) endLeftovers() {
+func (t *tree) endLeftovers(exit Exit) {
 	if t.dropIn == nil || !t.releasing() {
 		t.result.Leftovers = t.ladder().members()
 	}
@@ -167,6 +168,9 @@ func (t *tree) endLeftovers() {
 	}
 	if keep && t.release() {
 		return
+	}
+	if exit.Success() || !t.inGrace() { // a root that a request has ended already shows as a failure
+		t.result.CutShort = describeAll(t.working)
 	}
 	t.climbLadder()
 }

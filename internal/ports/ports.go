@@ -52,6 +52,17 @@ func Of(pids []int) ([]Listener, error) {
 	return listeners(found), err
 }
 
+// Servers returns those of pids that are seen to listen, on a TCP port or a Unix socket.
+func Servers(pids []int) (servers []int) {
+	found, _ := of(pids)
+	for _, s := range found {
+		if s.listening {
+			servers = append(servers, s.pid)
+		}
+	}
+	return servers
+}
+
 // Parse reads a port's number.
 func Parse(text string) (uint16, error) {
 	port, err := strconv.ParseUint(text, 10, 16)

@@ -68,7 +68,7 @@ func (t *Tree) request() (order members.Order, waiting []proctable.Entry, err er
 		t.stampAll()
 	}
 	living := t.withoutHelpers()
-	order = members.NewOrder(living, members.Policy{Signal: t.stop, Grace: t.cfg.Grace})
+	order = members.NewOrder(living, t.root.Pid, members.Policy{Signal: t.stop, Grace: t.cfg.Grace})
 	due, waiting := order.Divide(living, living)
 	if len(waiting) == 0 {
 		_ = t.send(due, t.stop)

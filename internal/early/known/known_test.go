@@ -130,6 +130,23 @@ func TestLauncherThatBecomesPrivateIsAMember(t *testing.T) {
 	}
 }
 
+type piped struct{ table }
+
+func (piped) Input(pid int) proctable.PipeID {
+	return map[int]proctable.PipeID{21: "proxy", 22: "log"}[pid]
+}
+func (piped) Outputs(int) []proctable.Output {
+	return []proctable.Output{{Pipe: "proxy"}, {Pipe: "log", Redirection: true}}
+}
+
+func TestControlMastersProxyIsSpared(t *testing.T) {
+	tree := table{at(20, 1, 20, "ssh", "ssh: /s [mux]"), at(21, 1, 10, "ssh", "ssh|-W|a:22|b"), at(22, 1, 10, "tee", "tee")}
+	own, _ := new(Sieve).Sift(piped{tree}, []proctable.Entry{tree[0].Entry, tree[1].Entry, tree[2].Entry})
+	if len(own) != 1 || own[0].Pid != 22 {
+		t.Errorf("the members are %+v, want tee alone", own)
+	}
+}
+
 func TestForwarders(t *testing.T) {
 	for line, want := range map[string]bool{
 		"npm start||": true, "npm exec @scope/server": true, "node|/usr/bin/pnpm|start": true, "/sbin/tini|--|x": true,

@@ -13,6 +13,7 @@ type personal struct {
 
 	privateIf string // a variable that makes it the tree's
 	signature string // a variable in which its descendants have its pid
+	proxied   bool   // it writes to a sibling, which carries its connection
 }
 
 var personalPrograms = []personal{
@@ -22,7 +23,7 @@ var personalPrograms = []personal{
 	{names: []string{"zellij"}, shared: with("--server")},
 
 	// The user's other connections to that machine go through a control master.
-	{names: []string{"ssh"}, shared: with("[mux]")},
+	{names: []string{"ssh"}, shared: with("[mux]"), proxied: true},
 
 	// A browser on its ordinary profile gets all the windows that the user opens later.
 	{names: []string{
@@ -69,6 +70,12 @@ var (
 
 // Forwards reports whether p passes a request to exit on to its child.
 func (p Process) Forwards() bool { return p.isCalled(forwarders) }
+
+// RunsStdin reports whether p is an interpreter that was given its script on stdin.
+func (p Process) RunsStdin() bool {
+	isOperand := func(arg string) bool { return !hasPrefix(arg, "-") }
+	return len(p.Args) > 0 && isInterpreter(p.Args[0]) && (len(p.Args) > 1 && p.Args[1] == "-" || !slices.ContainsFunc(p.Args[1:], isOperand))
+}
 
 // IsShell reports whether p is a shell.
 func (p Process) IsShell() bool { return len(p.Args) > 0 && hasName(p.Args[0], shells) }

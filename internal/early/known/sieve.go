@@ -21,9 +21,15 @@ type System interface {
 	Variable(pid int, name string) string
 }
 
+// A pipeSystem is a System that shows pipes.
+type pipeSystem interface {
+	Input(pid int) proctable.PipeID
+	Outputs(pid int) []proctable.Output
+}
+
 // A Sieve takes the spared processes out of a tree. A process is spared if it is a program
 // that Keep covers, or was started by one: it is or was the child of a spared process, is in
-// the session of one, or has its signature. Set Keep first; the methods are then safe for
+// the session of one, has its signature or is its proxy. Set Keep first; the methods are then safe for
 // concurrent use.
 type Sieve struct {
 	Keep
@@ -136,19 +142,17 @@ func (s *Sieve) programOf(system System, e proctable.Entry, p Process) *personal
 }
 
 func (s *Sieve) spareDescendants(system System, members []proctable.Entry) {
-	var queue, signers []spared
+	var queue, programs []spared
 	for _, p := range s.spared {
-		if queue = append(queue, p); p.program != nil && p.program.signature != "" {
-			signers = append(signers, p)
+		if queue = append(queue, p); p.program != nil {
+			programs = append(programs, p)
 		}
 	}
 	below := map[int][]proctable.Entry{} // by parent, and by session
 	for _, e := range members {
 		switch {
 		case s.has(e.Pid), e.Pid == s.Root:
-		case hasName(e.Name, companions), slices.ContainsFunc(signers, func(p spared) bool {
-			return signs(system.Variable(e.Pid, p.program.signature), p.Pid)
-		}):
+		case hasName(e.Name, companions), slices.ContainsFunc(programs, func(p spared) bool { return p.claims(system, e) }):
 			s.add(e, nil)
 			queue = append(queue, spared{Entry: e})
 		default:
@@ -164,4 +168,13 @@ func (s *Sieve) spareDescendants(system System, members []proctable.Entry) {
 			}
 		}
 	}
+}
+
+// claims reports whether e belongs to the program p, although it is not below it.
+func (p spared) claims(system System, e proctable.Entry) bool {
+	if pipes, ok := system.(pipeSystem); ok && p.program.proxied {
+		input := pipes.Input(e.Pid)
+		return input != "" && slices.Contains(pipes.Outputs(p.Pid), proctable.Output{Pipe: input})
+	}
+	return p.program.signature != "" && signs(system.Variable(e.Pid, p.program.signature), p.Pid)
 }

@@ -4,33 +4,47 @@ package members
 
 import (
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
+// filterPause is how long a filter whose writers have gone may be still before it is asked.
+const filterPause = time.Second
+
 // An Order says which members must not be asked to exit at once. There are two kinds, and
 // both usually exit unasked:
 //
 //   - A forwarder, such as npm, would ask its child a second time. It waits until the
 //     children that it had have gone.
-//   - A filter, such as tee, would take down the clean-up that writes to it. It waits until
-//     those writers have gone, and has the first half of the grace to finish their output.
+//   - A filter, such as tee, would take down the clean-up that writes to it, and lose what
+//     it holds. It waits until its writers have gone and it has come to rest.
+//
+// A writer may in turn be waiting for its filter. So a filter is asked at half of the grace
+// all the same, or near its end if it has no handler and is still being written to.
 type Order struct {
-	awaited map[proctable.ID][]proctable.ID
-	filters map[proctable.ID]bool
-	halfway time.Time
+	turns  map[proctable.ID]*turn
+	policy Policy
+	began  time.Time
 }
 
-// NewOrder looks at members, which are about to be asked.
-func NewOrder(members []proctable.Entry, policy Policy) Order {
-	o := Order{map[proctable.ID][]proctable.ID{}, map[proctable.ID]bool{}, time.Now().Add(policy.Grace / 2)}
+// A turn is what one member waits for.
+type turn struct {
+	after  []proctable.ID
+	filter bool
+
+	effort int64     // a filter's
+	moved  time.Time // when that last changed, or a writer was last alive
+}
+
+// NewOrder looks at members, which are about to be asked. root is the pid of theirs.
+func NewOrder(members []proctable.Entry, root int, policy Policy) Order {
+	o := Order{map[proctable.ID]*turn{}, policy, time.Now()}
 	if len(members) < 2 {
 		return o
 	}
-	o.findFilters(members, policy.Signal)
+	o.findFilters(members, !slices.ContainsFunc(members, func(m proctable.Entry) bool { return m.Pid == root }))
 	if !policy.RootFirst {
 		o.findForwarders(members)
 	}
@@ -38,14 +52,17 @@ func NewOrder(members []proctable.Entry, policy Policy) Order {
 }
 
 // Defers reports whether the member is one of those that may have to wait.
-func (o Order) Defers(id proctable.ID) bool { return o.awaited[id] != nil }
+func (o Order) Defers(id proctable.ID) bool { return o.turns[id] != nil }
 
 // Divide sorts unasked into those whose turn has come and the others. The oldest are first,
 // or a shell could see its command die and go on to the next, before it is asked itself.
 func (o Order) Divide(unasked, living []proctable.Entry) (due, waiting []proctable.Entry) {
-	alive, early := setOf(IDs(living)), time.Now().Before(o.halfway)
+	alive := make(map[proctable.ID]proctable.Entry, len(living))
+	for _, m := range living {
+		alive[m.ID] = m
+	}
 	for _, m := range unasked {
-		if early && o.filters[m.ID] || slices.ContainsFunc(o.awaited[m.ID], func(id proctable.ID) bool { return alive[id] }) {
+		if now, ok := alive[m.ID]; ok && o.waits(now, alive) {
 			waiting = append(waiting, m)
 		} else {
 			due = append(due, m)
@@ -60,25 +77,46 @@ func (o Order) Divide(unasked, living []proctable.Entry) (due, waiting []proctab
 	return due, waiting
 }
 
+func (o Order) waits(m proctable.Entry, alive map[proctable.ID]proctable.Entry) bool {
+	t := o.turns[m.ID]
+	if t == nil {
+		return false
+	}
+	held := slices.ContainsFunc(t.after, func(id proctable.ID) bool { return alive[id].Pid != 0 })
+	if !t.filter {
+		return held
+	}
+	if effort := proctable.Effort(m, 1); held || effort != t.effort {
+		t.effort, t.moved = effort, time.Now()
+	}
+	limit := o.policy.Grace / 2
+	if held && !m.Caught.Has(o.policy.Signal) {
+		limit = o.policy.Grace - o.policy.Grace/10
+	}
+	return time.Since(t.moved) < filterPause && time.Since(o.began) < limit
+}
+
 func (o Order) findForwarders(members []proctable.Entry) {
 	children := map[int][]proctable.ID{}
 	for _, m := range members {
-		if !o.filters[m.ID] { // which may be waiting for its parent
+		if !o.Defers(m.ID) { // a filter may be waiting for its parent
 			children[m.Parent] = append(children[m.Parent], m.ID)
 		}
 	}
 	for _, m := range members {
-		if children[m.Pid] != nil && programOf(m).Forwards() {
-			o.awaited[m.ID] = append(o.awaited[m.ID], children[m.Pid]...)
+		if children[m.Pid] != nil && !o.Defers(m.ID) && programOf(m).Forwards() {
+			o.turns[m.ID] = &turn{after: children[m.Pid]}
 		}
 	}
 }
 
 // findFilters follows the output of each member that has a handler. A reader with a handler
 // of its own may need the grace, and so is a filter only behind a shell or another filter.
-func (o Order) findFilters(members []proctable.Entry, sig syscall.Signal) {
-	handles := func(m proctable.Entry) bool { return m.Caught.Has(sig) }
-	if !slices.ContainsFunc(members, handles) {
+// Among leftovers every reader is one: it may hold the root's output, and await the end of
+// a pipe that an idle leftover keeps open.
+func (o Order) findFilters(members []proctable.Entry, leftovers bool) {
+	handles := func(m proctable.Entry) bool { return m.Caught.Has(o.policy.Signal) }
+	if !leftovers && !slices.ContainsFunc(members, handles) {
 		return
 	}
 	readers := map[proctable.PipeID][]proctable.Entry{}
@@ -88,25 +126,26 @@ func (o Order) findFilters(members []proctable.Entry, sig syscall.Signal) {
 		}
 	}
 	upstream := map[proctable.ID]bool{} // pipes can form a loop
-	var follow func(writer proctable.Entry, fragile bool)
-	follow = func(writer proctable.Entry, fragile bool) {
+	var follow func(writer proctable.Entry, anyReader bool)
+	follow = func(writer proctable.Entry, anyReader bool) {
 		upstream[writer.ID] = true
 		defer delete(upstream, writer.ID)
 		for _, output := range proctable.Outputs(writer.Pid) {
 			for _, reader := range readers[output.Pipe] {
-				if !output.Inherited || upstream[reader.ID] || handles(reader) && !fragile {
+				if !output.Redirection || upstream[reader.ID] || handles(reader) && !anyReader {
 					continue
 				}
-				if o.awaited[reader.ID] = append(o.awaited[reader.ID], writer.ID); !o.filters[reader.ID] {
-					o.filters[reader.ID] = true
+				if !o.Defers(reader.ID) {
+					o.turns[reader.ID] = &turn{filter: true}
 					follow(reader, true)
 				}
+				o.turns[reader.ID].after = append(o.turns[reader.ID].after, writer.ID)
 			}
 		}
 	}
 	for _, m := range members {
-		if len(readers) > 0 && handles(m) && !o.filters[m.ID] {
-			follow(m, programOf(m).IsShell())
+		if len(readers) > 0 && (leftovers || handles(m)) && !o.Defers(m.ID) {
+			follow(m, leftovers || programOf(m).IsShell())
 		}
 	}
 }

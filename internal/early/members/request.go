@@ -98,7 +98,7 @@ func (r *Request) begin(members, helpers []proctable.Entry) {
 		r.Unasked = slices.DeleteFunc(r.Unasked, func(id proctable.ID) bool { return id == r.Tree.Root })
 	}
 	r.leader = r.pauseLeader(members)
-	r.order = NewOrder(members, r.Policy)
+	r.order = NewOrder(members, r.Tree.Root.Pid, r.Policy)
 
 	// An enclosing tree must leave alone those that were asked before, and those that wait their turn.
 	unasked := setOf(r.Unasked)

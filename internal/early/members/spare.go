@@ -17,6 +17,12 @@ func (Details) Arguments(pid int) []string { return proctable.Arguments(pid) }
 // Variable returns a value from pid's environment.
 func (Details) Variable(pid int, name string) string { return proctable.Variable(pid, name) }
 
+// Input returns the pipe that is pid's stdin.
+func (Details) Input(pid int) proctable.PipeID { return proctable.PipeAt(pid, 0) }
+
+// Outputs returns the pipes that pid can write to.
+func (Details) Outputs(pid int) []proctable.Output { return proctable.Outputs(pid) }
+
 // withoutSpared takes the user's own programs out of found. Once one has been seen in the
 // root's group, that is never signalled as a whole.
 func (t *Tree) withoutSpared(found []proctable.Entry) []proctable.Entry {

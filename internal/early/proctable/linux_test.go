@@ -39,7 +39,7 @@ func FuzzParseStat(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, name string) {
 		parseStat([]byte(name)) // must not panic
-		want := Entry{ID: ID{42, 555}, Parent: 7, Group: 8, Session: 9, Name: name, Asleep: true, CPU: 10 * tick, Resident: 2 * int64(os.Getpagesize())}
+		want := Entry{ID: ID{42, 555}, Parent: 7, Group: 8, Session: 9, Name: name, Asleep: true, Loaded: true, CPU: 10 * tick, Resident: 2 * int64(os.Getpagesize())}
 		if s, ok := parseStat(statLine(name, "S", 1)); !ok || s.Entry != want {
 			t.Errorf("got %+v, %v; want %+v", s.Entry, ok, want)
 		}

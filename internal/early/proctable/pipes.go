@@ -5,8 +5,8 @@ type PipeID string
 
 // An Output is a process's hold on the writing end of a pipe.
 type Output struct {
-	Pipe      PipeID
-	Inherited bool // it stays open in an exec, as a shell's redirections do
+	Pipe        PipeID
+	Redirection bool // it is only for writing, and stays open in an exec
 }
 
 // A Flow is the state of a pipe.

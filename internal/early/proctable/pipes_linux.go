@@ -31,7 +31,7 @@ func Outputs(pid int) (outputs []Output) {
 		fd, _ := rawfile.Number(name)
 		if pipe := PipeAt(pid, int(fd)); pipe != "" && pipe[0] != 's' { // each end of a socket has its own name
 			if flags := flagsAt(pid, name); flags&syscall.O_ACCMODE != syscall.O_RDONLY {
-				outputs = append(outputs, Output{pipe, flags&syscall.O_CLOEXEC == 0})
+				outputs = append(outputs, Output{pipe, flags&(syscall.O_ACCMODE|syscall.O_CLOEXEC) == syscall.O_WRONLY})
 			}
 		}
 	}

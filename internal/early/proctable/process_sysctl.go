@@ -13,3 +13,6 @@ func HoldsSocket(int, string) bool { return true }
 
 // Cgroup returns "": only Linux has cgroups.
 func Cgroup(int) string { return "" }
+
+// Effort returns a number that changes when e works. Processor time is counted finely here.
+func Effort(e Entry, _ int64) int64 { return int64(e.CPU) }

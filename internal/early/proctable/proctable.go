@@ -41,6 +41,7 @@ type Entry struct {
 	Dead    bool   // a zombie with no live thread
 	Stopped bool   // by a signal or a debugger
 	Asleep  bool   // its only thread awaits an event, so it is not forking; Linux alone says
+	Loaded  bool   // it has called exec, and so is no copy of its parent; Linux alone says
 
 	// Terminal is the device number of its controlling terminal, or 0. Linux and
 	// macOS give it.

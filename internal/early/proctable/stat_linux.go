@@ -123,6 +123,7 @@ func parseStat(text []byte) (s stat, ok bool) {
 			Dead:     (state[0] == 'Z' || state[0] == 'X') && threads <= 1,
 			Stopped:  state[0] == 'T' || state[0] == 't',
 			Asleep:   state[0] == 'S' && threads == 1,
+			Loaded:   field[9]&flagForkNoExec == 0,
 			CPU:      time.Duration(field[14]+field[15]+field[16]+field[17]) * tick,
 			Resident: field[24] * int64(syscall.Getpagesize()),
 

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/ports"
 )
@@ -16,6 +17,9 @@ import (
 const (
 	// stillness is how long a filter that has read all its input may show no sign of life.
 	stillness = 5 * time.Second
+
+	// wakeUps make one sign of life, so that a daemon which polls once a second shows none.
+	wakeUps = 16
 
 	// pause is how long a job may rest, or a filter whose input does not end have none.
 	pause = time.Second
@@ -72,16 +76,16 @@ func (w *Watch) Working(pids []int) (working []int) {
 		return nil
 	}
 	slices.Sort(families)
-	listeners, _ := ports.Of(slices.Compact(families)) // where that cannot be told, they may be working
+	servers := ports.Servers(slices.Compact(families))
 	return slices.DeleteFunc(working, func(pid int) bool {
-		return slices.ContainsFunc(listeners, func(s ports.Listener) bool { return slices.Contains(l.family(pid), s.Pid) })
+		return slices.ContainsFunc(l.family(pid), func(member int) bool { return slices.Contains(servers, member) })
 	})
 }
 
 // isFilter updates h, and reports whether e is a filter at work.
 func (w *Watch) isFilter(l *look, e proctable.Entry, h *history) bool {
 	pipe := proctable.PipeAt(e.Pid, 0)
-	if pipe == "" || pipe == w.stdio[0] {
+	if pipe == "" || pipe == w.stdio[0] || l.scripts[pipe] {
 		return false
 	}
 	input, isPipe := flowAt(e.Pid, 0)
@@ -121,14 +125,18 @@ type look struct {
 	now      time.Time
 	entries  map[int]proctable.Entry
 	children map[int][]int
+	scripts  map[proctable.PipeID]bool // those that an interpreter runs, such as here-documents
 	written  map[proctable.PipeID]bool // nil until it is needed
 }
 
 func newLook(pids []int) *look {
-	l := &look{now: time.Now(), entries: map[int]proctable.Entry{}, children: map[int][]int{}}
+	l := &look{now: time.Now(), entries: map[int]proctable.Entry{}, children: map[int][]int{}, scripts: map[proctable.PipeID]bool{}}
 	for _, pid := range pids {
 		if e, err := proctable.System.Lookup(pid); err == nil {
 			l.entries[pid], l.children[e.Parent] = e, append(l.children[e.Parent], pid)
+			if e.Loaded && (known.Process{Args: proctable.Arguments(pid)}).RunsStdin() {
+				l.scripts[proctable.PipeAt(pid, 0)] = true
+			}
 		}
 	}
 	return l
@@ -159,7 +167,7 @@ func (l *look) family(pid int) []int {
 // effort returns a number that changes when any of pid's family works, comes or goes.
 func (l *look) effort(pid int) (effort int64) {
 	for _, member := range l.family(pid) {
-		effort += int64(member) + int64(l.entries[member].CPU) + stirrings(member)
+		effort += int64(member) + proctable.Effort(l.entries[member], wakeUps)
 	}
 	return effort
 }

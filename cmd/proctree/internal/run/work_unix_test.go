@@ -34,11 +34,13 @@ func TestFilterIsWaitedFor(t *testing.T) {
 	var all sync.WaitGroup
 	defer all.Wait()
 	scripts := map[string]string{
-		"line by line":       `exec > >(` + slowFilter + `); seq 30`,
-		"late":               `exec > >(sleep 7; cat); seq 30`,
-		"after all is read":  `seq 30 > >(all=$(cat); sleep 3; echo "$all")`,
-		"second in a chain":  `seq 30 > >(sort -n | ` + slowFilter + `)`,
-		"beside an idle one": `exec > >(` + slowFilter + `); sleep 50 & seq 30`,
+		"line by line":         `exec > >(` + slowFilter + `); seq 30`,
+		"script on stdin":      "bash <<'END'\nexec > >(" + slowFilter + "); seq 30\nEND",
+		"late":                 `exec > >(sleep 7; cat); seq 30`,
+		"after all is read":    `seq 30 > >(all=$(cat); sleep 3; echo "$all")`,
+		"second in a chain":    `seq 30 > >(sort -n | ` + slowFilter + `)`,
+		"awaiting an idle one": `exec > >(sort -n); sleep 50 & seq 30`,
+		"beside an idle one":   `exec > >(` + slowFilter + `); sleep 50 & seq 30`,
 	}
 	if proctable.OS == "linux" {
 		scripts["named pipe"] = `mkfifo p; (` + slowFilter + `) <p & exec >p; seq 30`
@@ -84,6 +86,8 @@ func TestIdleLeftoverIsNoFilter(t *testing.T) {
 		"busy with no file": `(until [ $SECONDS -ge 50 ]; do :; done) &`,
 	}
 	if proctable.OS == "linux" {
+		scripts["a here-document"] = "bash <<'END' &\n" + ticking + "\nEND"
+		scripts["polling"] = `mkfifo quiet; : | bash -c 'for i in {1..50}; do read -t 1 -u 3; done' 3<>quiet &`
 		scripts["a server"] = `echo unread | ` + fixtureLine(fixture.Listen("address"), fixture.Hang()) + ` & until [ -s address ]; do sleep 0.1; done`
 	}
 	for name, script := range scripts {
@@ -106,6 +110,34 @@ func TestEndlessFilterFailsTheRun(t *testing.T) {
 	cmdtest.Start(t, cmd)().Expect(t, exit.Failure, `still working, after 30s: \d+ \(sleep\)`)
 	if r := loadReport(t, path); len(r.CutShort) != 1 || r.Error == nil || r.DurationSeconds < 30 {
 		t.Errorf("report: %+v", r)
+	}
+}
+
+func TestStopThatCutsAFilterFailsTheRun(t *testing.T) {
+	t.Parallel()
+	needPipes(t)
+	s := newScene(t, "polling")
+	s.start(`exec > >(sleep 2; ` + s.stay("filter") + `); echo result`)
+	s.Await(t, "filter")
+	s.interrupt(syscall.SIGTERM).Expect(t, exit.Failure, `still working`)
+}
+
+func TestServerThatItsShellFeedsIsAsked(t *testing.T) {
+	t.Parallel()
+	var all sync.WaitGroup
+	defer all.Wait()
+	for name, script := range map[string]string{
+		"kept open":  `mkfifo q; exec 3<>q; SERVER <&3`,
+		"waited for": `exec 3> >(exec SERVER); until wait $!; do :; done`,
+	} {
+		onEachBackendAtOnce(t, name, &all, func(s *scene) {
+			server := fixtureLine(fixture.OnStop(s.Mark("saved"), fixture.Exit(0)), s.Mark("server"), fixture.Hang())
+			s.start(`trap : TERM; `+strings.Replace(script, "SERVER", server, 1), "--grace", "6s")
+			s.Await(s, "server")
+			if got := s.interrupt(syscall.SIGTERM); len(s.Marks("saved")) != 1 {
+				s.Errorf("the server did not save: %+v", got)
+			}
+		})
 	}
 }
 

@@ -3,6 +3,7 @@
 package supervise
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"syscall"
@@ -15,6 +16,7 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/terminal"
+	"github.com/goproctree/go-proctree/proctree"
 )
 
 // CatchSignals takes the signals that a supervisor handles, except those that we
@@ -100,7 +102,8 @@ func session() int {
 // such as npm and tee, follow them out, or are asked as leftovers.
 func (s *supervisor) signalInOrder(sig os.Signal) error {
 	living, number := s.members(), sig.(syscall.Signal)
-	due, waiting := members.NewOrder(living, members.Policy{Signal: number}).Divide(living, living)
+	policy := members.Policy{Signal: number, Grace: cmp.Or(s.cmd.Grace, proctree.DefaultGrace)}
+	due, waiting := members.NewOrder(living, s.cmd.Pid(), policy).Divide(living, living)
 	if len(waiting) == 0 {
 		return s.cmd.Signal(sig)
 	}
