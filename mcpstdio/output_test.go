@@ -164,7 +164,9 @@ func TestBlockedStderrStallsNothing(t *testing.T) {
 
 // Not parallel, since it counts the whole process's allocations.
 func TestNoAllocationPerMessage(t *testing.T) {
-	conn := start(t, server(fixture.Cat()))
+	echo := server(fixture.Cat())
+	echo.KeepNothing = true // or Windows would look for programs to spare meanwhile
+	conn := start(t, echo)
 	reader := bufio.NewReaderSize(conn, 2<<20)
 	for _, size := range []int{32, 128 << 10} {
 		message := []byte(bigStart + strings.Repeat(`x\n`, size/3) + bigEnd + "\n")

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -28,9 +27,6 @@ func RefuseLimits(cfg driver.Config) error {
 	}
 	return Unavailable(errors.New("limits need a cgroup or a job object"))
 }
-
-// Keep returns the programs that cfg spares.
-func Keep(cfg driver.Config) known.Keep { return known.Keep{Names: cfg.Keep, Nothing: cfg.KeepNothing} }
 
 // Partial returns a Usage of lower bounds, in which a zero is unknown.
 func Partial(cpu time.Duration, resident int64) driver.Usage {

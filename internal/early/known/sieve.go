@@ -113,6 +113,9 @@ func (s *Sieve) judge(system System, e proctable.Entry) {
 	if len(p.Args) == 0 { // it is exiting, or in the middle of an exec
 		return
 	}
+	if now, _ := system.Lookup(e.Pid); now.Name != "" && now.Name != e.Name { // the arguments are another program's
+		return
+	}
 	program := s.programOf(system, e, p)
 	// A child that the root has just forked is only a copy of it.
 	if program != nil && (e.Parent != s.Root || !slices.Equal(p.Args, system.Arguments(s.Root))) {

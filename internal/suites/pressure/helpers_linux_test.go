@@ -177,12 +177,12 @@ func (l blockingLogger) Warn(string, ...any) {
 }
 
 // The capability gives root nothing. It does give a copy that nobody runs.
-func TestCopyWithFileCapabilitiesDeclines(t *testing.T) {
+func TestCopyThatCouldChangeItsUserDeclines(t *testing.T) {
 	t.Parallel()
 	testenv.NeedRoot(t)
 	if !testenv.InOwnProcess(t, func(cmd *exec.Cmd) {
-		const effectiveRevision2, netBindService = 0x02000001, 1 << 10
-		caps, _ := binary.Append(nil, binary.LittleEndian, [5]uint32{effectiveRevision2, netBindService})
+		const effectiveRevision2, setUID = 0x02000001, 1 << 7
+		caps, _ := binary.Append(nil, binary.LittleEndian, [5]uint32{effectiveRevision2, setUID})
 		cmd.Path = publicBoard(t).Dir + "/capable"
 		must(t, exec.Command("install", fixture.Path(), cmd.Path).Run()) // a file that we wrote could be busy
 		testenv.Need(t, testenv.Root, syscall.Setxattr(cmd.Path, "security.capability", caps, 0))

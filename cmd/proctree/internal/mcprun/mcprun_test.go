@@ -230,18 +230,24 @@ func TestMCPRunIsAsPatientAsItsHost(t *testing.T) {
 	saving := func(board fixture.Board) fixture.Step {
 		return fixture.Do(board.Mark("ready"), fixture.Drain(), board.Mark("saving"), fixture.Sleep(500*time.Millisecond), board.Mark("saved"))
 	}
-	t.Run("a server behind a launcher does not hear the signal that follows the end of stdin", func(t *testing.T) {
+	t.Run("a host that has left does not kill by repeating itself", func(t *testing.T) {
 		t.Parallel()
 		board := fixture.NewBoard(t)
-		r := startRelay(t, longWaits, fixture.Spawn(fixture.Plain, saving(board)), fixture.WaitChildren())
+		r := startRelay(t, longWaits, fixture.OnStop(board.Mark("asked")), fixture.Drain(), board.Mark("closed"), board.After("again"), saving(board))
 		r.stdin.Close()
-		board.Await(t, "saving")
+		board.Await(t, "closed")
 		r.signal(t, syscall.SIGTERM)
+		board.Await(t, "asked")
+		time.Sleep(200 * time.Millisecond) // a sooner copy would be taken for an echo
+		r.signal(t, syscall.SIGTERM)
+		if err := board.Post("again"); err != nil {
+			t.Fatal(err)
+		}
 		if status := r.wait(t); status != 0 || len(board.Marks("saved")) != 1 {
 			t.Errorf("status %d, and the server did not finish", status)
 		}
 	})
-	t.Run("one that is alone does", func(t *testing.T) {
+	t.Run("the server hears the signal that follows the end of stdin", func(t *testing.T) {
 		t.Parallel()
 		board := fixture.NewBoard(t)
 		r := startRelay(t, longWaits, fixture.OnStop(fixture.Exit(5)), fixture.Drain(), board.Mark("closed"), fixture.Hang())

@@ -76,7 +76,7 @@ func (r *relay) endSession(ctx context.Context, sig os.Signal, hostLeft bool) {
 	defer stop.Stop()
 
 	if sig != nil {
-		r.passOn(ctx, hostLeft)
+		r.passOn(ctx)
 	}
 	for done := r.conn.Cmd().Done(); !wait.Closed(done); {
 		select {
@@ -84,7 +84,7 @@ func (r *relay) endSession(ctx context.Context, sig os.Signal, hostLeft bool) {
 		case next := <-r.caught:
 			switch {
 			case next != sig, hostLeft: // a host that means to kill has SIGKILL; a user repeats Ctrl-C
-				r.passOn(ctx, hostLeft)
+				r.passOn(ctx)
 			case !r.conn.Cmd().InGrace():
 				r.signaled = true
 				go r.stopTree(ctx)
@@ -108,19 +108,14 @@ func (r *relay) endSession(ctx context.Context, sig os.Signal, hostLeft bool) {
 	}
 }
 
-// passOn answers a signal by asking the tree to exit, unless that would leave the
-// server worse off than without us.
-//
-// A host signals soon after it has closed stdin, but only its own child. A server
-// behind a launcher would not hear of that, and so keeps its exit-wait. So does
-// any on Windows, where the end of stdin is its only warning.
-func (r *relay) passOn(ctx context.Context, hostLeft bool) {
+// passOn answers a signal by asking the tree to exit, since a host that signals will soon
+// kill. Windows has no way to ask, so there the server keeps its exit-wait.
+func (r *relay) passOn(ctx context.Context) {
 	_ = r.conn.CloseWrite()
-	if members, _ := r.conn.Cmd().Members(); runtime.GOOS == "windows" || hostLeft && len(members) > 1 {
-		return
+	if runtime.GOOS != "windows" {
+		r.signaled = true
+		go r.stopTree(ctx)
 	}
-	r.signaled = true
-	go r.stopTree(ctx)
 }
 
 func (r *relay) rootExited() bool {
