@@ -181,6 +181,9 @@ func (b *tree) killWithHelper(ctx context.Context) error {
 	defer cancel()
 	defer context.AfterFunc(b.helper.gone, cancel)()
 
+	if !b.helper.asked() { // a tree that outlasts a request may hold an inner host, which must die last
+		b.Tree.KillGroup(ctx) // for most trees, that is all
+	}
 	for b.helper.gone.Err() == nil {
 		err := b.Tree.Kill(ctx)
 		if err == nil && b.Tree.Sieve.Sparing() {

@@ -107,6 +107,13 @@ func (l *link) Note(progress members.Progress) {
 	l.send(func(order *helper.Order) { order.Progress = progress })
 }
 
+// asked reports whether the tree has been asked to exit.
+func (l *link) asked() bool {
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	return l.order.Begun
+}
+
 // Do implements helperctl.Agent.
 func (l *link) Do(ctx context.Context, action helper.Action) error {
 	l.send(func(order *helper.Order) { order.Action = max(order.Action, action) })

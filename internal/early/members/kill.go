@@ -187,6 +187,26 @@ func (t *Tree) bornSince(newest proctable.ID, dead []proctable.Entry) (born []pr
 	return born, snapshot.Newest, err == nil && !t.inconclusive(held)
 }
 
+// KillGroup kills the group of a living root after a look at that group alone, and waits a
+// moment for it to be reaped. That suits only a tree with a Reaper, which cannot lose a
+// member by killing its parent.
+func (t *Tree) KillGroup(ctx context.Context) {
+	snapshot, err := proctable.System.Scan(proctable.Query{Since: t.Root})
+	group := slices.DeleteFunc(slices.Clone(snapshot.Entries), t.isStray)
+	if err != nil || !slices.ContainsFunc(group, func(e proctable.Entry) bool { return e.ID == t.Root }) {
+		return
+	}
+	if _, spared := t.Sieve.Sift(Details{t.Table}, group); len(spared) > 0 || !t.sendGroup(group, syscall.SIGKILL) {
+		return
+	}
+	for pause := time.Millisecond; pause < rescanAfter && wait.Sleep(ctx, pause) == nil; pause *= 2 {
+		if t.Table.SignalGroup(t.Root.Pid, 0) != nil {
+			_ = wait.Sleep(ctx, time.Millisecond) // for the reaper to say whether that was all
+			return
+		}
+	}
+}
+
 // isStray reports whether e is out of the reach of a signal to the root's group.
 func (t *Tree) isStray(e proctable.Entry) bool {
 	t.mu.Lock()

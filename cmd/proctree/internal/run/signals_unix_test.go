@@ -98,7 +98,7 @@ func TestOnlyASecondInterruptCutsAGraceShort(t *testing.T) {
 func TestInterruptedTreeKeepsNoLeftovers(t *testing.T) {
 	t.Parallel()
 	board := fixture.NewBoard(t)
-	cmd := cmdtest.Command(t, cmdtest.RunArgs("--keep-leftovers --fail-on-leak",
+	cmd := cmdtest.Command(t, cmdtest.RunArgs("--keep-leftovers --fail-on-leak --settle 1",
 		fixture.Spawn(fixture.NoStdio, fixture.On(syscall.SIGHUP), board.Mark("child"), fixture.Hang()), fixture.Hang())...)
 	wait := cmdtest.Start(t, cmd)
 	board.Await(t, "child")

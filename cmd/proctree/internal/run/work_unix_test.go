@@ -102,12 +102,13 @@ func TestIdleLeftoverIsNoFilter(t *testing.T) {
 }
 
 func TestEndlessFilterFailsTheRun(t *testing.T) {
-	t.Parallel()
 	needPipes(t)
 	path := filepath.Join(t.TempDir(), "report.json")
 	cmd := exec.CommandContext(t.Context(), fixture.Path(), "run", "--report", path, "--", testenv.NeedProgram(t, "bash"), "-c", `exec > >(exec sleep 50); echo result`)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmdtest.Start(t, cmd)().Expect(t, exit.Failure, `still working, after 30s: \d+ \(sleep\)`)
+	wait := cmdtest.Start(t, cmd)
+	t.Parallel() // only now, so that its thirty seconds pass while other tests have their turn
+	wait().Expect(t, exit.Failure, `still working, after 30s: \d+ \(sleep\)`)
 	if r := loadReport(t, path); len(r.CutShort) != 1 || r.Error == nil || r.DurationSeconds < 30 {
 		t.Errorf("report: %+v", r)
 	}
@@ -171,8 +172,9 @@ func TestCleanUpKeepsItsFilter(t *testing.T) {
 
 func TestServerIsAskedOnce(t *testing.T) {
 	t.Parallel()
+	var all sync.WaitGroup
+	defer all.Wait()
 	for _, sig := range requests {
-		var all sync.WaitGroup
 		for name, wrapper := range map[string]string{
 			"npm":  `trap 'kill $!' TERM HUP; "$@" & while kill -0 $! 2>/dev/null; do wait; done`,
 			"trap": `trap : TERM HUP; "$@"`, // which never asks, so a server that waits for it is killed
@@ -182,7 +184,7 @@ func TestServerIsAskedOnce(t *testing.T) {
 				answer := fixture.Do(s.Mark("asked"), s.Mark("saving"))
 				s.start("exec "+name+" "+fixtureLine(
 					fixture.OnStop(answer), fixture.On(syscall.SIGHUP, answer), s.Mark("server"),
-					s.After("saving"), fixture.Sleep(3*time.Second), s.Mark("saved")), "--grace", "5s")
+					s.After("saving"), fixture.Sleep(3*time.Second), s.Mark("saved")), "--grace", "15s")
 				s.Await(s, "server")
 				s.interrupt(sig)
 				if asked, saved := len(s.Marks("asked")), len(s.Marks("saved")); asked != 1 || saved != 1 {
@@ -190,7 +192,6 @@ func TestServerIsAskedOnce(t *testing.T) {
 				}
 			})
 		}
-		all.Wait()
 	}
 }
 
