@@ -34,7 +34,7 @@ const (
 const (
 	hangAfter = 14 * time.Second // the slowest launcher's ladder takes 10 s
 	stopLag   = time.Second      // for what is already dying when the stop returns
-	hostLag   = 10 * time.Second // for what the host's death sets in motion
+	hostLag   = hangAfter        // for what the host's death sets in motion
 	hostArg   = "be-the-host"
 )
 

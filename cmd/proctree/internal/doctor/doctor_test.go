@@ -23,8 +23,8 @@ func TestDoctor(t *testing.T) {
 	got := cmdtest.Run(t, "doctor", "--json")
 	got.Expect(t, 0, `^$`)
 	var d diagnosis
-	if err := json.Unmarshal([]byte(got.Stdout), &d); err != nil {
-		t.Fatal(err)
+	if err := json.Unmarshal([]byte(got.Stdout), &d); err != nil || t.Failed() {
+		t.Fatalf("%v in the diagnosis:\n%s", err, got.Stdout)
 	}
 	drivers := proctree.DefaultDrivers()
 	if !d.SelfTest.OK || len(d.Backends) != len(drivers) || len(d.Limits) != 3 || len(d.Shapes) != len(systemShapes())*len(terminalChoices()) {

@@ -45,7 +45,8 @@ func systemShapes() []shape {
 		{name: "respawning", script: `(trap : TERM; for life in 1 2 3 4 5 6 7 8; do sh -c "$stay" && break; done) &`},
 		{name: "stdout held", script: `sh -c "$stay" &`, ending: rootExits},
 		{name: "stopped member", script: `cat <&4 & kill -STOP $!; printf . >&3`},
-		{name: "host dies", script: `(trap '' TERM; sh -c "$stay"; :) &`, ending: runIsKilled, promised: diesWithHost},
+		// The sleep lets Start return. Until then a helper knows the root by its marker alone, which macOS hides.
+		{name: "host dies", script: `sleep 1; (trap '' TERM; sh -c "$stay"; :) &`, ending: runIsKilled, promised: diesWithHost},
 	}
 }
 
