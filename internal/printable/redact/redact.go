@@ -6,9 +6,11 @@ package redact
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 const mask = "***"
@@ -22,9 +24,22 @@ type Redactor struct {
 
 // New returns a Redactor that knows the secrets in this process's environment.
 func New() *Redactor {
-	r := new(Redactor)
-	r.AddSecrets(nil, os.Environ())
-	return r
+	env, known := os.Environ(), lastSearched.Load()
+	if known == nil || !slices.Equal(env, known.env) {
+		known = &searched{env: env}
+		known.AddSecrets(nil, env)
+		lastSearched.Store(known)
+	}
+	return &Redactor{maps.Clone(known.labels), known.longest}
+}
+
+// lastSearched saves a search of the environment for each line of a long list.
+var lastSearched atomic.Pointer[searched]
+
+// searched is an environment with its secrets.
+type searched struct {
+	env []string
+	Redactor
 }
 
 // Text is short for New().Text(text).

@@ -56,6 +56,7 @@ func TestHeadAndTailShowNoPartOfASecretThatWasCut(t *testing.T) {
 }
 
 func TestEnvironment(t *testing.T) {
+	New() // what it remembers must not hide a later variable
 	t.Setenv("DEPLOY_TOKEN", "wordsonly")
 	t.Setenv("DATABASE_URL", "postgres://me:hunter2@db/x")
 	t.Setenv("POSTGRES_PASSWORD", "postgres")
