@@ -206,8 +206,8 @@ func (c *Cmd) argv() []string {
 //
 // If the command succeeded, but a process that held its output had to be ended or
 // cut off, the error is [ErrWaitDelay]. Output that only waits for a slow Stdout is
-// delivered. Members that could not be killed,
-// and the failures that Options ask for, are joined to the error.
+// delivered. Members that could not be killed, and the failures that Options ask for,
+// are joined to the error.
 func (c *Cmd) Wait() error {
 	switch {
 	case c.Process == nil:

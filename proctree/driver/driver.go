@@ -49,8 +49,8 @@ type Backend interface {
 	Wait(ctx context.Context) (Exit, error)
 
 	// Terminate asks every member, stopped ones included, to exit, and returns
-	// nil once none is alive. It may ask some last. It never forces them: with no gentle request to
-	// send, it returns [errors.ErrUnsupported].
+	// nil once none is alive. It may ask some last. It never forces them: with no
+	// gentle request to send, it returns [errors.ErrUnsupported].
 	Terminate(ctx context.Context) error
 
 	// Kill forces every member to exit and returns nil once none is alive. It

@@ -29,8 +29,8 @@ type pipeSystem interface {
 
 // A Sieve takes the spared processes out of a tree. A process is spared if it is a program
 // that Keep covers, or was started by one: it is or was the child of a spared process, is in
-// the session of one, has its signature or is its proxy. Set Keep first; the methods are then safe for
-// concurrent use.
+// the session of one, has its signature or is its proxy. Set Keep first; the methods are
+// then safe for concurrent use.
 type Sieve struct {
 	Keep
 

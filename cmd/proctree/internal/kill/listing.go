@@ -42,9 +42,5 @@ func say(verb string, processes []proctree.Process) {
 	if len(processes) == 0 {
 		return
 	}
-	noun := "processes"
-	if len(processes) == 1 {
-		noun = "process"
-	}
-	fmt.Printf("%s %d %s:\n  %s\n", verb, len(processes), noun, strings.Join(show.Tree(processes, time.Now()), "\n  "))
+	fmt.Printf("%s %s:\n  %s\n", verb, show.Count(len(processes), "process", "processes"), strings.Join(show.Tree(processes, time.Now()), "\n  "))
 }

@@ -80,7 +80,7 @@ func (c *running) printMembers(indent string) {
 	if len(c.Processes) > most {
 		list += ", ..."
 	}
-	say("%s%s: %s", indent, count(len(c.Processes), "process", "processes"), list)
+	say("%s%s: %s", indent, show.Count(len(c.Processes), "process", "processes"), list)
 	if len(c.Spared) > 0 {
 		say("%sspared: %s", indent, names(c.Spared))
 	}
@@ -112,12 +112,5 @@ func total(orphans []*running) string {
 	for _, c := range orphans {
 		processes, memory = processes+len(c.Processes), memory+c.Memory
 	}
-	return fmt.Sprintf("%s (%s, %s)", count(len(orphans), "orphan", "orphans"), count(processes, "process", "processes"), show.Size(memory))
-}
-
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
+	return fmt.Sprintf("%s (%s, %s)", show.Count(len(orphans), "orphan", "orphans"), show.Count(processes, "process", "processes"), show.Size(memory))
 }

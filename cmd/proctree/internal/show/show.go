@@ -20,20 +20,21 @@ func Leftovers(r *proctree.Result) string {
 	case len(r.Survivors) > 0:
 		verb = "found"
 	}
-	return verb + " " + count(len(r.Leftovers), "leftover process", "leftover processes")
+	return verb + " " + Count(len(r.Leftovers), "leftover process", "leftover processes")
 }
 
 // Killed says how many members had to be killed.
 func Killed(killed []proctree.Process) string {
-	return "had to kill " + count(len(killed), "process", "processes")
+	return "had to kill " + Count(len(killed), "process", "processes")
 }
 
 // Spared says how many programs were left running for the user.
 func Spared(spared []proctree.Process) string {
-	return "spared " + count(len(spared), "program", "programs") + " of yours"
+	return "spared " + Count(len(spared), "program", "programs") + " of yours"
 }
 
-func count(n int, one, many string) string {
+// Count writes a number with the right form of its noun.
+func Count(n int, one, many string) string {
 	if n == 1 {
 		return "1 " + one
 	}
