@@ -121,7 +121,7 @@ func (e *ending) take(u *update) {
 	}
 	if u.hostDead {
 		e.hostDied = time.Now()
-		e.request.SkipRoot = u.DeathSignal == u.Signal
+		e.request.HostDead, e.request.SkipRoot = true, u.DeathSignal == u.Signal
 	}
 }
 

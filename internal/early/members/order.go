@@ -31,8 +31,9 @@ type Order struct {
 
 // A turn is what one member waits for.
 type turn struct {
-	after  []proctable.ID
-	filter bool
+	after   []proctable.ID
+	filter  bool
+	backlog bool // unread input counts as work
 
 	effort int64     // a filter's
 	moved  time.Time // when that last changed, or a writer was last alive
@@ -41,11 +42,14 @@ type turn struct {
 // NewOrder looks at members, which are about to be asked. root is the pid of theirs.
 func NewOrder(members []proctable.Entry, root int, policy Policy) Order {
 	o := Order{map[proctable.ID]*turn{}, policy, time.Now()}
-	if len(members) < 2 {
-		return o
+	leftovers := !slices.ContainsFunc(members, func(m proctable.Entry) bool { return m.Pid == root })
+	if len(members) > 1 {
+		o.findFilters(members, leftovers)
 	}
-	o.findFilters(members, !slices.ContainsFunc(members, func(m proctable.Entry) bool { return m.Pid == root }))
-	if !policy.RootFirst {
+	if leftovers && policy.HostDead {
+		o.findBacklogs(members)
+	}
+	if len(members) > 1 && !policy.RootFirst {
 		o.findForwarders(members)
 	}
 	return o
@@ -86,7 +90,7 @@ func (o Order) waits(m proctable.Entry, alive map[proctable.ID]proctable.Entry) 
 	if !t.filter {
 		return held
 	}
-	if effort := proctable.Effort(m, 1); held || effort != t.effort {
+	if effort := proctable.Effort(m, 1); held || effort != t.effort || t.backlog && hasBacklog(m) {
 		t.effort, t.moved = effort, time.Now()
 	}
 	limit := o.policy.Grace / 2
@@ -148,6 +152,24 @@ func (o Order) findFilters(members []proctable.Entry, leftovers bool) {
 			follow(m, leftovers || programOf(m).IsShell())
 		}
 	}
+}
+
+// findBacklogs finds the leftovers that have yet to read what the root wrote. The host waits
+// for those, but may have died before it saw them.
+func (o Order) findBacklogs(leftovers []proctable.Entry) {
+	for _, m := range leftovers {
+		if !o.Defers(m.ID) && hasBacklog(m) {
+			o.turns[m.ID] = &turn{filter: true, backlog: true}
+		}
+	}
+}
+
+func hasBacklog(m proctable.Entry) bool {
+	if pipe := proctable.PipeAt(m.Pid, 0); pipe == "" || pipe[0] == '/' { // a look at a path can hang
+		return false
+	}
+	input, _ := proctable.FlowAt(m.Pid, 0)
+	return input.Unread > 0
 }
 
 func programOf(m proctable.Entry) known.Process {

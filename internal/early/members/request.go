@@ -18,6 +18,9 @@ type Policy struct {
 	// RootFirst leaves a member unasked while its parent is alive, for that may
 	// pass the request on.
 	RootFirst bool
+
+	// HostDead says that a helper asks, in the place of a host that has died.
+	HostDead bool
 }
 
 // Progress is how far a Request has come. Another process can go on from there.

@@ -59,13 +59,16 @@ func TestFilterIsWaitedFor(t *testing.T) {
 			}
 		})
 	}
-	onEachBackendAtOnce(t, "host death", &all, func(s *scene) {
-		s.start(`exec > >(` + fixtureLine(fixture.Sleep(2*time.Second), s.Mark("late"), fixture.Sleep(time.Second), fixture.Cat()) + `); echo result`)
-		s.Await(s, "late")
-		if s.interrupt(syscall.SIGKILL); s.read("stdout") != "result\n" {
-			s.Errorf("the output is %q", s.read("stdout"))
-		}
-	})
+	for name, flags := range map[string][]string{"host death": nil, "host death, unseen": {"--settle", "1h"}} {
+		onEachBackendAtOnce(t, name, &all, func(s *scene) {
+			filter := fixtureLine(fixture.Sleep(2*time.Second), s.Mark("late"), fixture.Sleep(2*time.Second), fixture.Cat())
+			s.start(`exec > >(`+filter+`); echo result`, append(flags, "--grace", "40s")...)
+			s.Await(s, "late")
+			if s.interrupt(syscall.SIGKILL); s.read("stdout") != "result\n" {
+				s.Errorf("the output is %q", s.read("stdout"))
+			}
+		})
+	}
 }
 
 // An idle leftover that is taken for a filter fails the run, after longer than a test waits.
