@@ -1,7 +1,10 @@
 // Apirecord prints the exported API of the module's public packages, one
-// feature a line. CI compares the output with api.txt. From the module's root:
+// feature a line. From the module's root:
 //
 //	go run ./internal/tools/apirecord >api.txt
+//
+// Given the commits of releases, it compares api.txt with each instead. It fails
+// if a name that a release's manual showed has changed, unless CHANGELOG.md names it.
 package main
 
 import (
@@ -26,11 +29,39 @@ var targets = []struct{ system, arch string }{{"darwin", "arm64"}, {"linux", "am
 
 func main() {
 	log.SetFlags(0)
+	log.SetPrefix("apirecord: ")
+	if releases := os.Args[1:]; len(releases) > 0 {
+		compare(releases)
+	} else {
+		record()
+	}
+}
+
+func compare(commits []string) {
+	current, err := os.ReadFile("api.txt")
+	if err != nil {
+		log.Fatal(err)
+	}
+	status := 0
+	for _, commit := range commits {
+		r, err := readRelease(commit)
+		if err != nil {
+			log.Fatalf("reading the release %s: %v", commit, err)
+		}
+		for _, complaint := range r.unannounced(string(current)) {
+			log.Printf("since %.7s: %s", commit, complaint)
+			status = 1
+		}
+	}
+	os.Exit(status)
+}
+
+func record() {
 	systems := map[string][]string{}
 	for _, target := range targets {
 		packages, err := load(target.system, target.arch)
 		if err != nil {
-			log.Fatalf("apirecord: %s: %v", target.system, err)
+			log.Fatalf("%s: %v", target.system, err)
 		}
 		for _, pkg := range packages {
 			for _, feature := range features(pkg) {
