@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend/attached"
-	"github.com/goproctree/go-proctree/proctree/internal/describe"
+	"github.com/goproctree/go-proctree/internal/engine/describe"
 )
 
 // An Attached is the tree of a process that was already running. It holds the

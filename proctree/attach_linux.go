@@ -4,7 +4,7 @@ package proctree
 
 import (
 	"github.com/goproctree/go-proctree/internal/backend/attached"
-	"github.com/goproctree/go-proctree/proctree/internal/describe"
+	"github.com/goproctree/go-proctree/internal/engine/describe"
 )
 
 // describeMembers uses what the tree has read, since /proc is slow.

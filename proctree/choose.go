@@ -12,8 +12,8 @@ import (
 	"github.com/goproctree/go-proctree/backends/polling"
 	"github.com/goproctree/go-proctree/backends/reaper"
 	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/engine/lookup"
 	"github.com/goproctree/go-proctree/proctree/driver"
-	"github.com/goproctree/go-proctree/proctree/internal/lookup"
 )
 
 // maxBusyPause ends the doubling pauses for a program file that is still open

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
-	"github.com/goproctree/go-proctree/proctree/internal/describe"
+	"github.com/goproctree/go-proctree/internal/engine/describe"
 )
 
 // logPatience is how long a finished tree waits for its last lines to be logged.

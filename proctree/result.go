@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/engine/describe"
 	"github.com/goproctree/go-proctree/internal/printable"
 	"github.com/goproctree/go-proctree/proctree/driver"
-	"github.com/goproctree/go-proctree/proctree/internal/describe"
 )
 
 // The types in which a backend reports.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/engine/footprint"
 	"github.com/goproctree/go-proctree/proctree/driver"
-	"github.com/goproctree/go-proctree/proctree/internal/footprint"
 )
 
 // The pause after a sample is sampleShare times what the sample took, within

@@ -8,7 +8,7 @@ import (
 	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/early/wait"
-	"github.com/goproctree/go-proctree/proctree/internal/busy"
+	"github.com/goproctree/go-proctree/internal/engine/busy"
 )
 
 const (

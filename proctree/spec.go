@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/goproctree/go-proctree/internal/early/marker"
+	"github.com/goproctree/go-proctree/internal/engine/lookup"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/internal/printable/redact"
 	"github.com/goproctree/go-proctree/proctree/driver"
-	"github.com/goproctree/go-proctree/proctree/internal/lookup"
 )
 
 // Environ returns a copy of the environment that the root would get.

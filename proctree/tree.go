@@ -10,10 +10,10 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/engine/busy"
 	"github.com/goproctree/go-proctree/internal/printable/redact"
 	"github.com/goproctree/go-proctree/internal/terminal"
 	"github.com/goproctree/go-proctree/proctree/driver"
-	"github.com/goproctree/go-proctree/proctree/internal/busy"
 )
 
 // The causes for which a tree stops waiting, besides the context's and an
