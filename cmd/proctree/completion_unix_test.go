@@ -8,8 +8,8 @@ import (
 
 	"github.com/creack/pty"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 )
 
@@ -27,6 +27,6 @@ func TestSavedCompletionScriptRunsNothing(t *testing.T) {
 	for _, streams := range [][2]*os.File{{terminal, null}, {null, terminal}} {
 		cmd := cmdtest.Command(t, "run", "true", "--generate-shell-completion")
 		cmd.Stdin, cmd.Stderr = streams[0], streams[1]
-		cmdtest.Start(t, cmd)().Expect(t, exit.Failure, "")
+		cmdtest.Start(t, cmd)().Expect(t, cmdline.ExitFailure, "")
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
@@ -69,7 +69,7 @@ func TestFailedCleanupIsOnePlainMessage(t *testing.T) {
 }
 
 func TestRepeatedInterruptLeavesTheCleanupToItsHelper(t *testing.T) {
-	for command, status := range map[string]exit.Status{"run": exit.Failure, "mcp run": exit.OfSignal(syscall.SIGTERM)} {
+	for command, status := range map[string]cmdline.Status{"run": cmdline.ExitFailure, "mcp run": cmdline.StatusOfSignal(syscall.SIGTERM)} {
 		board := fixture.NewBoard(t)
 		again, wait := interruptClient(t, command, fakeDocker(t, board, board.Mark("stop"), board.After("go"), board.Mark("stopped")), board)
 		board.Await(t, "stop")
@@ -87,7 +87,7 @@ func TestRepeatedInterruptKillsACleanupThatHasNoHelper(t *testing.T) {
 	again, wait := interruptClient(t, "run --no-helper", fakeDocker(t, board, board.Mark("stop"), fixture.Hang()), board)
 	board.Await(t, "stop")
 	again()
-	wait().Expect(t, exit.Failure, "may be left: .*interrupted")
+	wait().Expect(t, cmdline.ExitFailure, "may be left: .*interrupted")
 	board.Gone(t)
 }
 

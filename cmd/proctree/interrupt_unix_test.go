@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -61,7 +61,7 @@ func TestSignalEndsUsThoughOurOutputIsBlocked(t *testing.T) {
 			wait := cmdtest.Start(t, cmd)
 			witness.AwaitGone(t, board.Await(t, "last"))
 			cmdtest.Signal(t, cmd, syscall.SIGTERM)
-			wait().Expect(t, exit.Failure, ``)
+			wait().Expect(t, cmdline.ExitFailure, ``)
 		})
 	}
 }

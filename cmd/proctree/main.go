@@ -19,18 +19,17 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/dispatch"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/doctor"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/kill"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/ps"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/run"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/service"
 )
 
 // version is set in releases with -ldflags "-X main.version=v1.2.3".
 var version string
 
-func main() { dispatch.Main(rootCommand()) }
+func main() { cmdline.Main(rootCommand()) }
 
 func rootCommand() *cli.Command {
 	root := &cli.Command{
@@ -49,10 +48,10 @@ func rootCommand() *cli.Command {
 			mcpCommand(),
 			doctor.Command(),
 			doctor.SpecimenCommand(),
-		}, service.Commands()...),
+		}, run.HiddenCommands()...),
 	}
 	for _, c := range []*cli.Command{root.Command("run"), root.Command("mcp").Command("run"), root.Command("mcp").Command("check")} {
-		c.Before = dispatch.WarnIfUnguarded
+		c.Before = cmdline.WarnIfUnguarded
 	}
 	return root
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/doctor"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 )
 
@@ -69,14 +69,14 @@ func TestMisuseStartsNothing(t *testing.T) {
 		"--backend polling --memory 1G":         `(?i)limit`,
 		"--backend polling --cgroup-parent /x":  `--cgroup-parent`,
 	} {
-		cmdtest.Run(t, cmdtest.RunArgs(flags, board.Mark("started"))...).Expect(t, exit.Failure, cause)
+		cmdtest.Run(t, cmdtest.RunArgs(flags, board.Mark("started"))...).Expect(t, cmdline.ExitFailure, cause)
 		if len(board.Marks("started")) > 0 {
 			t.Fatalf("%s: the command was started", flags)
 		}
 	}
-	cmdtest.Run(t, "run").Expect(t, exit.Failure, `no command to run \(see 'proctree run --help'\)`)
-	cmdtest.Run(t, "run", "").Expect(t, exit.Failure, `^proctree: the command is empty`)
-	cmdtest.Run(t, "walk").Expect(t, exit.Failure, `unknown command "walk"`)
-	cmdtest.Run(t, "doctor", "who").Expect(t, exit.Failure, `unexpected argument "who"`)
-	cmdtest.Run(t, "--log-json").Expect(t, exit.Failure, `COMMANDS`)
+	cmdtest.Run(t, "run").Expect(t, cmdline.ExitFailure, `no command to run \(see 'proctree run --help'\)`)
+	cmdtest.Run(t, "run", "").Expect(t, cmdline.ExitFailure, `^proctree: the command is empty`)
+	cmdtest.Run(t, "walk").Expect(t, cmdline.ExitFailure, `unknown command "walk"`)
+	cmdtest.Run(t, "doctor", "who").Expect(t, cmdline.ExitFailure, `unexpected argument "who"`)
+	cmdtest.Run(t, "--log-json").Expect(t, cmdline.ExitFailure, `COMMANDS`)
 }

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v3"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/dispatch"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/mcpcheck"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/mcpps"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/mcprun"
@@ -11,7 +11,7 @@ import (
 )
 
 func mcpCommand() *cli.Command {
-	return dispatch.Group("mcp", "run, check, find and protect MCP servers that speak over stdio",
+	return cmdline.Group("mcp", "run, check, find and protect MCP servers that speak over stdio",
 		mcprun.Command(),
 		mcpcheck.Command(),
 		mcpps.PsCommand(),

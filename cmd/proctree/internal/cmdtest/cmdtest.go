@@ -13,8 +13,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/dispatch"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
@@ -40,7 +39,7 @@ func MainOf(m *testing.M, root *cli.Command) {
 			role(os.Args[2:])
 			syscall.Exit(0)
 		}
-		dispatch.Main(root)
+		cmdline.Main(root)
 	}
 	// The race detector would make each of our children sleep before it exits.
 	if err := os.Setenv("GORACE", os.Getenv("GORACE")+" atexit_sleep_ms=0"); err != nil {
@@ -95,7 +94,7 @@ func Start(t *testing.T, cmd *exec.Cmd) (wait func() Outcome) {
 }
 
 // Expect checks the exit status, and stderr against a regular expression.
-func (o Outcome) Expect(t *testing.T, status exit.Status, stderr string) {
+func (o Outcome) Expect(t *testing.T, status cmdline.Status, stderr string) {
 	t.Helper()
 	if o.Status != int(status) || !regexp.MustCompile(stderr).MatchString(o.Stderr) {
 		t.Errorf("got status %d and stderr:\n%s\nwant status %d and a match for %s", o.Status, o.Stderr, status, stderr)

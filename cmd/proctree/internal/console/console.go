@@ -1,4 +1,4 @@
-// Package console writes the command's own messages and JSON, without secrets.
+// Package console writes the command's own messages, lists and JSON, without secrets.
 package console
 
 import (

@@ -9,7 +9,9 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/goproctree/go-proctree/internal/printable"
 	"github.com/goproctree/go-proctree/internal/printable/redact"
+	"github.com/goproctree/go-proctree/proctree"
 )
 
 // PrintJSON writes value as indented JSON that shows no secret and cannot steer a terminal.
@@ -63,4 +65,21 @@ func redactStrings(data []byte) (redacted []byte) {
 			redacted, done = append(append(redacted, data[done:start]...), quoted...), end
 		}
 	}
+}
+
+// A Process is one member, as JSON shows it.
+type Process struct {
+	Pid     int    `json:"pid"`
+	Parent  int    `json:"parent"`
+	Name    string `json:"name"`
+	Cmdline string `json:"cmdline"`
+}
+
+// Processes converts a list, and never returns nil.
+func Processes(processes []proctree.Process) []Process {
+	list := make([]Process, len(processes))
+	for i, p := range processes {
+		list[i] = Process{Pid: p.Pid, Parent: p.Parent, Name: redact.New().ProcessName(p.Name, p.Args), Cmdline: printable.Command(p.Args)}
+	}
+	return list
 }

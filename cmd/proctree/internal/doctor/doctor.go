@@ -14,10 +14,9 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/placement"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/run"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/printable"
 	"github.com/goproctree/go-proctree/proctree"
@@ -63,10 +62,10 @@ func Command() *cli.Command {
 end a daemon, and trees of the system's own programs with and without a terminal.
 Exits with 1 if anything survives that the backend promises to end.`,
 		HideHelpCommand: true,
-		Flags:           []cli.Flag{flags.Switch("json", "print one JSON object", &asJSON)},
+		Flags:           []cli.Flag{cmdline.SwitchFlag("json", "print one JSON object", &asJSON)},
 		Action: func(ctx context.Context, c *cli.Command) error {
 			if c.Args().Present() {
-				return flags.UsageError(c, fmt.Errorf("unexpected argument %q", c.Args().First()))
+				return cmdline.UsageError(c, fmt.Errorf("unexpected argument %q", c.Args().First()))
 			}
 			d := diagnose(ctx, c.Root().Version)
 			var err error
@@ -76,7 +75,7 @@ Exits with 1 if anything survives that the backend promises to end.`,
 				err = d.print(os.Stdout)
 			}
 			if err == nil && !d.healthy() {
-				return exit.Status(1)
+				return cmdline.Status(1)
 			}
 			return err
 		},
@@ -103,7 +102,7 @@ func diagnose(ctx context.Context, version string) diagnosis {
 	for _, candidate := range proctree.DefaultDrivers() {
 		options := proctree.Options{Drivers: []proctree.Driver{candidate}}
 		guarantees, err := tryTree(ctx, options)
-		d.Backends = append(d.Backends, backendTrial{newTrial(candidate.Name(), err), flags.GuaranteeNames(guarantees)})
+		d.Backends = append(d.Backends, backendTrial{newTrial(candidate.Name(), err), cmdline.GuaranteeNames(guarantees)})
 		if err == nil && d.Default == nil {
 			d.Default, best = new(candidate.Name()), guarantees
 			d.Advice = advise(ctx, options, guarantees)
@@ -151,7 +150,7 @@ func tryTree(ctx context.Context, options proctree.Options) (proctree.Guarantees
 
 func tryLimits(ctx context.Context, limits proctree.Limits) error {
 	options := proctree.Options{Limits: limits, NoHelper: true}
-	undo, err := placement.InCgroup(&options, "")
+	undo, err := run.ChooseCgroup(&options, "")
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/proctree"
@@ -33,7 +33,7 @@ func TestDoctor(t *testing.T) {
 	for i, b := range d.Backends {
 		has, err := testenv.Probe(drivers[i], driver.Config{})
 		if b.Name != drivers[i].Name() || b.OK != (err == nil) || b.OK == (b.Error != nil) ||
-			b.OK && !slices.Equal(b.Guarantees, flags.GuaranteeNames(has)) {
+			b.OK && !slices.Equal(b.Guarantees, cmdline.GuaranteeNames(has)) {
 			t.Errorf("the doctor says %+v, but a probe gives %+v, %v", b, has, err)
 		}
 	}

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/target"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/ps"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
 // doubts gives each sign that what holds a port is more than a server. The holders
 // include those that were refused, and so are in no tree.
-func doubts(holders []proctree.Process, trees []target.Tree) (reasons []string) {
+func doubts(holders []proctree.Process, trees []ps.Tree) (reasons []string) {
 	for _, p := range holders {
 		if reason := knownReason(p); reason != "" {
 			reasons = append(reasons, fmt.Sprintf("%v %s", p, reason))

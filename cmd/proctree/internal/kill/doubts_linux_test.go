@@ -11,8 +11,8 @@ import (
 
 	"github.com/creack/pty"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -145,7 +145,7 @@ func TestAPortHeldByMoreThanAServer(t *testing.T) {
 			s := newScene(t)
 			test.start(s)
 			got := cmdtest.Run(t, "kill", "--port", s.port)
-			got.Expect(t, exit.Failure, "(?s)"+test.reason+".*give --yes or a pid")
+			got.Expect(t, cmdline.ExitFailure, "(?s)"+test.reason+".*give --yes or a pid")
 			wantListed(t, got.Stdout, "would end", s.board.Processes()...)
 			cmdtest.Run(t, "kill", "--dry-run", "--port", s.port).Expect(t, 0, test.reason)
 			witness.Alive(t, s.board.Processes()...)
@@ -183,7 +183,7 @@ func TestAPortHeldByAServer(t *testing.T) {
 func TestTheQuestion(t *testing.T) {
 	s := newScene(t)
 	s.start(s.named("ssh"))
-	cmdtest.Answer(t, cmdtest.Command(t, "kill", "--port", s.port), "").Expect(t, exit.Failure, "")
+	cmdtest.Answer(t, cmdtest.Command(t, "kill", "--port", s.port), "").Expect(t, cmdline.ExitFailure, "")
 	witness.Alive(t, s.board.Processes()...)
 	cmdtest.Answer(t, cmdtest.Command(t, "kill", "--port", s.port), "y").Expect(t, 0, "")
 	s.board.Gone(t)

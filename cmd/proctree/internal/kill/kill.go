@@ -15,10 +15,9 @@ import (
 	"github.com/urfave/cli/v3"
 	"golang.org/x/term"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/target"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/ps"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -29,7 +28,7 @@ const firstPause = 50 * time.Millisecond
 
 // A request is the command's flags.
 type request struct {
-	choice      target.Choice
+	choice      ps.Choice
 	opts        proctree.Options
 	dryRun, yes bool
 }
@@ -54,11 +53,11 @@ Examples:
 		HideHelpCommand: true,
 		Flags: append([]cli.Flag{
 			r.choice.Flag(),
-			flags.Wait("grace", "wait for `DURATION` between the request to exit and the kill (default "+proctree.DefaultGrace.String()+")", &r.opts.Grace),
-			flags.Parsed("signal", "ask with `SIGNAL` (default TERM)", &r.opts.StopSignal, flags.ParseSignal),
-			flags.Switch("dry-run", "show what would be ended, and signal nothing", &r.dryRun),
-			flags.Switch("yes", "do not ask, whatever holds the port", &r.yes),
-		}, flags.Keep(&r.opts)...),
+			cmdline.WaitFlag("grace", "wait for `DURATION` between the request to exit and the kill (default "+proctree.DefaultGrace.String()+")", &r.opts.Grace),
+			cmdline.Flag("signal", "ask with `SIGNAL` (default TERM)", &r.opts.StopSignal, cmdline.ParseSignal),
+			cmdline.SwitchFlag("dry-run", "show what would be ended, and signal nothing", &r.dryRun),
+			cmdline.SwitchFlag("yes", "do not ask, whatever holds the port", &r.yes),
+		}, cmdline.KeepFlags(&r.opts)...),
 		Action: func(ctx context.Context, c *cli.Command) error {
 			pids, err := r.choice.Pids(c)
 			if err != nil {
@@ -70,7 +69,7 @@ Examples:
 				out.Fail(err)
 			}
 			if len(failures) > 0 {
-				return exit.Failure
+				return cmdline.ExitFailure
 			}
 			return nil
 		},
@@ -79,7 +78,7 @@ Examples:
 
 func (r request) run(ctx context.Context, out console.Console, pids []int) []error {
 	var refused []proctree.Process
-	trees, failures := target.Attach(pids, r.opts, func(a *proctree.Attached) error {
+	trees, failures := ps.Attach(pids, r.opts, func(a *proctree.Attached) error {
 		err := a.Signal(syscall.Signal(0))
 		if err != nil {
 			refused = append(refused, a.Root())
@@ -111,7 +110,7 @@ func (r request) run(ctx context.Context, out console.Console, pids []int) []err
 }
 
 // among returns the members that have one of pids.
-func among(trees []target.Tree, pids []int) (found []proctree.Process) {
+func among(trees []ps.Tree, pids []int) (found []proctree.Process) {
 	for _, tree := range trees {
 		found = append(found, tree.Processes...)
 	}
@@ -131,7 +130,7 @@ func confirm() error {
 }
 
 // endAll ends the trees within one grace, and then says what it ended.
-func endAll(ctx context.Context, trees []target.Tree) []error {
+func endAll(ctx context.Context, trees []ps.Tree) []error {
 	ignoreSuspension()
 	ended, failures := make([][]proctree.Process, len(trees)), make([]error, len(trees))
 	var all sync.WaitGroup
@@ -146,7 +145,7 @@ func endAll(ctx context.Context, trees []target.Tree) []error {
 	return slices.DeleteFunc(failures, func(err error) bool { return err == nil })
 }
 
-func end(ctx context.Context, tree target.Tree) (ended []proctree.Process, err error) {
+func end(ctx context.Context, tree ps.Tree) (ended []proctree.Process, err error) {
 	seen := map[int]proctree.Process{}
 	note := func(members []proctree.Process) {
 		for _, p := range members {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/kill"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -49,7 +49,7 @@ func TestSeveralTreesAndAMissingOne(t *testing.T) {
 	second, secondPid := start(t, 4)
 	inner := strconv.Itoa(first.Await(t, "child").Pid)
 	got := cmdtest.Run(t, "kill", "--grace", "100ms", inner, firstPid, "1073741824", secondPid, secondPid)
-	got.Expect(t, exit.Failure, `^proctree: no process has the id 1073741824\n$`)
+	got.Expect(t, cmdline.ExitFailure, `^proctree: no process has the id 1073741824\n$`)
 	ended := regexp.MustCompile(`had to kill .*\n(  .*\n)+`).ReplaceAllString(got.Stdout, "")
 	wantListed(t, ended, "ended 3 processes:", append(first.Processes(), second.Processes()...)...)
 	first.Gone(t)
@@ -74,7 +74,7 @@ func TestPort(t *testing.T) {
 
 	cmdtest.Run(t, "kill", "--port", port).Expect(t, 0, "^$")
 	board.Gone(t)
-	cmdtest.Run(t, "kill", "--dry-run", "--port", port).Expect(t, exit.Failure, "listens on port "+port)
+	cmdtest.Run(t, "kill", "--dry-run", "--port", port).Expect(t, cmdline.ExitFailure, "listens on port "+port)
 }
 
 func TestRefusals(t *testing.T) {
@@ -87,6 +87,6 @@ func TestRefusals(t *testing.T) {
 		"4294967298":              "not a pid",
 		strconv.Itoa(os.Getpid()): "this process descends from it",
 	} {
-		cmdtest.Run(t, strings.Fields("kill --dry-run "+args)...).Expect(t, exit.Failure, message)
+		cmdtest.Run(t, strings.Fields("kill --dry-run "+args)...).Expect(t, cmdline.ExitFailure, message)
 	}
 }

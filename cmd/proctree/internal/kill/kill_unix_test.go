@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -125,7 +125,7 @@ func TestAnotherUsersProcess(t *testing.T) {
 		t.Fatal(err)
 	}
 	cmd.SysProcAttr.Credential = &syscall.Credential{Uid: 65534, Gid: 65534}
-	cmdtest.Start(t, cmd)().Expect(t, exit.Failure, `process `+pid+` \(.+\): it belongs to another user`)
+	cmdtest.Start(t, cmd)().Expect(t, cmdline.ExitFailure, `process `+pid+` \(.+\): it belongs to another user`)
 	witness.Alive(t, board.Processes()...)
 }
 

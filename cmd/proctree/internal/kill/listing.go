@@ -6,14 +6,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/show"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/target"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/ps"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
 // A listing says what becomes of some trees.
 type listing struct {
-	trees []target.Tree
+	trees []ps.Tree
 	named []int // the spared programs that it has told of
 }
 
@@ -29,7 +29,7 @@ func (l *listing) spared(verb string) {
 	var fresh []proctree.Process
 	for _, tree := range l.trees {
 		for _, p := range tree.Spared() {
-			chosen := slices.ContainsFunc(l.trees, func(t target.Tree) bool { return t.Root().Pid == p.Pid })
+			chosen := slices.ContainsFunc(l.trees, func(t ps.Tree) bool { return t.Root().Pid == p.Pid })
 			if !chosen && !slices.Contains(l.named, p.Pid) {
 				fresh, l.named = append(fresh, p), append(l.named, p.Pid)
 			}
@@ -42,5 +42,5 @@ func say(verb string, processes []proctree.Process) {
 	if len(processes) == 0 {
 		return
 	}
-	fmt.Printf("%s %s:\n  %s\n", verb, show.Count(len(processes), "process", "processes"), strings.Join(show.Tree(processes, time.Now()), "\n  "))
+	fmt.Printf("%s %s:\n  %s\n", verb, console.Count(len(processes), "process", "processes"), strings.Join(console.Tree(processes, time.Now()), "\n  "))
 }

@@ -15,10 +15,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/program"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/mcpconfig"
@@ -76,16 +74,16 @@ func Command() *cli.Command {
 		StopOnNthArg:    new(1),
 		HideHelpCommand: true,
 		Flags: append([]cli.Flag{
-			flags.Parsed("config", "check the servers of `FILE`, or those of them that are named", &r.config, flags.ParsePath),
-			flags.Switch("all", "check the servers in all of your hosts' files; a project's only if you agree, or name it with --config", &r.all),
-			flags.Switch("json", "print an array of JSON objects", &r.json),
-			flags.Duration("timeout", "give each server `DURATION` to start and list its tools; 0 is no limit (default: 30s)", &r.timeout),
-			flags.Repeated("env", "set `NAME=VALUE` for the servers, or answer the file's ${input:NAME}; repeatable", &r.env),
-			flags.Repeated("inherit", "pass the variable `NAME` on; a trailing * matches any rest; repeatable", &r.inherit),
-			flags.Wait("exit-wait", "give each server `DURATION` to exit after its stdin closes (default: 10s)", &r.exitWait),
-			flags.Wait("grace", "wait `DURATION` between asking a tree to exit and killing it (default: 10s)", &r.options.Grace),
-			flags.KeepContainer(&r.keepContainer),
-		}, flags.Keep(&r.options)...),
+			cmdline.Flag("config", "check the servers of `FILE`, or those of them that are named", &r.config, cmdline.ParsePath),
+			cmdline.SwitchFlag("all", "check the servers in all of your hosts' files; a project's only if you agree, or name it with --config", &r.all),
+			cmdline.SwitchFlag("json", "print an array of JSON objects", &r.json),
+			cmdline.DurationFlag("timeout", "give each server `DURATION` to start and list its tools; 0 is no limit (default: 30s)", &r.timeout),
+			cmdline.RepeatedFlag("env", "set `NAME=VALUE` for the servers, or answer the file's ${input:NAME}; repeatable", &r.env),
+			cmdline.RepeatedFlag("inherit", "pass the variable `NAME` on; a trailing * matches any rest; repeatable", &r.inherit),
+			cmdline.WaitFlag("exit-wait", "give each server `DURATION` to exit after its stdin closes (default: 10s)", &r.exitWait),
+			cmdline.WaitFlag("grace", "wait `DURATION` between asking a tree to exit and killing it (default: 10s)", &r.options.Grace),
+			cmdline.KeepContainerFlag(&r.keepContainer),
+		}, cmdline.KeepFlags(&r.options)...),
 		Action: r.action,
 	}
 }
@@ -93,10 +91,10 @@ func Command() *cli.Command {
 func (r *checkRequest) action(ctx context.Context, c *cli.Command) error {
 	// Checked here because the flag parser's errors quote the whole text.
 	if slices.ContainsFunc(r.env, func(entry string) bool { return strings.IndexByte(entry, '=') < 1 }) {
-		return flags.UsageError(c, errors.New("--env wants NAME=VALUE; to pass a variable on, use --inherit NAME"))
+		return cmdline.UsageError(c, errors.New("--env wants NAME=VALUE; to pass a variable on, use --inherit NAME"))
 	}
 	if slices.ContainsFunc(r.inherit, func(name string) bool { return name == "" || strings.Contains(name, "=") }) {
-		return flags.UsageError(c, errors.New("--inherit wants a NAME; to set a variable, use --env NAME=VALUE"))
+		return cmdline.UsageError(c, errors.New("--inherit wants a NAME; to set a variable, use --env NAME=VALUE"))
 	}
 	files := newLoader(r.env)
 	servers, err := r.choose(c, files)
@@ -114,7 +112,7 @@ func (r *checkRequest) action(ctx context.Context, c *cli.Command) error {
 	debug.SetMemoryLimit(softMemoryLimit)
 	caught := signals.CatchEnd()
 	interruption := checkAll(ctx, checker, servers, caught)
-	signals.ExitIfStalled(caught, interruption != 0)
+	cmdline.ExitIfStalled(caught, interruption != 0)
 
 	printAll := printCheckTable
 	if r.json {
@@ -124,9 +122,9 @@ func (r *checkRequest) action(ctx context.Context, c *cli.Command) error {
 	case err != nil:
 		return err
 	case interruption != 0:
-		return exit.OfSignal(interruption)
+		return cmdline.StatusOfSignal(interruption)
 	case slices.ContainsFunc(servers, func(s checkedServer) bool { return s.Cause != "" }):
-		return exit.Status(1)
+		return cmdline.Status(1)
 	}
 	return nil
 }
@@ -135,16 +133,16 @@ func (r *checkRequest) action(ctx context.Context, c *cli.Command) error {
 func (r *checkRequest) choose(c *cli.Command, files *loader) ([]checkedServer, error) {
 	switch args := c.Args(); {
 	case r.all && args.Present():
-		return nil, flags.UsageError(c, errors.New("--all takes no command and no names"))
+		return nil, cmdline.UsageError(c, errors.New("--all takes no command and no names"))
 	case r.all:
 		return files.fromAllFiles(r.config, console.New(c))
 	case r.config != "":
 		return files.fromFile(r.config, args.Slice())
 	case args.First() != "":
-		server := mcpstdio.Server{Command: program.Find(args.First()), Args: args.Tail()}
+		server := mcpstdio.Server{Command: cmdline.FindProgram(args.First()), Args: args.Tail()}
 		return []checkedServer{{Entry: mcpconfig.Entry{Name: filepath.Base(server.Command), Server: server}}}, nil
 	}
-	return nil, flags.UsageError(c, errors.New("give a command, --config FILE or --all"))
+	return nil, cmdline.UsageError(c, errors.New("give a command, --config FILE or --all"))
 }
 
 // softMemoryLimit has the collector work before the copies of huge answers add
@@ -202,7 +200,7 @@ func checkAll(ctx context.Context, checker Checker, servers []checkedServer, cau
 		case sig := <-caught:
 			if interruption != 0 {
 				progress.clear()
-				os.Exit(int(exit.OfSignal(interruption))) // the trees end with their host
+				os.Exit(int(cmdline.StatusOfSignal(interruption))) // the trees end with their host
 			}
 			interruption, _ = sig.(syscall.Signal)
 			cancel()

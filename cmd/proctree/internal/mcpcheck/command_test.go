@@ -24,7 +24,7 @@ const (
 	environmentServer = "mcp-environment-server"
 	testSecret        = "sk-0a1b2c3d4e5f"
 	fragileServer     = "mcp-fragile-server"
-	discovered        = `{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`
+	discovery         = `{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`
 )
 
 func init() {
@@ -37,7 +37,7 @@ func init() {
 func serveEnvironment([]string) {
 	ours := slices.DeleteFunc(os.Environ(), func(entry string) bool { return !strings.HasPrefix(entry, "ZZ_") })
 	slices.Sort(ours)
-	fmt.Print(resultLine(1, discovered), toolsLine(strings.ToUpper(strings.Join(ours, " "))))
+	fmt.Print(resultLine(1, discovery), toolsLine(strings.ToUpper(strings.Join(ours, " "))))
 	_, _ = io.Copy(io.Discard, os.Stdin)
 }
 
@@ -63,7 +63,7 @@ func toolsLine(name string) string { return listLines(`{"tools":[{"name":"` + na
 
 // offering answers the two requests of a check, and waits for the end of stdin.
 func offering(tool string) fixture.Step {
-	return fixture.Do(fixture.Print(resultLine(1, discovered)+toolsLine(tool)), fixture.Drain())
+	return fixture.Do(fixture.Print(resultLine(1, discovery)+toolsLine(tool)), fixture.Drain())
 }
 
 type configEntry struct {
@@ -152,8 +152,8 @@ func TestMCPCheckExplainsFailures(t *testing.T) {
 		"withheld": {fixtureEntry(fixture.PrintErr("Error: set WEATHER_ACCOUNT\n"+strings.Repeat("    at main.js:1\n", 20)+"bye\n"), fixture.Exit(3)),
 			"(exit status 3): Error: set WEATHER_ACCOUNT", "--inherit WEATHER_ACCOUNT"},
 		"module": {fixtureEntry(fixture.PrintErr("No module named x\n"), fixture.Exit(1)), "No module named x", "dependencies"},
-		"crash":  {fixtureEntry(fixture.Print(resultLine(1, discovered)), fixture.Exit(2)), "ended during tools/list", "by hand"},
-		"bad list": {fixtureEntry(fixture.Print(resultLine(1, discovered)+listLines(`{"tools":1}`)), fixture.Drain()),
+		"crash":  {fixtureEntry(fixture.Print(resultLine(1, discovery)), fixture.Exit(2)), "ended during tools/list", "by hand"},
+		"bad list": {fixtureEntry(fixture.Print(resultLine(1, discovery)+listLines(`{"tools":1}`)), fixture.Drain()),
 			"tools/list failed: malformed", "update"},
 	}
 	servers := map[string]configEntry{"good": fixtureEntry(offering("x")), "off": {Command: "x", Disabled: true}}

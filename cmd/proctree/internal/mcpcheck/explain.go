@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/mcpcheck/client"
 	"github.com/goproctree/go-proctree/mcpstdio"
 )
 
@@ -87,11 +86,11 @@ func (s *session) explain(r cleaner, report Report, timeout time.Duration) (caus
 	case s.stage == stageHandshake && s.wantsHeaders():
 		return "it frames messages with Content-Length headers, as language servers do",
 			"make it read and write one JSON message a line, or update it"
-	case errors.Is(s.err, client.ErrVersion):
+	case errors.Is(s.err, errVersion):
 		return abridge(r.Line(s.err.Error())), "update proctree, or use a release of the server that speaks this version"
 	case errors.Is(s.err, context.DeadlineExceeded):
 		cause = fmt.Sprintf("timed out after %v during %s", timeout, s.stage)
-		if refusal, ok := errors.AsType[*client.RPCError](s.err); ok {
+		if refusal, ok := errors.AsType[*rpcError](s.err); ok {
 			return cause + "; its last answer had no id: " + abridge(r.Line(refusal.Error())), fixRefused
 		}
 		if report.StrayLines > 0 {
@@ -106,7 +105,7 @@ func (s *session) explain(r cleaner, report Report, timeout time.Duration) (caus
 			cause += ": " + strings.TrimSpace(tellingLine(report.Stderr))
 		}
 		return cause, s.fixForExit(strings.Join(report.Stderr, "\n"))
-	case errors.Is(s.err, client.ErrEnded):
+	case errors.Is(s.err, errEnded):
 		return "its stdin or stdout closed during " + s.stage, "keep it in the foreground, with its stdio transport"
 	}
 	return s.stage + " failed: " + abridge(r.Line(s.err.Error())), fixRefused

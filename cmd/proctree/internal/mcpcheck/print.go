@@ -10,32 +10,30 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/show"
 	"github.com/goproctree/go-proctree/internal/printable"
 )
 
 // A serverReport is an element of what mcp check --json prints. Every field is
 // always present: a text that does not apply is empty, and so is a list.
 type serverReport struct {
-	Name            string           `json:"name"`
-	File            string           `json:"file"`
-	OK              bool             `json:"ok"`
-	Skipped         string           `json:"skipped"`
-	Error           string           `json:"error"`
-	Fix             string           `json:"fix"`
-	Note            string           `json:"note"`
-	StartupSeconds  *float64         `json:"startup_seconds"`
-	ProtocolVersion string           `json:"protocol_version"`
-	Tools           []string         `json:"tools"`
-	StrayLines      int              `json:"stray_lines"`
-	Stray           []string         `json:"stray"`
-	Stderr          []string         `json:"stderr"`
-	Ended           string           `json:"ended"`
-	Leftovers       []report.Process `json:"leftovers"`
-	Killed          []report.Process `json:"killed"`
-	Spared          []report.Process `json:"spared"`
-	Containers      []string         `json:"containers"`
+	Name            string            `json:"name"`
+	File            string            `json:"file"`
+	OK              bool              `json:"ok"`
+	Skipped         string            `json:"skipped"`
+	Error           string            `json:"error"`
+	Fix             string            `json:"fix"`
+	Note            string            `json:"note"`
+	StartupSeconds  *float64          `json:"startup_seconds"`
+	ProtocolVersion string            `json:"protocol_version"`
+	Tools           []string          `json:"tools"`
+	StrayLines      int               `json:"stray_lines"`
+	Stray           []string          `json:"stray"`
+	Stderr          []string          `json:"stderr"`
+	Ended           string            `json:"ended"`
+	Leftovers       []console.Process `json:"leftovers"`
+	Killed          []console.Process `json:"killed"`
+	Spared          []console.Process `json:"spared"`
+	Containers      []string          `json:"containers"`
 }
 
 func printCheckJSON(w io.Writer, servers []checkedServer) error {
@@ -55,9 +53,9 @@ func printCheckJSON(w io.Writer, servers []checkedServer) error {
 			Stray:           append([]string{}, s.Stray...),
 			Stderr:          append([]string{}, s.Stderr...),
 			Ended:           s.Ended,
-			Leftovers:       report.Processes(s.Leftovers),
-			Killed:          report.Processes(s.Killed),
-			Spared:          report.Processes(s.Spared),
+			Leftovers:       console.Processes(s.Leftovers),
+			Killed:          console.Processes(s.Killed),
+			Spared:          console.Processes(s.Spared),
 			Containers:      append([]string{}, s.Containers...),
 		}
 		if s.Protocol != "" {
@@ -125,9 +123,9 @@ func (s checkedServer) details() (lines []string) {
 	if s.Cause != "" {
 		add("stderr:", s.Stderr...)
 	}
-	add("left:", append(show.List(s.Leftovers), show.Containers(s.Containers)...)...)
-	add("killed:", show.List(s.Killed)...)
-	add("spared:", show.List(s.Spared)...)
+	add("left:", append(console.List(s.Leftovers), console.Containers(s.Containers)...)...)
+	add("killed:", console.List(s.Killed)...)
+	add("spared:", console.List(s.Spared)...)
 	return lines
 }
 

@@ -8,7 +8,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/mcpcheck/client"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/mcpstdio"
 	"github.com/goproctree/go-proctree/proctree"
@@ -43,7 +42,7 @@ type session struct {
 	connErr       error
 }
 
-type handshake func(ctx context.Context, c *client.Client, stdin io.Writer) (version string, err error)
+type handshake func(ctx context.Context, c *client, stdin io.Writer) (version string, err error)
 
 // attempt returns the session that tells most about server, which is over, and
 // a note if that took a second one. Some older servers exit or go deaf when they
@@ -62,7 +61,7 @@ func (c Checker) attempt(ctx context.Context, server mcpstdio.Server) (s *sessio
 		return c.race(ctx, first)
 	}
 	<-first.done
-	if first.stage != stageHandshake || !errors.Is(first.err, client.ErrEnded) || len(first.result.Survivors) > 0 || ctx.Err() != nil {
+	if first.stage != stageHandshake || !errors.Is(first.err, errEnded) || len(first.result.Survivors) > 0 || ctx.Err() != nil {
 		return first, ""
 	}
 	second := c.begin(ctx, server, initialize)
@@ -70,7 +69,7 @@ func (c Checker) attempt(ctx context.Context, server mcpstdio.Server) (s *sessio
 	switch {
 	case second.protocol != "":
 		return second, "it quit when sent server/discover, and answered when started again without that"
-	case second.stage == "", errors.Is(second.err, client.ErrEnded):
+	case second.stage == "", errors.Is(second.err, errEnded):
 		return first, ""
 	}
 	return second, ""
@@ -103,18 +102,18 @@ func (c Checker) race(ctx context.Context, first *session) (s *session, note str
 	return first, ""
 }
 
-func probe(ctx context.Context, c *client.Client, _ io.Writer) (string, error) {
+func probe(ctx context.Context, c *client, _ io.Writer) (string, error) {
 	return c.Handshake(ctx)
 }
 
-func initialize(ctx context.Context, c *client.Client, _ io.Writer) (string, error) {
+func initialize(ctx context.Context, c *client, _ io.Writer) (string, error) {
 	return c.Initialize(ctx)
 }
 
 // initializeEitherWay is initialize, and half-way to the deadline also sends a
 // request with a Content-Length header. A server that has been waiting for one
 // gives itself away by its answer.
-func initializeEitherWay(ctx context.Context, c *client.Client, stdin io.Writer) (string, error) {
+func initializeEitherWay(ctx context.Context, c *client, stdin io.Writer) (string, error) {
 	const ping = `{"jsonrpc":"2.0","id":"framed","method":"ping"}` + "\n"
 	if deadline, ok := ctx.Deadline(); ok {
 		timer := time.AfterFunc(time.Until(deadline)/2, func() { fmt.Fprintf(stdin, "Content-Length: %d\r\n\r\n%s", len(ping), ping) })
@@ -141,12 +140,12 @@ func (s *session) run(ctx context.Context, shake handshake, version string) {
 		return
 	}
 
-	client := client.New(ctx, conn, version)
+	c := newClient(ctx, conn, version)
 	s.stage = stageHandshake
-	if s.protocol, s.err = shake(ctx, client, conn); s.err == nil {
+	if s.protocol, s.err = shake(ctx, c, conn); s.err == nil {
 		s.startup, s.stage = time.Since(began), stageTools
 		close(s.greeted)
-		s.tools, s.err = client.Tools(ctx)
+		s.tools, s.err = c.Tools(ctx)
 	}
 	s.cancel()
 
@@ -157,5 +156,5 @@ func (s *session) run(ctx context.Context, shake handshake, version string) {
 // exitedEarly reports whether the server exited while it owed an answer.
 func (s *session) exitedEarly() bool {
 	_, exited := errors.AsType[*proctree.ExitError](s.connErr)
-	return exited && errors.Is(s.err, client.ErrEnded)
+	return exited && errors.Is(s.err, errEnded)
 }

@@ -13,9 +13,8 @@ import (
 	"github.com/urfave/cli/v3"
 	"golang.org/x/term"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -35,7 +34,7 @@ Example:
   proctree mcp clean --yes`
 
 func configFlag(dst *[]string) cli.Flag {
-	return flags.Repeated("config", "read `FILE`, and not the files that hosts keep; may be repeated", dst)
+	return cmdline.RepeatedFlag("config", "read `FILE`, and not the files that hosts keep; may be repeated", dst)
 }
 
 // PsCommand returns "mcp ps".
@@ -48,7 +47,7 @@ func PsCommand() *cli.Command {
 		Usage:           "show the configured servers, and their running copies",
 		Description:     psDescription,
 		HideHelpCommand: true,
-		Flags:           append([]cli.Flag{flags.Switch("json", "print JSON", &asJSON), configFlag(&configs)}, flags.Keep(&opts)...),
+		Flags:           append([]cli.Flag{cmdline.SwitchFlag("json", "print JSON", &asJSON), configFlag(&configs)}, cmdline.KeepFlags(&opts)...),
 		Action: func(_ context.Context, c *cli.Command) error {
 			return withCopies(c, configs, opts, func(servers []*server, copies []*running) error {
 				if asJSON {
@@ -72,10 +71,10 @@ func CleanCommand() *cli.Command {
 		Description:     cleanDescription,
 		HideHelpCommand: true,
 		Flags: append([]cli.Flag{
-			flags.Switch("yes", "do not ask", &yes),
+			cmdline.SwitchFlag("yes", "do not ask", &yes),
 			configFlag(&configs),
-			flags.Wait("grace", "wait for `DURATION` between the request to exit and the kill (default "+proctree.DefaultGrace.String()+")", &opts.Grace),
-		}, flags.Keep(&opts)...),
+			cmdline.WaitFlag("grace", "wait for `DURATION` between the request to exit and the kill (default "+proctree.DefaultGrace.String()+")", &opts.Grace),
+		}, cmdline.KeepFlags(&opts)...),
 		Action: func(ctx context.Context, c *cli.Command) error {
 			return withCopies(c, configs, opts, func(_ []*server, copies []*running) error { return clean(ctx, copies, yes) })
 		},
@@ -86,7 +85,7 @@ func CleanCommand() *cli.Command {
 // command, but only after the others have been served.
 func withCopies(c *cli.Command, configs []string, opts proctree.Options, use func([]*server, []*running) error) (status error) {
 	if c.Args().Present() {
-		return flags.UsageError(c, fmt.Errorf("unexpected argument %q", c.Args().First()))
+		return cmdline.UsageError(c, fmt.Errorf("unexpected argument %q", c.Args().First()))
 	}
 	files, err := chooseFiles(configs)
 	if err != nil {
@@ -97,7 +96,7 @@ func withCopies(c *cli.Command, configs []string, opts proctree.Options, use fun
 		more, err := loadServers(file)
 		if err != nil {
 			console.New(c).Fail(err)
-			status = exit.Failure
+			status = cmdline.ExitFailure
 		}
 		servers = append(servers, more...)
 	}

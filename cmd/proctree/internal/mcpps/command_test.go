@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -159,7 +159,7 @@ func TestOnlyOrphansAreEnded(t *testing.T) {
 	if o := s.run("ps"); !strings.Contains(o.Stdout, "notes: not protected\n") || !strings.Contains(o.Stdout, "would end 1 orphan") {
 		t.Errorf("ps said %+v", o)
 	}
-	s.run("clean").Expect(t, exit.Failure, "give --yes")
+	s.run("clean").Expect(t, cmdline.ExitFailure, "give --yes")
 	witness.Alive(t, orphaned...)
 
 	s.run("clean", "--yes").Expect(t, 0, "^$")

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/show"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
 	"github.com/goproctree/go-proctree/internal/printable"
 )
 
@@ -71,7 +71,7 @@ func (c *running) describe() string {
 	if !c.Started.IsZero() {
 		age = max(time.Since(c.Started), 0).Round(time.Second).String()
 	}
-	return fmt.Sprintf("pid %d, age %s, %s, %s", c.Pid, age, show.Size(c.Memory), verdict)
+	return fmt.Sprintf("pid %d, age %s, %s, %s", c.Pid, age, console.Size(c.Memory), verdict)
 }
 
 func (c *running) printMembers(indent string) {
@@ -80,7 +80,7 @@ func (c *running) printMembers(indent string) {
 	if len(c.Processes) > most {
 		list += ", ..."
 	}
-	say("%s%s: %s", indent, show.Count(len(c.Processes), "process", "processes"), list)
+	say("%s%s: %s", indent, console.Count(len(c.Processes), "process", "processes"), list)
 	if len(c.Spared) > 0 {
 		say("%sspared: %s", indent, names(c.Spared))
 	}
@@ -112,5 +112,5 @@ func total(orphans []*running) string {
 	for _, c := range orphans {
 		processes, memory = processes+len(c.Processes), memory+c.Memory
 	}
-	return fmt.Sprintf("%s (%s, %s)", show.Count(len(orphans), "orphan", "orphans"), show.Count(processes, "process", "processes"), show.Size(memory))
+	return fmt.Sprintf("%s (%s, %s)", console.Count(len(orphans), "orphan", "orphans"), console.Count(processes, "process", "processes"), console.Size(memory))
 }

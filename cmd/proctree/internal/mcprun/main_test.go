@@ -3,8 +3,8 @@ package mcprun
 import (
 	"testing"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/dispatch"
 )
 
-func TestMain(m *testing.M) { cmdtest.Main(m, dispatch.Group("mcp", "", Command())) }
+func TestMain(m *testing.M) { cmdtest.Main(m, cmdline.Group("mcp", "", Command())) }

@@ -13,13 +13,10 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/urfave/cli/v3"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/program"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/show"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/threads"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/supervise"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/mcpstdio"
@@ -50,17 +47,17 @@ func Command() *cli.Command {
 		StopOnNthArg:    new(1),
 		HideHelpCommand: true,
 		Flags: append([]cli.Flag{
-			flags.Wait("exit-wait", "give the server `DURATION` to exit after its stdin closes (default: 10s)", &server.ExitWait),
-			flags.Wait("grace", "wait `DURATION` between asking the tree to exit and killing it (default: 10s)", &server.Grace),
-			flags.Parsed("max-message", "end the session at a line of output longer than `SIZE` (default: 64M)", &server.MaxMessage, parseMessageSize),
-			flags.KeepContainer(&server.KeepContainer),
-			flags.Backend(&server.Drivers),
-		}, flags.Keep(&server.Options)...),
+			cmdline.WaitFlag("exit-wait", "give the server `DURATION` to exit after its stdin closes (default: 10s)", &server.ExitWait),
+			cmdline.WaitFlag("grace", "wait `DURATION` between asking the tree to exit and killing it (default: 10s)", &server.Grace),
+			cmdline.Flag("max-message", "end the session at a line of output longer than `SIZE` (default: 64M)", &server.MaxMessage, parseMessageSize),
+			cmdline.KeepContainerFlag(&server.KeepContainer),
+			cmdline.BackendFlag(&server.Drivers),
+		}, cmdline.KeepFlags(&server.Options)...),
 		Action: func(ctx context.Context, c *cli.Command) error {
 			if c.Args().First() == "" {
-				return flags.UsageError(c, errors.New("no command given"))
+				return cmdline.UsageError(c, errors.New("no command given"))
 			}
-			server.Command, server.Args = program.Find(c.Args().First()), c.Args().Tail()
+			server.Command, server.Args = cmdline.FindProgram(c.Args().First()), c.Args().Tail()
 			return relayServer(ctx, server, console.New(c))
 		},
 	}
@@ -82,7 +79,7 @@ func relayServer(ctx context.Context, server mcpstdio.Server, out console.Consol
 	hostExited := hostExit()
 	caught := signals.CatchEnd()
 	signals.SurviveClosedOutput()
-	threads.Reserve()
+	supervise.ReserveThreads()
 	conn, err := mcpstdio.Start(ctx, server)
 	if err != nil {
 		return err
@@ -93,7 +90,7 @@ func relayServer(ctx context.Context, server mcpstdio.Server, out console.Consol
 }
 
 // conclude says what the server's own stderr could not, and returns its status.
-func (r *relay) conclude(out console.Console) exit.Status {
+func (r *relay) conclude(out console.Console) cmdline.Status {
 	_ = r.conn.Close()
 	failure := r.conn.Cmd().Kill() // which repeats Close's error, without the names that the user knows
 	if tooLarge, ok := errors.AsType[*mcpstdio.TooLargeError](r.conn.Err()); ok {
@@ -114,16 +111,16 @@ func (r *relay) conclude(out console.Console) exit.Status {
 			out.Say(hclog.Warn, fmt.Sprintf("stopped the server, which was still running %v after the session ended; --exit-wait gives it longer", r.exitWait), nil)
 		}
 		if len(result.Leftovers) > 0 {
-			out.Say(hclog.Warn, show.Leftovers(result), nil)
+			out.Say(hclog.Warn, console.Leftovers(result), nil)
 		}
 		if killed := names(result.Killed); len(killed) > 0 {
-			out.Say(hclog.Error, show.Killed(result.Killed), killed, "killed", killed)
+			out.Say(hclog.Error, console.Killed(result.Killed), killed, "killed", killed)
 		}
 		if spared := names(result.Spared); len(spared) > 0 {
-			out.Say(hclog.Warn, show.Spared(result.Spared), spared, "spared", spared)
+			out.Say(hclog.Warn, console.Spared(result.Spared), spared, "spared", spared)
 		}
 		for _, id := range result.Containers {
-			out.Say(hclog.Warn, show.StoppedContainer(id), nil, "container", id)
+			out.Say(hclog.Warn, console.StoppedContainer(id), nil, "container", id)
 		}
 		if failure != nil {
 			out.Fail(failure)
@@ -131,9 +128,9 @@ func (r *relay) conclude(out console.Console) exit.Status {
 	})
 
 	if failure != nil && result.Exit.Success() {
-		return exit.Failure
+		return cmdline.ExitFailure
 	}
-	return exit.OfRoot(result.Exit)
+	return cmdline.StatusOfRoot(result.Exit)
 }
 
 // names leaves out the arguments, since hosts keep our words in log files.
@@ -145,6 +142,6 @@ func names(processes []proctree.Process) (list []string) {
 }
 
 func parseMessageSize(text string) (int, error) {
-	size, err := flags.ParseSize(text)
+	size, err := cmdline.ParseSize(text)
 	return int(min(size, math.MaxInt/4)), err // leaving room for a buffer to double
 }

@@ -15,8 +15,8 @@ import (
 	"testing/iotest"
 	"time"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
@@ -333,7 +333,7 @@ func TestBacklogSeesTheEndBehindManySmallReads(t *testing.T) {
 
 func TestMCPRunBadInvocations(t *testing.T) {
 	t.Parallel()
-	cmdtest.Run(t, "mcp", "run").Expect(t, exit.Failure, "no command")
-	cmdtest.Run(t, "mcp", "run", "no-such-server").Expect(t, exit.NotFound, "no-such-server")
-	cmdtest.Run(t, "mcp", "run", "--exit-wait", "soon", "x").Expect(t, exit.Failure, "exit-wait")
+	cmdtest.Run(t, "mcp", "run").Expect(t, cmdline.ExitFailure, "no command")
+	cmdtest.Run(t, "mcp", "run", "no-such-server").Expect(t, cmdline.ExitNotFound, "no-such-server")
+	cmdtest.Run(t, "mcp", "run", "--exit-wait", "soon", "x").Expect(t, cmdline.ExitFailure, "exit-wait")
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 )
 
 // useOwnState keeps the backups that the test's own process makes in a temporary folder.
@@ -62,7 +62,7 @@ func TestNothingChangesWithoutAPlaceForBackups(t *testing.T) {
 	u.write(".local", "")
 	u.write("AppData", "")
 	path, stray := u.write("f", sample), u.write("f"+strayBackupSuffix, "older")
-	u.run("wrap", "--config", path).Expect(t, exit.Failure, "cannot be backed up")
+	u.run("wrap", "--config", path).Expect(t, cmdline.ExitFailure, "cannot be backed up")
 	if content(t, path) != sample || content(t, stray) != "older" {
 		t.Error("a file was changed")
 	}

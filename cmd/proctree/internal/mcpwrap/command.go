@@ -14,9 +14,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/urfave/cli/v3"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
 	"github.com/goproctree/go-proctree/internal/mcpfile"
 	"github.com/goproctree/go-proctree/internal/printable"
 	"github.com/goproctree/go-proctree/mcpconfig"
@@ -63,17 +62,17 @@ func command(name, usage, description string, proctreePath func() (string, error
 		Description:     description,
 		HideHelpCommand: true,
 		Flags: []cli.Flag{
-			flags.Switch("all", "edit all of your own files, and no project's", &r.all),
-			flags.Repeated("config", "edit `FILE`: the servers that are named, or all", &r.configs),
-			flags.Switch("dry-run", "show the change, and write nothing", &r.dryRun),
+			cmdline.SwitchFlag("all", "edit all of your own files, and no project's", &r.all),
+			cmdline.RepeatedFlag("config", "edit `FILE`: the servers that are named, or all", &r.configs),
+			cmdline.SwitchFlag("dry-run", "show the change, and write nothing", &r.dryRun),
 		},
 		Action: func(_ context.Context, c *cli.Command) (err error) {
 			r.names, r.out = c.Args().Slice(), console.New(c)
 			switch {
 			case r.all == (len(r.configs) > 0):
-				return flags.UsageError(c, errors.New("give either --all or --config FILE"))
+				return cmdline.UsageError(c, errors.New("give either --all or --config FILE"))
 			case len(r.names) > 0 && len(r.configs) != 1:
-				return flags.UsageError(c, errors.New("names of servers need one --config FILE"))
+				return cmdline.UsageError(c, errors.New("names of servers need one --config FILE"))
 			}
 			if r.proctree, err = proctreePath(); err != nil {
 				return err
@@ -102,7 +101,7 @@ func (r *request) run() (status error) {
 	for _, path := range r.configs {
 		if err := errors.Join(r.moveStrayBackups(path), r.editFile(path)); err != nil {
 			r.out.Fail(err)
-			status = exit.Failure
+			status = cmdline.ExitFailure
 		}
 	}
 	return status

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 )
 
@@ -106,7 +106,7 @@ func TestWrappersByHandSurviveWrapAndUnwrap(t *testing.T) {
 	if o.Expect(t, 0, "^$"); content(t, path) != text || strings.Count(o.Stdout, "by hand") != 2 {
 		t.Errorf("unwrap said\n%s\nand left\n%s", o.Stdout, content(t, path))
 	}
-	u.run("unwrap", "--config", path, "flags").Expect(t, exit.Failure, "not every server")
+	u.run("unwrap", "--config", path, "flags").Expect(t, cmdline.ExitFailure, "not every server")
 }
 
 func TestRefusals(t *testing.T) {
@@ -114,7 +114,7 @@ func TestRefusals(t *testing.T) {
 	refused := func(path, cause string, names ...string) {
 		t.Helper()
 		before := content(t, path)
-		u.run(append([]string{"wrap", "--config", path}, names...)...).Expect(t, exit.Failure, cause)
+		u.run(append([]string{"wrap", "--config", path}, names...)...).Expect(t, cmdline.ExitFailure, cause)
 		if left, _ := os.ReadDir(filepath.Dir(path)); content(t, path) != before || len(left) != 1 {
 			t.Errorf("%s was not left alone: %v", path, left)
 		}
@@ -127,7 +127,7 @@ func TestRefusals(t *testing.T) {
 	readOnly := u.write("6/f", sample)
 	must(t, os.Chmod(readOnly, 0o400))
 	refused(readOnly, "left alone")
-	u.run("wrap").Expect(t, exit.Failure, "either --all or --config")
+	u.run("wrap").Expect(t, cmdline.ExitFailure, "either --all or --config")
 
 	u.proctree = u.write("go-build1/exe/"+filepath.Base(u.proctree), content(t, u.proctree))
 	must(t, os.Chmod(u.proctree, 0o700))

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/text/width"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/show"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -77,8 +77,8 @@ func draw(rows []row, columns int) string {
 	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, "PID\tAGE\tMEMORY\tCPU\tPORTS\tCOMMAND")
 	for _, r := range rows {
-		fmt.Fprintf(w, "%d\t%s\t%s\t%s\t%s\t%s%s\n", r.Pid, cell(r.AgeSeconds, span), cell(r.MemoryBytes, show.Size),
-			cell(r.CPUSeconds, span), portList(r.Ports), r.branch, show.Command(r.process))
+		fmt.Fprintf(w, "%d\t%s\t%s\t%s\t%s\t%s%s\n", r.Pid, cell(r.AgeSeconds, span), cell(r.MemoryBytes, console.Size),
+			cell(r.CPUSeconds, span), portList(r.Ports), r.branch, console.CommandLine(r.process))
 	}
 	_ = w.Flush() // a Builder never fails
 	for line := range strings.Lines(table.String()) {

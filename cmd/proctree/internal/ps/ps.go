@@ -1,4 +1,5 @@
-// Package ps is "proctree ps".
+// Package ps is "proctree ps". It finds the running trees that a command line names,
+// for "proctree kill" too.
 package ps
 
 import (
@@ -12,10 +13,8 @@ import (
 	"github.com/urfave/cli/v3"
 	"golang.org/x/term"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/target"
 	"github.com/goproctree/go-proctree/internal/ports"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -28,7 +27,7 @@ type listing struct {
 
 // A row is one process. What the system does not tell is null.
 type row struct {
-	report.Process
+	console.Process
 	Depth       int      `json:"depth"`
 	AgeSeconds  *float64 `json:"age_seconds"`
 	MemoryBytes *int64   `json:"memory_bytes"`
@@ -46,7 +45,7 @@ type usage struct {
 // Command returns the command, for main to register.
 func Command() *cli.Command {
 	var (
-		choice target.Choice
+		choice Choice
 		asJSON bool
 	)
 	return &cli.Command{
@@ -57,13 +56,13 @@ func Command() *cli.Command {
   proctree ps --port 3000
   proctree ps --json 4242`,
 		HideHelpCommand: true,
-		Flags:           []cli.Flag{choice.Flag(), flags.Switch("json", "print one JSON object", &asJSON)},
+		Flags:           []cli.Flag{choice.Flag(), cmdline.SwitchFlag("json", "print one JSON object", &asJSON)},
 		Action: func(_ context.Context, c *cli.Command) error {
 			pids, err := choice.Pids(c)
 			if err != nil {
 				return err
 			}
-			trees, failures := target.Attach(pids, proctree.Options{KeepNothing: true}, func(*proctree.Attached) error { return nil })
+			trees, failures := Attach(pids, proctree.Options{KeepNothing: true}, func(*proctree.Attached) error { return nil })
 			if len(failures) > 0 {
 				return failures[0]
 			}
@@ -81,7 +80,7 @@ func Command() *cli.Command {
 	}
 }
 
-func measure(trees []target.Tree) ([]row, error) {
+func measure(trees []Tree) ([]row, error) {
 	var nodes []node
 	for _, tree := range trees {
 		nodes = append(nodes, arrange(tree.Root().Pid, tree.Processes)...)
@@ -101,7 +100,7 @@ func measure(trees []target.Tree) ([]row, error) {
 	rows := make([]row, len(nodes))
 	for i, n := range nodes {
 		p := n.process
-		rows[i] = row{Process: report.Processes([]proctree.Process{p})[0], Depth: n.depth, Ports: listening[p.Pid], node: n}
+		rows[i] = row{Process: console.Processes([]proctree.Process{p})[0], Depth: n.depth, Ports: listening[p.Pid], node: n}
 		if !p.Started.IsZero() {
 			rows[i].AgeSeconds = new(max(time.Since(p.Started), 0).Round(time.Millisecond).Seconds())
 		}

@@ -3,36 +3,54 @@ package run
 import (
 	"fmt"
 	"slices"
+	"syscall"
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/show"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/supervise"
 	"github.com/goproctree/go-proctree/proctree"
 )
+
+// An outcome is how a run turned out. Its Result is nil if the command was not started.
+type outcome struct {
+	supervise.Outcome
+	Command   []string
+	Directory string // empty if it is unknown
+	Services  []endedService
+	Signal    syscall.Signal // the interrupt, if it came before the command had started
+
+	// MemoryCeiling bounds the peak of the root and of each process that it waited
+	// for, where Result has no figure. Zero is unknown.
+	MemoryCeiling int64
+}
+
+// failedStart is the outcome of a run whose command could not be started.
+func failedStart(err error, o *proctree.Options) outcome {
+	return outcome{Outcome: supervise.Outcome{Err: adviseSampling(err, o)}}
+}
 
 // An ending is how a run turned out, seen in the light of its flags.
 type ending struct {
 	*request
-	report.Outcome
+	outcome
 }
 
-func (e ending) status() exit.Status {
+func (e ending) status() cmdline.Status {
 	switch {
 	case e.Result == nil && e.Signal != 0 && e.Err == nil:
-		return exit.OfSignal(e.Signal)
+		return cmdline.StatusOfSignal(e.Signal)
 	case e.Result == nil:
-		return exit.Status(exit.OfError(e.Err))
+		return cmdline.Status(cmdline.StatusOfError(e.Err))
 	case e.Err != nil:
-		return exit.Failure
+		return cmdline.ExitFailure
 	case e.TimedOut && !e.preserveStatus:
-		return exit.Timeout
+		return cmdline.ExitTimeout
 	case e.failOnLeak && e.leaked() && !e.cutShort():
-		return exit.Leak
+		return cmdline.ExitLeak
 	}
-	return exit.OfRoot(e.Result.Exit)
+	return cmdline.StatusOfRoot(e.Result.Exit)
 }
 
 func (e ending) leaked() bool {
@@ -57,12 +75,12 @@ func (e ending) tell(out console.Console) {
 			out.Say(hclog.Error, describeLimitHit(r, e.options.Limits), nil, "limit", r.LimitHit)
 		}
 		for _, id := range r.Containers {
-			out.Say(hclog.Warn, show.StoppedContainer(id), nil, "container", id)
+			out.Say(hclog.Warn, console.StoppedContainer(id), nil, "container", id)
 		}
 		if leaks := e.leaks(); len(leaks) > 0 {
 			told := *r
 			told.Leftovers = leaks
-			out.Say(hclog.Warn, show.Leftovers(&told), show.List(leaks), "leftovers", report.Processes(leaks))
+			out.Say(hclog.Warn, console.Leftovers(&told), console.List(leaks), "leftovers", console.Processes(leaks))
 		}
 		if r.Guarantees.Graceful || !e.TimedOut && len(r.Leftovers) == 0 { // or else the list would only be repeated
 			tellKilled(out, "", r.Killed)
@@ -87,13 +105,13 @@ func (e ending) tell(out console.Console) {
 
 func tellKilled(out console.Console, whose string, killed []proctree.Process) {
 	if len(killed) > 0 {
-		out.Say(hclog.Error, whose+show.Killed(killed), show.List(killed), "killed", report.Processes(killed))
+		out.Say(hclog.Error, whose+console.Killed(killed), console.List(killed), "killed", console.Processes(killed))
 	}
 }
 
 func tellSpared(out console.Console, whose string, spared []proctree.Process) {
 	if len(spared) > 0 {
-		out.Say(hclog.Warn, whose+show.Spared(spared), show.List(spared), "spared", report.Processes(spared))
+		out.Say(hclog.Warn, whose+console.Spared(spared), console.List(spared), "spared", console.Processes(spared))
 	}
 }
 
@@ -101,9 +119,9 @@ func describeLimitHit(r *proctree.Result, limits proctree.Limits) string {
 	memory := r.LimitHit == proctree.LimitMemory
 	switch {
 	case memory && r.SampledLimits:
-		return "the tree was killed at its sampled memory limit of " + show.Size(limits.Memory)
+		return "the tree was killed at its sampled memory limit of " + console.Size(limits.Memory)
 	case memory:
-		return "the tree was killed at its memory limit of " + show.Size(limits.Memory)
+		return "the tree was killed at its memory limit of " + console.Size(limits.Memory)
 	case r.SampledLimits:
 		return fmt.Sprintf("the tree was killed at its sampled process limit of %d", limits.Processes)
 	}
@@ -118,11 +136,11 @@ func (e ending) tellStats(out console.Console) {
 		cpu = fmt.Sprintf("%.3fs", r.Usage.CPUTime.Seconds())
 	}
 	if r.Usage.MemoryCoverage != proctree.CoverageUnknown {
-		memory = show.Size(r.Usage.PeakMemory)
+		memory = console.Size(r.Usage.PeakMemory)
 	} else if e.MemoryCeiling > 0 {
-		memory = "at most " + show.Size(e.MemoryCeiling)
+		memory = "at most " + console.Size(e.MemoryCeiling)
 	}
 	level := min(max(hclog.Info, out.Log.GetLevel()), hclog.Error)
 	out.Say(level, fmt.Sprintf("time %.3fs, CPU %s, peak memory %s", r.Duration.Seconds(), cpu, memory), nil,
-		"duration_seconds", r.Duration.Seconds(), "usage", e.Usage())
+		"duration_seconds", r.Duration.Seconds(), "usage", e.usage())
 }

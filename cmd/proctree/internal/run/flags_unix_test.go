@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 )
 
 func writeScript(t *testing.T, path, text string) {
@@ -38,18 +38,18 @@ func TestProgramIsFoundAndRunAsByAShell(t *testing.T) {
 	if got, want := run("lint", "a  b"), (cmdtest.Outcome{Stdout: "local a  b\n"}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
-	run("foreign").Expect(t, exit.CannotRun, "neither a program")
+	run("foreign").Expect(t, cmdline.ExitCannotRun, "neither a program")
 }
 
 func TestFlagsOfGNUTimeout(t *testing.T) {
 	t.Parallel()
-	for flags, status := range map[string]exit.Status{
-		"-s INT -k 30":                              exit.Timeout,
-		"--preserve-status -k5 -sKILL":              exit.OfSignal(syscall.SIGKILL),
-		"--preserve-status -s USR1 --kill-after=30": exit.OfSignal(syscall.SIGUSR1),
-		"--preserve-status -k 0":                    exit.OfSignal(syscall.SIGTERM),
-		"--preserve-status -s CONT -k 0.1":          exit.OfSignal(syscall.SIGKILL),
-		"--preserve-status --dump-signal ALRM":      exit.OfSignal(syscall.SIGALRM),
+	for flags, status := range map[string]cmdline.Status{
+		"-s INT -k 30":                              cmdline.ExitTimeout,
+		"--preserve-status -k5 -sKILL":              cmdline.StatusOfSignal(syscall.SIGKILL),
+		"--preserve-status -s USR1 --kill-after=30": cmdline.StatusOfSignal(syscall.SIGUSR1),
+		"--preserve-status -k 0":                    cmdline.StatusOfSignal(syscall.SIGTERM),
+		"--preserve-status -s CONT -k 0.1":          cmdline.StatusOfSignal(syscall.SIGKILL),
+		"--preserve-status --dump-signal ALRM":      cmdline.StatusOfSignal(syscall.SIGALRM),
 	} {
 		cmdtest.Run(t, strings.Fields("run --timeout 0.1 "+flags+" sleep 40")...).Expect(t, status, "timed out")
 	}
@@ -64,16 +64,16 @@ func TestAllowedLeakIsStoppedButNotCounted(t *testing.T) {
 	}
 	for _, c := range []struct {
 		command, allowed string
-		status           exit.Status
+		status           cmdline.Status
 	}{
 		{"$PWD/" + long, long, 0},
 		{"$PWD/" + long, "./" + long, 0},
 		{"./" + long, dir + "/" + long, 0},
 		{"sh -e " + long + " -c", long, 0},
 		{"sh " + long, "/bin/sh", 0},
-		{"$PWD/" + long, "other/" + long, exit.Leak},
-		{"$PWD/" + long, long + "-too", exit.Leak},
-		{"sh " + long + " operand", "operand", exit.Leak},
+		{"$PWD/" + long, "other/" + long, cmdline.ExitLeak},
+		{"$PWD/" + long, long + "-too", cmdline.ExitLeak},
+		{"sh " + long + " operand", "operand", cmdline.ExitLeak},
 	} {
 		t.Run("", func(t *testing.T) {
 			t.Logf("%s with --allow-leak %s", c.command, c.allowed)
@@ -83,7 +83,7 @@ func TestAllowedLeakIsStoppedButNotCounted(t *testing.T) {
 			if _, err := cmd.StdinPipe(); err != nil {
 				t.Fatal(err)
 			}
-			cmdtest.Start(t, cmd)().Expect(t, c.status, map[exit.Status]string{0: `^$`, exit.Leak: "stopped 1 leftover"}[c.status])
+			cmdtest.Start(t, cmd)().Expect(t, c.status, map[cmdline.Status]string{0: `^$`, cmdline.ExitLeak: "stopped 1 leftover"}[c.status])
 		})
 	}
 }
@@ -104,7 +104,7 @@ func TestIdleTimeout(t *testing.T) {
 	t.Parallel()
 	for _, flags := range []string{"", "--pty"} {
 		cmdtest.Run(t, strings.Fields("run --idle-timeout 0.5 "+flags+" sleep 40")...).
-			Expect(t, exit.Timeout, `^proctree: no output for 500ms.*\n  \d+  \S+  sleep 40\n$`)
+			Expect(t, cmdline.ExitTimeout, `^proctree: no output for 500ms.*\n  \d+  \S+  sleep 40\n$`)
 	}
 }
 

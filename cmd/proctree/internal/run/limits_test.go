@@ -4,14 +4,14 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 )
 
 func TestSampledLimits(t *testing.T) {
 	t.Parallel()
-	killed := exit.Status(137)
+	killed := cmdline.Status(137)
 	if runtime.GOOS == "windows" {
 		killed = 1
 	}

@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 )
@@ -22,7 +22,7 @@ func TestPidOneReapsEveryOrphan(t *testing.T) {
 		for i in 1 2 3 4 5; do orphans="$orphans $(true & echo $!)"; done
 		for pid in $orphans; do while test -e /proc/$pid; do sleep 0.05; done; done
 		exit 7`
-	for _, backend := range flags.BackendNames() {
+	for _, backend := range cmdline.BackendNames() {
 		if backend == "cgroupv2" {
 			continue // a container seldom has it
 		}

@@ -16,8 +16,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -256,7 +256,7 @@ func playREPL([]string) {
 func playHost(args []string) {
 	cmd := proctree.Command(args[2], args[3:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	cmd.Drivers, cmd.Foreground = must(flags.ParseBackend(args[0])), args[1] == "foreground"
+	cmd.Drivers, cmd.Foreground = must(cmdline.ParseBackend(args[0])), args[1] == "foreground"
 	fmt.Printf("tree ended: %v\n", cmd.Run())
 	fmt.Printf("host read %q\n", must(bufio.NewReader(os.Stdin).ReadString('\n')))
 }

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/supervise"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -21,7 +21,7 @@ func runWithReport(t *testing.T, path string, args []string) cmdtest.Outcome {
 	return cmdtest.Run(t, append([]string{"run", "--report", path}, args[1:]...)...)
 }
 
-func loadReport(t *testing.T, path string) (r report.Report) {
+func loadReport(t *testing.T, path string) (r report) {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	if err == nil {
@@ -40,7 +40,7 @@ func TestReport(t *testing.T) {
 
 	runWithReport(t, path, cmdtest.RunArgs("--fail-on-leak --settle 0 --backend polling",
 		fixture.Spawn(fixture.NoStdio, board.Mark("child"), fixture.Hang()), board.After("child"),
-		fixture.Sleep(500*time.Millisecond), fixture.Exit(3))).Expect(t, exit.Leak, `leftover`)
+		fixture.Sleep(500*time.Millisecond), fixture.Exit(3))).Expect(t, cmdline.ExitLeak, `leftover`)
 	r := loadReport(t, path)
 	if *r.Backend != "polling" || r.ExitCode != 123 || *r.Root.ExitCode != 3 || r.TimedOut || len(r.Leftovers) != 1 {
 		t.Fatalf("after a leak: %+v", r)
@@ -49,12 +49,12 @@ func TestReport(t *testing.T) {
 		t.Errorf("leftover: %+v", p)
 	}
 
-	runWithReport(t, path, cmdtest.RunArgs("--timeout 0.1", fixture.Hang())).Expect(t, exit.Timeout, `timed out`)
+	runWithReport(t, path, cmdtest.RunArgs("--timeout 0.1", fixture.Hang())).Expect(t, cmdline.ExitTimeout, `timed out`)
 	if r := loadReport(t, path); r.ExitCode != 124 || !r.TimedOut || len(r.AtTimeout) == 0 || len(r.Leftovers) != 0 {
 		t.Errorf("after a timeout: %+v", r)
 	}
 
-	runWithReport(t, path, []string{"run", "proctree-no-such-command"}).Expect(t, exit.NotFound, `no-such-command`)
+	runWithReport(t, path, []string{"run", "proctree-no-such-command"}).Expect(t, cmdline.ExitNotFound, `no-such-command`)
 	if r := loadReport(t, path); r.ExitCode != 127 || r.Error == nil || r.Backend != nil || r.Root != nil {
 		t.Errorf("after a failed start: %+v", r)
 	}
@@ -64,12 +64,12 @@ func TestReport(t *testing.T) {
 }
 
 func TestReportFormat(t *testing.T) {
-	got, err := json.Marshal(report.New(report.Outcome{Command: []string{"make", "all"}, Directory: "/src", Result: &proctree.Result{
+	got, err := json.Marshal(newReport(outcome{Command: []string{"make", "all"}, Directory: "/src", Outcome: supervise.Outcome{Result: &proctree.Result{
 		Backend: "pgroup", EndedBy: proctree.StepKill, Duration: 1500 * time.Millisecond,
 		Exit:      proctree.Exit{Code: -1, Signal: 9},
 		Leftovers: []proctree.Process{{Pid: 7, Parent: 1, Name: "sleep", Args: []string{"sleep", "60"}}},
 		Usage:     proctree.Usage{CPUCoverage: proctree.CoveragePartial},
-	}}, 137))
+	}}}, 137))
 	const want = `{"version":1,"backend":"pgroup","exit_code":137,"error":null,"root":{"exit_code":null,"signal":"SIGKILL"},` +
 		`"timed_out":false,"ended_by":"kill","limit_hit":null,"duration_seconds":1.5,"at_timeout":[],` +
 		`"leftovers":[{"pid":7,"parent":1,"name":"sleep","cmdline":"sleep 60"}],"survivors":[],` +
@@ -84,7 +84,7 @@ func TestUnwritableReportStartsNothing(t *testing.T) {
 	t.Parallel()
 	dir, board := t.TempDir(), fixture.NewBoard(t)
 	for _, path := range []string{dir, filepath.Join(dir, "missing", "report.json")} {
-		runWithReport(t, path, cmdtest.RunArgs("", board.Mark("started"))).Expect(t, exit.Failure, `cannot write the report to `)
+		runWithReport(t, path, cmdtest.RunArgs("", board.Mark("started"))).Expect(t, cmdline.ExitFailure, `cannot write the report to `)
 	}
 	if len(board.Marks("started")) > 0 {
 		t.Error("the command was started")

@@ -12,11 +12,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/service"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/supervise"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -50,7 +47,7 @@ type request struct {
 	failOnLeak     bool
 	allowedLeaks   []string
 	forward        []os.Signal
-	services       []service.Spec
+	services       []serviceSpec
 	pty            bool
 	stats          bool
 	reportPath     string
@@ -68,7 +65,7 @@ func Command() *cli.Command {
 		StopOnNthArg:    new(1),
 		HideHelpCommand: true, // "help" may be the user's program
 		ShellComplete:   completeRun,
-		Flags:           slices.Concat(r.stopFlags(), r.leakFlags(), service.Flags(&r.services), r.outputFlags(), r.backendFlags()),
+		Flags:           slices.Concat(r.stopFlags(), r.leakFlags(), serviceFlags(&r.services), r.outputFlags(), r.backendFlags()),
 		Action:          r.action,
 	}
 }
@@ -76,7 +73,7 @@ func Command() *cli.Command {
 // completeRun adds the backends' names to the completion of flags.
 func completeRun(ctx context.Context, c *cli.Command) {
 	if args := c.Args(); args.Len() == 1 && args.First() == "--backend" {
-		for _, name := range flags.BackendNames() {
+		for _, name := range cmdline.BackendNames() {
 			fmt.Println(name)
 		}
 		return
@@ -86,24 +83,24 @@ func completeRun(ctx context.Context, c *cli.Command) {
 
 func (r *request) action(ctx context.Context, c *cli.Command) error {
 	if !c.Args().Present() {
-		return flags.UsageError(c, errors.New("no command to run"))
+		return cmdline.UsageError(c, errors.New("no command to run"))
 	}
-	destination, err := report.Open(r.reportPath, c.Args().Slice())
+	destination, err := openReport(r.reportPath, c.Args().Slice())
 	if err != nil {
 		return err
 	}
 	s := newSession(r, console.New(c))
-	end := ending{request: r, Outcome: s.run(ctx, c.Args().Slice())}
+	end := ending{request: r, outcome: s.run(ctx, c.Args().Slice())}
 	end.Command = c.Args().Slice()
 	end.Directory, _ = os.Getwd() // the report can do without
-	write := func() error { return destination.Write(report.New(end.Outcome, end.status())) }
+	write := func() error { return destination.Write(newReport(end.outcome, end.status())) }
 
 	// A file comes first, because writing to stdout or stderr can block. A slow
 	// disk is waited for.
 	if !destination.IsStream() {
 		err = write()
 	}
-	lost := s.finishOutput(end.Outcome)
+	lost := s.finishOutput(end.outcome)
 	end.Err = errors.Join(end.Err, lost)
 	if destination.IsStream() || lost != nil {
 		err = write()
@@ -113,7 +110,7 @@ func (r *request) action(ctx context.Context, c *cli.Command) error {
 		return err
 	}
 	status := end.status()
-	if status == exit.OfSignal(syscall.SIGINT) {
+	if status == cmdline.StatusOfSignal(syscall.SIGINT) {
 		supervise.ShareInterruption(s.terminal, end.Outcome)
 	}
 	return status

@@ -13,10 +13,10 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/supervise"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -53,9 +53,9 @@ func TestCommandThatCannotStart(t *testing.T) {
 	if err := os.WriteFile(text, []byte("not a program"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cmdtest.Run(t, "run", "proctree-no-such-command").Expect(t, exit.NotFound, `^proctree: .*proctree-no-such-command`)
-	cmdtest.Run(t, "run", text+".missing").Expect(t, exit.NotFound, `text.exe.missing`)
-	cmdtest.Run(t, "run", text).Expect(t, exit.CannotRun, `text.exe`)
+	cmdtest.Run(t, "run", "proctree-no-such-command").Expect(t, cmdline.ExitNotFound, `^proctree: .*proctree-no-such-command`)
+	cmdtest.Run(t, "run", text+".missing").Expect(t, cmdline.ExitNotFound, `text.exe.missing`)
+	cmdtest.Run(t, "run", text).Expect(t, cmdline.ExitCannotRun, `text.exe`)
 }
 
 func TestLeftoverIsStoppedAndNamed(t *testing.T) {
@@ -64,7 +64,7 @@ func TestLeftoverIsStoppedAndNamed(t *testing.T) {
 		t.Run(d.Name(), func(t *testing.T) {
 			t.Parallel()
 			testenv.NeedDriver(t, d)
-			for flag, status := range map[string]exit.Status{"": 0, "--fail-on-leak": exit.Leak} {
+			for flag, status := range map[string]cmdline.Status{"": 0, "--fail-on-leak": cmdline.ExitLeak} {
 				board := fixture.NewBoard(t)
 				got := cmdtest.Run(t, cmdtest.RunArgs("--settle 0 --backend "+d.Name()+" "+flag, fixture.ShapeNumber(3).Steps(board)...)...)
 				got.Expect(t, status, fmt.Sprintf(`^proctree: stopped 1 leftover process\n  %d \(.+\) .*proctree-fixture.*\n$`, board.Await(t, "child").Pid))
@@ -101,7 +101,7 @@ func TestTimeoutShowsWhatHung(t *testing.T) {
 	if runtime.GOOS != "windows" { // where all are killed
 		pattern += fmt.Sprintf(`proctree: had to kill 1 process\n  %d .*\n`, board.Await(t, "grandchild").Pid)
 	}
-	got.Expect(t, exit.Timeout, pattern+`$`)
+	got.Expect(t, cmdline.ExitTimeout, pattern+`$`)
 	board.Gone(t)
 }
 
@@ -128,7 +128,7 @@ func TestLogging(t *testing.T) {
 
 	var record struct {
 		Level     string `json:"@level"`
-		Leftovers []report.Process
+		Leftovers []console.Process
 	}
 	got := leak("--log-json")
 	if err := json.Unmarshal([]byte(got.Stderr), &record); err != nil || record.Level != "warn" || len(record.Leftovers) != 1 {
@@ -144,9 +144,9 @@ func TestLimitThatWasHitIsTold(t *testing.T) {
 	} {
 		var stderr strings.Builder
 		out := console.To(&stderr, hclog.Warn, false)
-		end := ending{&request{options: options}, report.Outcome{Result: &proctree.Result{LimitHit: limit}}}
+		end := ending{&request{options: options}, outcome{Outcome: supervise.Outcome{Result: &proctree.Result{LimitHit: limit}}}}
 		end.tell(out)
-		if hit := report.New(end.Outcome, 0).LimitHit; !strings.Contains(stderr.String(), want) || hit == nil || *hit != limit {
+		if hit := newReport(end.outcome, 0).LimitHit; !strings.Contains(stderr.String(), want) || hit == nil || *hit != limit {
 			t.Errorf("%s: said %q and reported %v", limit, stderr.String(), hit)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -36,7 +36,7 @@ func TestPtyEndsEveryReadersInput(t *testing.T) {
 
 func TestPtyLetsAReaderOfKeysFallIdle(t *testing.T) {
 	t.Parallel()
-	cmdtest.Run(t, "run", "--pty", "--idle-timeout", "0.3", "sh", "-c", "stty raw; exec cat").Expect(t, exit.Timeout, "no output")
+	cmdtest.Run(t, "run", "--pty", "--idle-timeout", "0.3", "sh", "-c", "stty raw; exec cat").Expect(t, cmdline.ExitTimeout, "no output")
 }
 
 func TestPtyReportsLostOutput(t *testing.T) {
@@ -49,8 +49,8 @@ func TestPtyReportsLostOutput(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "report.json")
 	cmd := cmdtest.Command(t, "run", "--pty", "--report", path, "echo", "hi")
 	cmd.Stdout = readOnly
-	cmdtest.Start(t, cmd)().Expect(t, exit.Failure, "output was lost")
-	if r := loadReport(t, path); r.ExitCode != int(exit.Failure) || r.Error == nil {
+	cmdtest.Start(t, cmd)().Expect(t, cmdline.ExitFailure, "output was lost")
+	if r := loadReport(t, path); r.ExitCode != int(cmdline.ExitFailure) || r.Error == nil {
 		t.Errorf("the report has status %d and error %v", r.ExitCode, r.Error)
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
@@ -57,15 +57,15 @@ func TestFailedServiceFailsTheRun(t *testing.T) {
 	run := func(flags ...string) cmdtest.Outcome {
 		return cmdtest.Run(t, slices.Concat([]string{"run"}, flags, fixture.Argv(board.Mark("command"), fixture.Hang()))...)
 	}
-	run("--ready", "tcp:1").Expect(t, exit.Failure, "must follow the --with")
-	run("--with", "true", "--ready", "soon").Expect(t, exit.Failure, "log:REGEXP")
-	run(with(fixture.Print("no database\n"), fixture.Exit(7))...).Expect(t, exit.Failure, `proctree: service .*status 7.*\nproctree: no database`)
-	run(append(with(fixture.Hang()), "--timeout", "0.2")...).Expect(t, exit.Failure, "not ready for log:up: .*waited 200ms")
+	run("--ready", "tcp:1").Expect(t, cmdline.ExitFailure, "must follow the --with")
+	run("--with", "true", "--ready", "soon").Expect(t, cmdline.ExitFailure, "log:REGEXP")
+	run(with(fixture.Print("no database\n"), fixture.Exit(7))...).Expect(t, cmdline.ExitFailure, `proctree: service .*status 7.*\nproctree: no database`)
+	run(append(with(fixture.Hang()), "--timeout", "0.2")...).Expect(t, cmdline.ExitFailure, "not ready for log:up: .*waited 200ms")
 	if len(board.Marks("command")) > 0 {
 		t.Error("the command ran")
 	}
 	run(with(fixture.Print("up\n"), board.After("command"), fixture.Print("crash\n"), fixture.Exit(7))...).
-		Expect(t, exit.Failure, `(?s)proctree: service .*status 7.*proctree: crash`)
+		Expect(t, cmdline.ExitFailure, `(?s)proctree: service .*status 7.*proctree: crash`)
 	board.Gone(t)
 }
 
@@ -74,15 +74,15 @@ func TestServiceIsJudgedWhenItIsStopped(t *testing.T) {
 	for _, form := range []string{"%s", "exec %s", "cd / && %s", "A=b %s 3>/dev/null", "(%s)", "while :; do %s; done"} {
 		for _, c := range []struct {
 			answer fixture.Step
-			status exit.Status
+			status cmdline.Status
 			said   string
 		}{
 			{fixture.OnStop(fixture.Exit(0)), 0, "^up\n$"},
 			{fixture.OnStop(fixture.Exit(1)), 0, "^up\n$"},
 			{fixture.OnStop(fixture.Exit(143)), 0, "^up\n$"},
 			{fixture.Do(), 0, "^up\n$"},
-			{fixture.OnStop(fixture.Print("race\n"), fixture.Exit(66)), exit.Failure, `(?s)proctree: service .*status 66.*proctree: race`},
-			{fixture.OnStop(fixture.Raise(syscall.SIGKILL)), exit.Failure, `proctree: service .*(status 137|killed)`},
+			{fixture.OnStop(fixture.Print("race\n"), fixture.Exit(66)), cmdline.ExitFailure, `(?s)proctree: service .*status 66.*proctree: race`},
+			{fixture.OnStop(fixture.Raise(syscall.SIGKILL)), cmdline.ExitFailure, `proctree: service .*(status 137|killed)`},
 		} {
 			line := fmt.Sprintf(form, selfLine(fixture.Args(c.answer, fixture.Print("up\n"), fixture.Hang())...))
 			cmdtest.Run(t, "run", "--grace", "1h", "--with", line, "--ready", "log:up", "true").Expect(t, c.status, c.said)
@@ -101,7 +101,7 @@ func TestServiceThatCrashesWhileAnotherStops(t *testing.T) {
 	board := fixture.NewBoard(t)
 	first := with(fixture.IgnoreStop(), fixture.Print("up\n"), board.After("stopping"), board.Mark("crashing"), fixture.Exit(2))
 	second := with(fixture.OnStop(board.Mark("stopping"), board.After("crashing"), fixture.Exit(0)), fixture.Print("up\n"), fixture.Hang())
-	cmdtest.Run(t, slices.Concat([]string{"run"}, first, second, []string{"true"})...).Expect(t, exit.Failure, "status 2")
+	cmdtest.Run(t, slices.Concat([]string{"run"}, first, second, []string{"true"})...).Expect(t, cmdline.ExitFailure, "status 2")
 }
 
 // Not parallel: a fork while the script is being written would make it busy.
@@ -135,7 +135,7 @@ func TestInterruptLeavesNoService(t *testing.T) {
 		wait := cmdtest.Start(t, cmd)
 		board.Await(t, last)
 		cmdtest.Signal(t, cmd, syscall.SIGTERM)
-		wait().Expect(t, exit.OfSignal(syscall.SIGTERM), "")
+		wait().Expect(t, cmdline.StatusOfSignal(syscall.SIGTERM), "")
 		board.Gone(t)
 	}
 }

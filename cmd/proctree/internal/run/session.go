@@ -9,15 +9,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/orphans"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/placement"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/screen"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/service"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/supervise"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/threads"
 	"github.com/goproctree/go-proctree/internal/early/cleanup"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/terminal"
@@ -33,20 +28,20 @@ type session struct {
 	out      console.Console
 	terminal *terminal.Terminal // nil if we have none
 	caught   <-chan os.Signal
-	reaper   orphans.Reaper
-	screen   *screen.Screen // nil without --pty
+	reaper   orphanReaper
+	screen   *supervise.Screen // nil without --pty
 }
 
 func newSession(r *request, out console.Console) *session {
 	s := &session{request: r, out: out, terminal: terminal.Open()}
 	s.caught = supervise.CatchSignals(s.terminal, r.forward)
-	s.reaper.Reap()
-	threads.Reserve()
+	s.reaper.reap()
+	supervise.ReserveThreads()
 	return s
 }
 
 // run starts the services, sees the command to its end, and stops the services.
-func (s *session) run(ctx context.Context, argv []string) (end report.Outcome) {
+func (s *session) run(ctx context.Context, argv []string) (end outcome) {
 	options := s.options
 	if options.KeepLeftovers && options.Settle != 0 {
 		options.Settle = max(options.Settle, supervise.SameInterrupt) // time to see that none should be kept
@@ -54,9 +49,9 @@ func (s *session) run(ctx context.Context, argv []string) (end report.Outcome) {
 	if s.out.Log.IsInfo() { // below that, the library would only repeat our words
 		options.Logger = s.out.Log
 	}
-	undo, err := placement.InCgroup(&options, s.cgroupParent)
+	undo, err := ChooseCgroup(&options, s.cgroupParent)
 	if err != nil {
-		return report.Outcome{Err: placement.Advise(err, &options)}
+		return failedStart(err, &options)
 	}
 	defer undo()
 
@@ -78,14 +73,14 @@ func (s *session) run(ctx context.Context, argv []string) (end report.Outcome) {
 
 // newServices holds and stops services as it does the command, but puts no
 // limit on them.
-func (s *session) newServices(o proctree.Options) *service.Group {
-	return &service.Group{
+func (s *session) newServices(o proctree.Options) *serviceGroup {
+	return &serviceGroup{
 		Options: proctree.Options{
 			Drivers: o.Drivers, Require: o.Require, NoHelper: o.NoHelper, Logger: o.Logger,
 			Grace: o.Grace, RootFirst: o.RootFirst, Keep: o.Keep, KeepNothing: o.KeepNothing,
 		},
 		Patience: cmp.Or(s.timeout, readyPatience),
-		Launch:   func(cmd *proctree.Cmd) error { return s.reaper.Start(cmd, cmd.Start) },
+		Launch:   func(cmd *proctree.Cmd) error { return s.reaper.start(cmd, cmd.Start) },
 
 		KeepContainers: s.keepContainer,
 	}
@@ -116,19 +111,19 @@ func (s *session) untilInterrupt(ctx context.Context, step func(context.Context)
 	}
 }
 
-func (s *session) runCommand(argv []string, options proctree.Options, deaths <-chan error) report.Outcome {
+func (s *session) runCommand(argv []string, options proctree.Options, deaths <-chan error) outcome {
 	cmd, err := s.start(argv, options)
 	if err != nil {
-		return report.Outcome{Err: placement.Advise(err, &options)}
+		return failedStart(err, &options)
 	}
 	plan := supervise.Plan{
 		Timeout: s.timeout, Terminal: s.terminal, Signals: s.caught, Forward: s.forward, Abort: deaths, Console: s.out,
+		Screen: s.screen,
 	}
 	if s.screen != nil {
-		plan.Screen = s.screen
 		defer s.screen.Close()
 	}
-	end := plan.Supervise(cmd)
+	end := outcome{Outcome: plan.Supervise(cmd)}
 	if end.Result.Usage.MemoryCoverage == proctree.CoverageUnknown {
 		end.MemoryCeiling = memoryCeiling(end.Result.ProcessState)
 	}
@@ -138,8 +133,8 @@ func (s *session) runCommand(argv []string, options proctree.Options, deaths <-c
 // finishOutput waits for the last of --pty's output, but not for ever after a
 // timeout, and returns why any was lost. From now on, an interrupt ends us even if
 // nobody reads.
-func (s *session) finishOutput(end report.Outcome) error {
-	signals.ExitIfStalled(s.caught, end.Interrupted)
+func (s *session) finishOutput(end outcome) error {
+	cmdline.ExitIfStalled(s.caught, end.Interrupted)
 	switch {
 	case s.screen == nil:
 		return nil

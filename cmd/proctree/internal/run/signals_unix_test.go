@@ -13,9 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/flags"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
@@ -68,10 +67,10 @@ func TestOnlyASecondInterruptCutsAGraceShort(t *testing.T) {
 			t.Parallel()
 			board := fixture.NewBoard(t)
 			tree := fixture.Do(fixture.OnStop(board.Mark("asked")), fixture.On(syscall.SIGUSR1, board.Mark("alive")), board.Mark("ready"), fixture.Hang())
-			flags, status := "--grace 1h ", exit.Status(137)
+			flags, status := "--grace 1h ", cmdline.Status(137)
 			switch grace {
 			case "timeout":
-				flags, status = flags+"--timeout "+ample().String(), exit.Timeout
+				flags, status = flags+"--timeout "+ample().String(), cmdline.ExitTimeout
 			case "leftovers":
 				flags, status = flags+"--settle 0.2", 0
 				tree = fixture.Do(fixture.Spawn(fixture.Plain, tree), board.After("ready"))
@@ -141,10 +140,10 @@ func TestIgnoredSignalsStayIgnored(t *testing.T) {
 
 func TestInheritedDescriptorsReachTheRoot(t *testing.T) {
 	t.Parallel()
-	for _, name := range flags.BackendNames() {
+	for _, name := range cmdline.BackendNames() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			drivers, _ := flags.ParseBackend(name)
+			drivers, _ := cmdline.ParseBackend(name)
 			testenv.NeedDriver(t, drivers[0])
 			cmd := cmdtest.Command(t, cmdtest.RunArgs("--backend "+name, fixture.PrintTo(3, "3"), fixture.PrintTo(4, "4"), fixture.PrintTo(9, "9"))...)
 			cmd.Path, cmd.Args = "/bin/sh", slices.Concat([]string{"sh", "-c", `exec "$@" 3>&1 4>&1 9>&1`, "sh"}, cmd.Args)
@@ -158,7 +157,7 @@ func TestInheritedDescriptorsReachTheRoot(t *testing.T) {
 func TestQuitGetsAGoProgramsStacks(t *testing.T) {
 	t.Parallel()
 	cmdtest.Run(t, cmdtest.RunArgs("--grace 20 --signal QUIT --timeout "+ample().String(), fixture.Hang())...).
-		Expect(t, exit.Timeout, `(?s)^proctree: timed out.*SIGQUIT.*goroutine 1 `)
+		Expect(t, cmdline.ExitTimeout, `(?s)^proctree: timed out.*SIGQUIT.*goroutine 1 `)
 }
 
 func TestTimeoutWorksWithoutStderr(t *testing.T) {
@@ -180,7 +179,7 @@ func TestTimeoutWorksWithoutStderr(t *testing.T) {
 			}
 			cmd := cmdtest.Command(t, cmdtest.RunArgs("--timeout "+ample().String(), board.Mark("root"), step)...)
 			cmd.Stderr = w
-			cmdtest.Start(t, cmd)().Expect(t, exit.Timeout, ``)
+			cmdtest.Start(t, cmd)().Expect(t, cmdline.ExitTimeout, ``)
 			witness.Gone(t, board.Await(t, "root"))
 		})
 	}
@@ -196,7 +195,7 @@ func TestNoFatalSignalIsSwallowed(t *testing.T) {
 		script := fmt.Sprintf("ulimit -c 0; kill -%d $0; exec sleep 40", sig)
 		cmd := cmdtest.Command(t, "run", "sh", "-c", script)
 		cmd.Path, cmd.Args = "/bin/sh", slices.Concat([]string{"sh", "-c", `exec "$@" $$`, "sh"}, cmd.Args)
-		cmdtest.Start(t, cmd)().Expect(t, exit.OfSignal(sig), `^$`)
+		cmdtest.Start(t, cmd)().Expect(t, cmdline.StatusOfSignal(sig), `^$`)
 	}
 }
 

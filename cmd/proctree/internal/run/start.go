@@ -1,14 +1,15 @@
 package run
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"os"
 	"runtime"
 	"slices"
 	"syscall"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/program"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/screen"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/supervise"
 	"github.com/goproctree/go-proctree/container"
 	"github.com/goproctree/go-proctree/proctree"
@@ -16,13 +17,13 @@ import (
 
 // start finds and starts the command as a shell would.
 func (s *session) start(argv []string, options proctree.Options) (*proctree.Cmd, error) {
-	path := program.Find(argv[0])
+	path := cmdline.FindProgram(argv[0])
 	cmd, err := s.startProgram(path, argv, options)
 	if !errors.Is(err, syscall.ENOEXEC) {
 		return cmd, err
 	}
 	script, lookErr := proctree.Command(path).LookPath()
-	if lookErr != nil || !program.IsText(script) {
+	if lookErr != nil || !isText(script) {
 		return nil, err
 	}
 	const shell = "/bin/sh" // a script with no #! line is for it
@@ -37,7 +38,7 @@ func (s *session) startProgram(path string, argv []string, options proctree.Opti
 		if !s.keepContainer {
 			container.Tie(cmd)
 		}
-		return s.reaper.Start(cmd, func() error { return s.connectAndStart(cmd) })
+		return s.reaper.start(cmd, func() error { return s.connectAndStart(cmd) })
 	}
 	if s.terminal != nil && !s.pty {
 		err = supervise.StartInTerminal(start)
@@ -49,7 +50,7 @@ func (s *session) startProgram(path string, argv []string, options proctree.Opti
 
 func (s *session) connectAndStart(cmd *proctree.Cmd) (err error) {
 	if s.pty {
-		s.screen, err = screen.Start(cmd, s.terminal)
+		s.screen, err = supervise.StartScreen(cmd, s.terminal)
 		return err
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
@@ -64,4 +65,16 @@ func sameFile(a, b *os.File) bool {
 	infoB, errB := b.Stat()
 	// Windows gives all pipes the same identity.
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB) && (runtime.GOOS != "windows" || infoA.Mode().IsRegular())
+}
+
+// isText reports whether a shell would take the file for a script, and not for
+// another system's program: its first line has no NUL.
+func isText(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	line, _ := bufio.NewReader(f).ReadSlice('\n') // the line's beginning is enough
+	return !bytes.Contains(line, []byte{0})
 }

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
@@ -111,7 +111,7 @@ func TestEndlessFilterFailsTheRun(t *testing.T) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	wait := cmdtest.Start(t, cmd)
 	t.Parallel() // only now, so that its thirty seconds pass while other tests have their turn
-	wait().Expect(t, exit.Failure, `still working, after 30s: \d+ \(sleep\)`)
+	wait().Expect(t, cmdline.ExitFailure, `still working, after 30s: \d+ \(sleep\)`)
 	if r := loadReport(t, path); len(r.CutShort) != 1 || r.Error == nil || r.DurationSeconds < 30 {
 		t.Errorf("report: %+v", r)
 	}
@@ -123,7 +123,7 @@ func TestStopThatCutsAFilterFailsTheRun(t *testing.T) {
 	s := newScene(t, "polling")
 	s.start(`exec > >(sleep 2; ` + s.stay("filter") + `); echo result`)
 	s.Await(t, "filter")
-	s.interrupt(syscall.SIGTERM).Expect(t, exit.Failure, `still working`)
+	s.interrupt(syscall.SIGTERM).Expect(t, cmdline.ExitFailure, `still working`)
 }
 
 func TestServerThatItsShellFeedsIsAsked(t *testing.T) {
@@ -236,5 +236,5 @@ func TestLimitThatKillsLeftoversFailsTheRun(t *testing.T) {
 	s := newScene(t, "polling")
 	s.start(`exec 3> >(cat; for i in $(seq 20); do sleep 50 & done; wait)`,
 		"--sampled-limits", "--processes", "10", "--settle", "1h")
-	s.wait().Expect(t, exit.Failure, `killed at its sampled process limit of 10`)
+	s.wait().Expect(t, cmdline.ExitFailure, `killed at its sampled process limit of 10`)
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"syscall"
 	"time"
-
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/exit"
 )
 
 // EchoDelay is how soon a second copy of a signal must come to be part of the
@@ -66,17 +64,4 @@ func CatchEnd() <-chan os.Signal {
 		}
 	}()
 	return requests
-}
-
-// ExitIfStalled is for when the trees are over and only our last words remain,
-// which a reader can block for ever. It ends this process StallPatience after a
-// request to end, whether that has come already or is yet to come.
-func ExitIfStalled(signals <-chan os.Signal, requested bool) {
-	go func() {
-		for !requested {
-			requested = AsksToEnd(<-signals)
-		}
-		time.Sleep(StallPatience)
-		os.Exit(int(exit.Failure))
-	}()
 }

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
@@ -47,7 +46,7 @@ func (s *supervisor) onSignal(sig syscall.Signal) {
 	case slices.Contains(s.Forward, os.Signal(sig)):
 		s.onRequest(sig)
 	case sig == syscall.SIGWINCH && s.Screen != nil:
-		s.Screen.Resize()
+		s.Screen.resize()
 	case sig == syscall.SIGUSR1, sig == syscall.SIGUSR2, sig == syscall.SIGWINCH:
 		if !typed {
 			_ = s.cmd.Signal(sig) // the tree may have just ended
@@ -76,7 +75,7 @@ func sentByTerminal(t *terminal.Terminal, sig syscall.Signal) bool {
 
 // ShareInterruption ends this process with SIGINT if a Ctrl-C ended the root.
 // A shell shows 130 either way, but only this makes it leave a loop or script.
-func ShareInterruption(t *terminal.Terminal, end report.Outcome) {
+func ShareInterruption(t *terminal.Terminal, end Outcome) {
 	if end.Result != nil && end.Result.Exit.Signal != syscall.SIGINT || session() == os.Getpid() {
 		return
 	}

@@ -5,7 +5,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
 	"github.com/goproctree/go-proctree/internal/terminal"
 	"github.com/goproctree/go-proctree/proctree"
@@ -27,7 +26,7 @@ func sentByTerminal(t *terminal.Terminal, sig syscall.Signal) bool {
 }
 
 // ShareInterruption has nothing to do: the root's exit code tells of a Ctrl-C.
-func ShareInterruption(*terminal.Terminal, report.Outcome) {}
+func ShareInterruption(*terminal.Terminal, Outcome) {}
 
 // StartInTerminal starts a tree that shares our console.
 func StartInTerminal(start func(prepare func(*proctree.Cmd)) error) error {

@@ -14,8 +14,6 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/report"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/show"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
 	"github.com/goproctree/go-proctree/internal/early/cleanup"
 	"github.com/goproctree/go-proctree/internal/early/wait"
@@ -40,16 +38,19 @@ type Plan struct {
 	Signals  <-chan os.Signal   // from [CatchSignals]
 	Forward  []os.Signal        // go to the root, and begin no grace
 	Abort    <-chan error       // a failure elsewhere, which stops the tree
-	Screen   Screen             // nil unless the tree has a terminal of its own
+	Screen   *Screen            // nil unless the tree has a terminal of its own
 	Console  console.Console
 }
 
-// A Screen joins a tree's own terminal to ours.
-type Screen interface {
-	// Resize copies our terminal's size.
-	Resize()
-	// Pause puts our terminal's modes back, until resume is called.
-	Pause() (resume func())
+// An Outcome is how a tree ended.
+type Outcome struct {
+	Result    *proctree.Result
+	Err       error // our own failure, never the root's
+	TimedOut  bool
+	AtTimeout []proctree.Process
+
+	Interrupted       bool
+	TreeTookInterrupt bool // the tree held the terminal, so its Ctrl-C missed our job
 }
 
 // A supervisor carries out a Plan. All its methods run on one goroutine.
@@ -65,11 +66,11 @@ type supervisor struct {
 
 	stopping bool      // Cmd.Stop or Cmd.Kill was called, and may not have begun yet
 	rootExit time.Time // zero while the root runs
-	end      report.Outcome
+	end      Outcome
 }
 
 // Supervise returns when the started tree is over.
-func (p Plan) Supervise(cmd *proctree.Cmd) report.Outcome {
+func (p Plan) Supervise(cmd *proctree.Cmd) Outcome {
 	s := &supervisor{Plan: p, cmd: cmd, job: newJob(cmd)}
 	exited := make(chan proctree.Exit, 1)
 	go func() {
@@ -118,7 +119,7 @@ func (s *supervisor) awaitKey() {
 	}
 }
 
-func (s *supervisor) conclude() report.Outcome {
+func (s *supervisor) conclude() Outcome {
 	err := s.cmd.Wait()
 	s.end.Result = s.cmd.Result()
 	if idle, ok := errors.AsType[*proctree.IdleError](err); ok {
@@ -167,7 +168,7 @@ func (s *supervisor) onTimeout() {
 func (s *supervisor) timedOut(message string, members []proctree.Process) {
 	s.end.TimedOut, s.end.AtTimeout = true, members
 	wait.Run(printPatience, func() {
-		s.Console.Say(hclog.Error, message, show.Tree(members, time.Now()), "members", report.Processes(members))
+		s.Console.Say(hclog.Error, message, console.Tree(members, time.Now()), "members", console.Processes(members))
 	})
 }
 

@@ -68,7 +68,7 @@ func (s *supervisor) suspend(sig syscall.Signal, typed bool) {
 
 func (s *supervisor) stopSelf(sig syscall.Signal) {
 	if s.Screen != nil {
-		resume := s.Screen.Pause()
+		resume := s.Screen.pause()
 		defer resume()
 	}
 	s.takeTerminalBack()

@@ -1,6 +1,0 @@
-//go:build !linux
-
-package orphans
-
-// Reap does nothing: only Linux's containers make a command pid 1.
-func (*Reaper) Reap() {}

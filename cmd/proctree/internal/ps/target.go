@@ -1,0 +1,112 @@
+package ps
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
+	"github.com/goproctree/go-proctree/internal/ports"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+// A Choice is the pids among a command's arguments, or its --port.
+type Choice struct{ port uint16 }
+
+// Flag is --port.
+func (ch *Choice) Flag() cli.Flag {
+	return cmdline.Flag("port", "choose whatever listens on the TCP port `N`", &ch.port, ports.Parse)
+}
+
+// ByPort reports whether the processes were chosen by their port.
+func (ch *Choice) ByPort() bool { return ch.port != 0 }
+
+// Pids returns the chosen processes.
+func (ch *Choice) Pids(c *cli.Command) ([]int, error) {
+	switch {
+	case c.Args().Present() == (ch.port != 0):
+		return nil, cmdline.UsageError(c, errors.New("give either a pid or --port"))
+	case ch.port != 0:
+		return listeners(ch.port)
+	}
+	var pids []int
+	for _, arg := range c.Args().Slice() {
+		pid, err := strconv.ParseUint(arg, 10, 31)
+		if err != nil || pid == 0 {
+			return nil, cmdline.UsageError(c, fmt.Errorf("%q is not a pid", arg))
+		}
+		pids = append(pids, int(pid))
+	}
+	return pids, nil
+}
+
+func listeners(port uint16) (pids []int, err error) {
+	found, err := ports.On(port)
+	if err != nil {
+		return nil, err
+	}
+	for _, l := range found {
+		if l.Pid == 0 {
+			return nil, fmt.Errorf("port %d is held by a process that you may not see, such as another user's", port)
+		}
+		pids = append(pids, l.Pid)
+	}
+	switch {
+	case len(pids) > 0:
+		return pids, nil
+	case runtime.GOOS == "darwin" && os.Geteuid() != 0:
+		return nil, fmt.Errorf("no process of yours listens on port %d", port)
+	}
+	return nil, fmt.Errorf("nothing listens on port %d", port)
+}
+
+// A Tree is a chosen process, held, and its members at that moment.
+type Tree struct {
+	*proctree.Attached
+	Processes []proctree.Process
+}
+
+// Attach holds the tree of each pid that is not inside another's, and that check
+// accepts. It goes on after a failure, and returns them all.
+func Attach(pids []int, opts proctree.Options, check func(*proctree.Attached) error) (trees []Tree, failures []error) {
+	for _, pid := range pids {
+		if slices.ContainsFunc(trees, func(t Tree) bool { return t.has(pid) }) {
+			continue
+		}
+		tree, err := attach(pid, opts, check)
+		if err != nil {
+			failures = append(failures, err)
+			continue
+		}
+		trees = append(slices.DeleteFunc(trees, func(inner Tree) bool {
+			if !tree.has(inner.Root().Pid) {
+				return false
+			}
+			inner.Close()
+			return true
+		}), tree)
+	}
+	return trees, failures
+}
+
+func attach(pid int, opts proctree.Options, check func(*proctree.Attached) error) (t Tree, err error) {
+	if t.Attached, err = proctree.Attach(pid, opts); err != nil {
+		return Tree{}, err
+	}
+	if err = check(t.Attached); err == nil {
+		t.Processes, err = t.Members()
+	}
+	if err != nil {
+		t.Close()
+	}
+	return t, err
+}
+
+func (t Tree) has(pid int) bool {
+	return slices.ContainsFunc(t.Processes, func(p proctree.Process) bool { return p.Pid == pid })
+}

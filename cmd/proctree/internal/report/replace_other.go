@@ -1,5 +1,0 @@
-//go:build !linux
-
-package report
-
-func checkReplaceable(string) error { return nil }

@@ -1,0 +1,98 @@
+//go:build unix
+
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/goproctree/go-proctree/container"
+	"github.com/goproctree/go-proctree/internal/early/cleanup"
+	"github.com/goproctree/go-proctree/internal/environ"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+// Only the shell knows a client's words, directory and environment, and only after
+// the tree has started. So "proctree tie LABEL FILE" goes in front of the client.
+// It adds the label, and writes to the file a script that calls the same client in
+// the same way. The tree's clean-up has that script as its client.
+const tieName = "tie"
+
+// daemonPatience is how long the daemon may take, besides the grace.
+const daemonPatience = 20 * time.Second
+
+// tie returns the words to put in front of a client, and their clean-up.
+func tie(script string, grace time.Duration) (words string, cleanups []proctree.Cleanup, err error) {
+	grace = max(cmp.Or(grace, proctree.DefaultGrace), 0)
+	c := cleanup.Container{
+		Client: []string{"/usr/bin/env", "-i", "/bin/sh", script},
+		Label:  "proctree.tree=" + environ.NewToken(),
+		Grace:  int(math.Ceil(grace.Seconds())),
+		Remove: true, // the script knows better
+	}
+	self, err := os.Executable()
+	return quote(self, tieName, c.Label, script), []proctree.Cleanup{
+		{Args: c.Args(), Timeout: max(grace+daemonPatience, grace)}, // the sum may overflow
+		{Args: []string{"/bin/sh", "-c", `command -p rm -f -- "$0"`, script}},
+	}, err
+}
+
+// HiddenCommands returns the hidden commands that services need, for main to register.
+func HiddenCommands() []*cli.Command {
+	return []*cli.Command{{Name: tieName, Hidden: true, SkipFlagParsing: true, HideHelp: true, Action: becomeClient}}
+}
+
+func becomeClient(_ context.Context, c *cli.Command) error {
+	label, file, argv := c.Args().Get(0), c.Args().Get(1), c.Args().Slice()[min(2, c.NArg()):]
+	if len(argv) == 0 {
+		return nil // the words came to nothing
+	}
+	if client := proctree.Command(argv[0], argv[1:]...); container.Tie(client) {
+		tied, _ := cleanup.ParseContainer(client.Cleanup[0].Args)
+		argv = client.Args
+		argv[slices.Index(argv, tied.Label)] = label
+		if err := writeClientScript(file, tied.Client, tied.Remove); err != nil {
+			return err
+		}
+	}
+	return syscall.Exec("/bin/sh", append([]string{"/bin/sh", "-c", `exec "$@"`, "/bin/sh"}, argv...), os.Environ())
+}
+
+// writeClientScript makes file call a client with this process's directory and environment.
+func writeClientScript(file string, call []string, remove bool) error {
+	var script strings.Builder
+	if !remove {
+		script.WriteString(`[ "$1" != rm ] || exit 0` + "\n")
+	}
+	if dir, err := os.Getwd(); err == nil {
+		fmt.Fprintf(&script, "cd %s 2>/dev/null\n", quote(dir))
+	}
+	for _, entry := range os.Environ() {
+		fmt.Fprintf(&script, "command export %s 2>/dev/null\n", quote(entry))
+	}
+	fmt.Fprintf(&script, "exec %s \"$@\"\n", quote(call...))
+
+	f, err := os.OpenFile(file, os.O_WRONLY|os.O_TRUNC, 0) // never a new one, which nobody would remove
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(script.String())
+	return cmp.Or(err, f.Close())
+}
+
+func quote(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
+}

@@ -1,0 +1,39 @@
+package run
+
+import (
+	"cmp"
+	"os"
+	"regexp"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v3"
+	"golang.org/x/sys/windows"
+
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+// plainWords returns line's words, or nil if cmd.exe would do more than put in
+// variables that are set. It leaves quotes to the program.
+func plainWords(line string) []string {
+	line = regexp.MustCompile(`%\w+%`).ReplaceAllStringFunc(line, func(name string) string {
+		return cmp.Or(os.Getenv(strings.Trim(name, "%")), name)
+	})
+	if strings.ContainsAny(line, "\r\n%^!&|<>") {
+		return nil
+	}
+	words, _ := windows.DecomposeCommandLine(strings.TrimSpace(line))
+	return words
+}
+
+// launchShell writes the command line itself, because cmd.exe does not read
+// quotes as other programs do. With /s it removes just the outer pair.
+func (g *serviceGroup) launchShell(line string, start func(*proctree.Cmd) error) error {
+	shell := proctree.Command(cmp.Or(os.Getenv("ComSpec"), "cmd.exe"))
+	shell.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /d /s /c "` + line + `"`}
+	shell.Options = g.Options
+	return start(shell)
+}
+
+// HiddenCommands returns the hidden commands that services need: here, none.
+func HiddenCommands() []*cli.Command { return nil }

@@ -1,0 +1,4 @@
+package supervise
+
+// ReserveThreads does nothing: Windows has no such limit.
+func ReserveThreads() {}

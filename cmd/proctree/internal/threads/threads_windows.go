@@ -1,4 +1,0 @@
-package threads
-
-// Reserve does nothing: Windows has no such limit.
-func Reserve() {}
