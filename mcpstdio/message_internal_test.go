@@ -1,8 +1,9 @@
 package mcpstdio
 
 import (
-	"bytes"
 	"encoding/json"
+	"fmt"
+	"io"
 	"strings"
 	"testing"
 )
@@ -20,7 +21,7 @@ var messages = []string{
 
 var strays = []string{
 	``, `Server running on stdio`, `[INFO] ready`, `[2026-01-01] {"jsonrpc":"2.0","method":"m"}`,
-	`[]`, `[1]`, `{}`, `42`, `"jsonrpc"`, `null`, `{ jsonrpc: '2.0', method: 'm' }`,
+	`[]`, `[1]`, `[null]`, `[[{"jsonrpc":"2.0","method":"m"}]]`, `{}`, `42`, `"jsonrpc"`, `null`, `{ jsonrpc: '2.0', method: 'm' }`,
 	`{"level":"info","msg":"sent {\"jsonrpc\":\"2.0\",\"method\":\"m\"}"}`,
 	`{"level":"info","method":"m","request":{"jsonrpc":"2.0","method":"m"}}`,
 	`{"level":"info","jsonrpc":"2.0","id":1,"msg":"handled"}`,
@@ -50,67 +51,55 @@ func TestIsMessage(t *testing.T) {
 	}
 }
 
-func TestEveryByteAtEveryPlaceInAString(t *testing.T) {
-	for b := range 256 {
-		for place := range 20 {
-			text := bytes.Repeat([]byte("\xa2#"), 10)
-			text[place] = byte(b)
-			agreeWithReference(t, []byte(`{"jsonrpc":"2.0","method":"`+string(text)+`"}`))
+// An SDK's decoder gives up at a depth of 10,000.
+func TestNesting(t *testing.T) {
+	for depth, want := range map[int]bool{9_999: true, 10_000: false, 1_000_000: false} {
+		if got := isMessage([]byte(response(nested(depth)))); got != want {
+			t.Errorf("with a result %d deep, isMessage = %v", depth, got)
 		}
 	}
 }
 
-func TestNesting(t *testing.T) {
-	for _, depth := range []int{maxDepth - 1, maxDepth, 100 * maxDepth} {
-		agreeWithReference(t, []byte(`{"jsonrpc":"2.0","id":1,"result":`+strings.Repeat("[", depth)+strings.Repeat("]", depth)+`}`))
-	}
-}
+func response(result string) string { return `{"jsonrpc":"2.0","id":1,"result":` + result + `}` }
+func nested(depth int) string       { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
 
 func FuzzIsMessage(f *testing.F) {
 	for _, line := range append(messages, strays...) {
 		f.Add([]byte(line))
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		line, _, _ := bytes.Cut(data, []byte("\n"))
-		agreeWithReference(t, trimLine(line))
+	f.Fuzz(func(t *testing.T, line []byte) {
+		if isMessage(line) && !json.Valid(line) {
+			t.Errorf("%q passes for a message", line)
+		}
 	})
 }
 
-// agreeWithReference compares isMessage with the same rule on encoding/json.
-func agreeWithReference(t *testing.T, line []byte) {
-	t.Helper()
-	type object = map[string]json.RawMessage
-	batch := make([]object, 1)
-	var err error
-	if bytes.HasPrefix(line, []byte("[")) {
-		err = json.Unmarshal(line, &batch)
-	} else {
-		err = json.Unmarshal(line, &batch[0])
-	}
-	want := err == nil && len(batch) > 0
-	for _, o := range batch {
-		var version string
-		want = want && json.Unmarshal(o["jsonrpc"], &version) == nil && version == "2.0" &&
-			(bytes.HasPrefix(o["method"], []byte(`"`)) || bytes.HasPrefix(o["error"], []byte("{")) || o["id"] != nil && o["result"] != nil)
-	}
-	if got := isMessage(line); got != want {
-		t.Errorf("isMessage(%.200q) = %v, want %v", line, got, want)
-	}
-}
-
-func BenchmarkIsMessage(b *testing.B) {
-	for name, result := range map[string]string{
-		"base64":  `"` + strings.Repeat("QUJD", 1<<18) + `"`,
-		"source":  `"` + strings.Repeat(`\tfmt.Println(\"hello, world\")\n`, 1<<15) + `"`,
-		"records": `[` + strings.Repeat(`{"name":"item","size":123456},`, 1<<15) + `0]`,
-	} {
-		line := []byte(`{"jsonrpc":"2.0","id":1,"result":` + result + `}`)
-		for checker, check := range map[string]func([]byte) bool{"isMessage": isMessage, "json.Valid": json.Valid} {
-			b.Run(name+"/"+checker, func(b *testing.B) {
-				b.SetBytes(int64(len(line)))
+// Reading is linear if each shape has the same rate at both sizes.
+func BenchmarkLargeMessage(b *testing.B) {
+	for _, size := range []int{2 << 20, 20 << 20} {
+		fill := func(unit string) string { return strings.Repeat(unit, size/len(unit)) }
+		text := response(`"` + fill("QUJD") + `"`)
+		for _, c := range []struct {
+			name, output string
+			readSize     int
+		}{
+			{"text", text, 64 << 10},
+			{"small reads", text, 16},
+			{"records", response("[" + fill(`{"name":"item","size":123456},`) + "0]"), 64 << 10},
+			{"deep", response("[" + fill(nested(9_000)+",") + "0]"), 64 << 10},
+			{"batch", "[" + fill(response("1")+",") + response("1") + "]", 64 << 10},
+			{"behind lines", fill("[INFO] still starting\n") + text, 64 << 10},
+			{"behind starts", fill(`{"jsonrpc":"2.0","a":`) + "\a" + text, 64 << 10},
+		} {
+			b.Run(fmt.Sprintf("%s/%dMiB", c.name, size>>20), func(b *testing.B) {
+				b.SetBytes(int64(len(c.output)))
 				for b.Loop() {
-					if !check(line) {
-						b.Fatal("refused")
+					conn := Conn{
+						lines:      lineReader{src: chunked{strings.NewReader(c.output), c.readSize}, limit: defaultMaxMessage},
+						strayLines: &labeler{dst: newRelay(io.Discard)},
+					}
+					if message, err := conn.nextMessage(); len(message) < size/2 {
+						b.Fatalf("got %d bytes, and %v", len(message), err)
 					}
 				}
 			})

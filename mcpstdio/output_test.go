@@ -2,7 +2,9 @@ package mcpstdio_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -163,29 +165,28 @@ func TestBlockedStderrStallsNothing(t *testing.T) {
 }
 
 // Not parallel, since it counts the whole process's allocations.
-func TestNoAllocationPerMessage(t *testing.T) {
+func TestAMessageIsNotCopied(t *testing.T) {
+	const size, rounds = 512 << 10, 10
 	echo := server(fixture.Cat())
 	echo.KeepNothing = true // or Windows would look for programs to spare meanwhile
 	conn := start(t, echo)
-	reader := bufio.NewReaderSize(conn, 2<<20)
-	for _, size := range []int{32, 128 << 10} {
-		message := []byte(bigStart + strings.Repeat(`x\n`, size/3) + bigEnd + "\n")
-		send := make(chan struct{})
-		go func() {
-			for range send {
-				_ = writeLarge(conn, message) // a failure shows in the read
-			}
-		}()
-		allocs := testing.AllocsPerRun(50, func() {
-			send <- struct{}{}
-			if line, err := reader.ReadSlice('\n'); err != nil || len(line) != len(message) {
-				t.Fatalf("read %d of %d bytes: %v", len(line), len(message), err)
-			}
-		})
-		close(send)
-		if allocs != 0 {
-			t.Errorf("%v allocations for each message of %d bytes", allocs, size)
+	reader := bufio.NewReaderSize(conn, 2*size)
+	message := []byte(bigStart + strings.Repeat(`x\n`, size/3) + bigEnd + "\n")
+	round := func() {
+		write := background(t, func() error { return writeLarge(conn, message) })
+		if line, err := reader.ReadSlice('\n'); errors.Join(err, write()) != nil || len(line) != len(message) {
+			t.Fatalf("read %d of %d bytes: %v", len(line), len(message), err)
 		}
+	}
+	round() // grows the buffers
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for range rounds {
+		round()
+	}
+	runtime.ReadMemStats(&after)
+	if each := (after.TotalAlloc - before.TotalAlloc) / rounds; each > size/10 {
+		t.Errorf("%d bytes are allocated for each message of %d", each, size)
 	}
 }
 

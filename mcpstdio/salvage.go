@@ -22,8 +22,7 @@ func splitTrailingMessage(line []byte) (text, message []byte) {
 		return nil, nil
 	}
 	text, message = line[:start], line[start:]
-	s := scanner{data: message}
-	if !s.line() || isUnfinishedJSON(text) || isLoggedRequest(text, string(s.method)) {
+	if method, ok := parseLine(message); !ok || isUnfinishedJSON(text) || isLoggedRequest(text, method) {
 		return nil, nil
 	}
 	return text, message
