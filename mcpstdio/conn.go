@@ -16,10 +16,6 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-// exitLag is how long after a pipe breaks we wait for the exit that would
-// explain it. A dying process closes its files before its status is known.
-const exitLag = 2 * time.Second
-
 // A Conn is a running server, as an io.ReadWriteCloser of newline-delimited
 // JSON-RPC. Its methods are safe for concurrent use.
 type Conn struct {
@@ -44,7 +40,7 @@ type Conn struct {
 
 	stopOnce, drainOnce sync.Once
 
-	writeMu sync.Mutex // held for the whole of a Write
+	writing chan struct{} // holds a token for the whole of a Write
 
 	deadlineMu sync.Mutex
 	draining   bool // so read deadlines no longer apply

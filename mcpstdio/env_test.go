@@ -15,11 +15,13 @@ import (
 // environment returns the entries of a real server's environment block.
 func environment(t *testing.T, env map[string]string, inherit ...string) []string {
 	t.Helper()
+	const end = "that is all\n"
 	var stray log
-	s := server(fixture.PrintEnv(), fixture.Drain())
+	s := server(fixture.PrintEnv(), fixture.Print(end), fixture.Drain())
 	s.Env, s.Inherit, s.Stray = env, inherit, &stray
 	mustClose(t, start(t, s))
-	return strings.Split(strings.TrimSuffix(stray.String(), "\n"), "\n")
+	stray.await(t, end)
+	return strings.Split(strings.TrimSuffix(stray.String(), "\n"+end), "\n")
 }
 
 // named returns the entries for name, in any case.

@@ -61,9 +61,7 @@ func (e *StrayError) Error() string {
 // quoteStderr returns a clause for the end of an error's text that shows the
 // end of cmd's stderr on one line and without secrets, or "" if there is nothing to show.
 func quoteStderr(cmd *proctree.Cmd, stderr []byte) string {
-	secrets := redact.New()
-	secrets.AddSecrets(cmd.Args, cmd.Env)
-	shown, more := strings.TrimSpace(secrets.Text(string(stderr))), ""
+	shown, more := strings.TrimSpace(redact.ForCommand(cmd.Args, cmd.Env).Text(string(stderr))), ""
 	if len(shown) == 0 {
 		return ""
 	}

@@ -159,3 +159,12 @@ func (l *log) await(t *testing.T, text string) {
 	t.Helper()
 	witness.Eventually(t, text+" in the log", func() bool { return strings.Contains(l.String(), text) })
 }
+
+// want waits for as much as text, since Close gives a writer only so long.
+func (l *log) want(t *testing.T, text string) {
+	t.Helper()
+	witness.Eventually(t, "the whole log", func() bool { return len(l.String()) >= len(text) })
+	if got := l.String(); got != text {
+		t.Errorf("the log has %d bytes and ends in %q, want %d and %q", len(got), got[max(len(got)-200, 0):], len(text), text[max(len(text)-200, 0):])
+	}
+}

@@ -78,9 +78,7 @@ func TestFailureAtStartIsExplained(t *testing.T) {
 			t.Errorf("ExitError.Stderr is %q", raw)
 		}
 	}
-	if got := stderr.String(); got != strings.Repeat("x", 100_000)+reason {
-		t.Errorf("Stderr got %d bytes, ending in %q", len(got), strings.TrimLeft(got, "x"))
-	}
+	stderr.want(t, strings.Repeat("x", 100_000)+reason)
 }
 
 func TestFailureIsKeptWhenCloseComesFirst(t *testing.T) {
@@ -125,9 +123,7 @@ func TestLeftoverKeepsStderrAfterACrash(t *testing.T) {
 		t.Fatal(err)
 	}
 	mustClose(t, conn)
-	if got := stderr.String(); got != "panic;cleaned up" {
-		t.Errorf("Stderr got %q", got)
-	}
+	stderr.want(t, "panic;cleaned up")
 }
 
 func TestServerClosesAPipeAndRunsOn(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"time"
 
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/internal/printable"
@@ -17,11 +16,7 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-const (
-	loginTimeout   = 10 * time.Second
-	loginGrace     = 200 * time.Millisecond // short, as interactive shells ignore SIGTERM
-	loginOutputCap = 1 << 20
-)
+const loginOutputCap = 1 << 20
 
 // LoginPath returns the PATH of the user's login shell. A host that was started
 // from a desktop icon lacks what the shell's start-up files add, which is often

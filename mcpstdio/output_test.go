@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -41,9 +42,7 @@ func TestStrayLinesGoToStderr(t *testing.T) {
 	if got := output(t, s); got != ping+pong {
 		t.Errorf("read %q", got)
 	}
-	if got := stderr.String(); got != noise+noise {
-		t.Errorf("Stderr got %q", got)
-	}
+	stderr.want(t, noise+noise)
 }
 
 func TestStrayIsKeptApartAlsoDuringClose(t *testing.T) {
@@ -52,9 +51,8 @@ func TestStrayIsKeptApartAlsoDuringClose(t *testing.T) {
 	s := server(fixture.PrintErr("log\n"), fixture.Drain(), fixture.Print(pong+"goodbye"))
 	s.Stderr, s.Stray = &stderr, &stray
 	mustClose(t, start(t, s))
-	if stderr.String() != "log\n" || stray.String() != "goodbye\n" {
-		t.Errorf("Stderr got %q and Stray %q", &stderr, &stray)
-	}
+	stderr.want(t, "log\n")
+	stray.want(t, "goodbye\n")
 }
 
 func TestStrict(t *testing.T) {
@@ -127,21 +125,6 @@ func TestOverTheCap(t *testing.T) {
 	}
 }
 
-func TestMegabytesOfStderrAllArrive(t *testing.T) {
-	t.Parallel()
-	const size = 3 << 20
-	var stderr log
-	s := server(fixture.Flood(2, size), fixture.PrintErr("."), fixture.Print(pong), fixture.Drain())
-	s.Stderr = &stderr
-	if got := output(t, s); got != pong {
-		t.Errorf("read %q", got)
-	}
-	stderr.await(t, ".")
-	if got := stderr.String(); got != strings.Repeat("x", size)+"." {
-		t.Errorf("Stderr got %d bytes, want %d", len(got), size+1)
-	}
-}
-
 func TestBlockedStderrStallsNothing(t *testing.T) {
 	t.Parallel()
 	const size = 8 << 20
@@ -206,7 +189,10 @@ func TestOneWriterForStderrAndStrayIsCalledInTurn(t *testing.T) {
 	both := &turnstile{log: log{gate: make(chan struct{})}}
 	s := server(fixture.PrintErr("log\n"), fixture.Print("banner\n"), fixture.Drain())
 	s.Stderr, s.Stray = both, both
-	mustClose(t, start(t, s))
+	conn, began := start(t, s), time.Now()
+	if mustClose(t, conn); time.Since(began) < 500*time.Millisecond {
+		t.Error("Close did not wait for the writer")
+	}
 	if n := both.callers.Load(); n > 1 {
 		t.Errorf("%d writes at the same time", n)
 	}
@@ -256,7 +242,8 @@ func TestMessageBehindOtherTextIsDelivered(t *testing.T) {
 	var stray log
 	s := server(fixture.Print("\x1b]9;4;0\a"+pong+"Loading... "+ping), fixture.Drain())
 	s.Stray = &stray
-	if got := output(t, s); got != pong+ping || stray.String() != "\x1b]9;4;0\a\nLoading... \n" {
-		t.Errorf("read %q, and Stray got %q", got, &stray)
+	if got := output(t, s); got != pong+ping {
+		t.Errorf("read %q", got)
 	}
+	stray.want(t, "\x1b]9;4;0\a\nLoading... \n")
 }

@@ -1,7 +1,6 @@
 package mcpstdio
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"sync"
@@ -12,10 +11,8 @@ import (
 
 const relayBacklog = 1 << 20
 
-var relayPatience = 250 * time.Millisecond // tests lengthen it
-
 // A relay copies to a writer that may be slow, or blocked for ever. One that
-// leaves the backlog full for relayPatience loses what comes until its Write
+// leaves the backlog full for roomWait loses what comes until its Write
 // returns: waiting for a slow writer would stall the server too.
 //
 // It has a goroutine only while there is something to write.
@@ -59,7 +56,7 @@ func (r *relay) awaitRoom(n int) bool {
 		}
 		taken := r.taken
 		r.mu.Unlock()
-		wait.AtMost(relayPatience, taken)
+		wait.AtMost(roomWait, taken)
 		r.mu.Lock()
 		if !wait.Closed(taken) {
 			return false
@@ -95,13 +92,16 @@ func (r *relay) take(spare []byte) []byte {
 	return batch
 }
 
-// flush waits until all that was queued is written, or ctx ends. Then the rest
-// is still written if the writer ever moves again.
-func (r *relay) flush(ctx context.Context) {
-	r.mu.Lock()
-	idle := r.idle
-	r.mu.Unlock()
-	if idle != nil {
-		_ = wait.For(ctx, idle)
+// flush waits until all that was queued is written, or for flushWait. Then the
+// rest is still written if the writer ever moves again.
+func flush(relays ...*relay) {
+	deadline := time.Now().Add(flushWait)
+	for _, r := range relays {
+		r.mu.Lock()
+		idle := r.idle
+		r.mu.Unlock()
+		if idle != nil {
+			wait.AtMost(time.Until(deadline), idle)
+		}
 	}
 }

@@ -29,9 +29,9 @@ func (r Restart) withDefaults() (Restart, error) {
 	}
 	return Restart{
 		Limit:      cmp.Or(r.Limit, 5),
-		Delay:      cmp.Or(r.Delay, 500*time.Millisecond),
-		MaxDelay:   cmp.Or(r.MaxDelay, max(r.Delay, 30*time.Second)),
-		ResetAfter: cmp.Or(r.ResetAfter, time.Minute),
+		Delay:      cmp.Or(r.Delay, defaultDelay),
+		MaxDelay:   cmp.Or(r.MaxDelay, max(r.Delay, defaultMaxDelay)),
+		ResetAfter: cmp.Or(r.ResetAfter, defaultResetAfter),
 	}, nil
 }
 

@@ -14,10 +14,7 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-const (
-	defaultExitWait   = 10 * time.Second
-	defaultMaxMessage = 64 << 20
-)
+const defaultMaxMessage = 64 << 20
 
 // A Server says how to run an MCP server. Only Command is required.
 type Server struct {
@@ -129,6 +126,7 @@ func start(ctx context.Context, s Server, l *label) (*Conn, error) {
 		logs:       logs,
 		strayLines: &labeler{label: l, dst: logs},
 		lines:      lineReader{src: stdout, limit: cmp.Or(s.MaxMessage, defaultMaxMessage)},
+		writing:    make(chan struct{}, 1),
 		ended:      make(chan struct{}),
 		released:   make(chan struct{}),
 	}

@@ -13,10 +13,6 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-// flushWait bounds Close's wait for Stderr and Stray to take what is left. Tests
-// lengthen it.
-var flushWait = 500 * time.Millisecond
-
 // Close ends the server, and returns when no process of its tree is alive. A
 // Write in progress may first finish, for 2 s at most and no longer than
 // ExitWait. Then Close closes stdin and gives the server ExitWait to exit,
@@ -42,11 +38,7 @@ func (c *Conn) shutdown(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { _ = c.cmd.Kill() })() // a failure is reported below
 	c.drainOnce.Do(c.drain)
 	<-c.released
-
-	flushing, cancel := context.WithTimeout(context.Background(), flushWait)
-	defer cancel()
-	c.logs.flush(flushing)
-	c.strayLines.dst.flush(flushing)
+	flush(c.logs, c.strayLines.dst)
 
 	// The tree is over, so this only asks how ending it went.
 	if err := c.cmd.Kill(); err != nil {
@@ -73,8 +65,7 @@ func (c *Conn) stopBecause(cause error) {
 		}
 		c.end(cause)
 		go func() {
-			c.awaitWrite()
-			_ = c.stdin.Close()
+			c.closeStdin()
 			ctx, cancel := context.WithTimeout(context.Background(), c.exitWait)
 			defer cancel()
 			if _, err := c.cmd.WaitRoot(ctx); err != nil {

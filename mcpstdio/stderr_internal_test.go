@@ -2,6 +2,7 @@ package mcpstdio
 
 import (
 	"bytes"
+	"io"
 	"strings"
 	"testing"
 )
@@ -9,9 +10,8 @@ import (
 // The sizes end before, at and after the end of the pump's buffer.
 func TestLastWordsAreComplete(t *testing.T) {
 	for size := stderrBuffer - 1; size <= stderrBuffer+1; size++ {
-		var out bytes.Buffer
-		logs := newRelay(&out)
-		p, err := newStderrPipe(&labeler{dst: logs})
+		out, logs := io.Pipe()
+		p, err := newStderrPipe(&labeler{dst: newRelay(logs)})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -26,9 +26,9 @@ func TestLastWordsAreComplete(t *testing.T) {
 			t.Fatal(err)
 		}
 		p.finish()
-		logs.flush(t.Context())
-		if out.String() != before+"after" {
-			t.Errorf("size %d: the log ends in %q", size, strings.TrimLeft(out.String(), "x"))
+		got := make([]byte, size+len("after"))
+		if _, err := io.ReadFull(out, got); err != nil || string(got) != before+"after" {
+			t.Errorf("size %d: the log ends in %q, and %v", size, bytes.TrimLeft(got, "x"), err)
 		}
 	}
 }

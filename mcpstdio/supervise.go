@@ -10,10 +10,6 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/wait"
 )
 
-// hangUpLag is how soon after closing its Conn a function returns if it meant to
-// close it. One that runs on has had the Conn closed under it.
-const hangUpLag = time.Second
-
 // A policy says how members are supervised.
 type policy struct {
 	Restart

@@ -149,8 +149,10 @@ func TestSharedStderrIsLabeled(t *testing.T) {
 	if err = errors.Join(err, g.Shutdown(t.Context())); err != nil {
 		t.Fatal(err)
 	}
-	got := strings.Join(slices.Sorted(strings.Lines(shared.String())), "")
-	if got != "[a] banner\n[a] last\n[a] one line\n[b] banner\n[b] last\n[b] one line\n" || own.String() != "mine" {
-		t.Errorf("the shared writer got %q, and the other %q", got, &own)
+	const want = "[a] banner\n[a] last\n[a] one line\n[b] banner\n[b] last\n[b] one line\n"
+	witness.Eventually(t, "six lines", func() bool { return strings.Count(shared.String(), "\n") >= 6 })
+	if got := strings.Join(slices.Sorted(strings.Lines(shared.String())), ""); got != want {
+		t.Errorf("the shared writer got %q", got)
 	}
+	own.want(t, "mine")
 }

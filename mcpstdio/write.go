@@ -10,9 +10,6 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/wait"
 )
 
-// maxWriteWait bounds Close's wait for a Write in progress. Tests lengthen it.
-var maxWriteWait = 2 * time.Second
-
 // A deadlineWriter is a server's stdin. Closing it never blocks, may be
 // repeated, and ends a Write.
 type deadlineWriter interface {
@@ -37,8 +34,8 @@ func (c *Conn) Write(p []byte) (int, error) {
 }
 
 func (c *Conn) writeInTurn(p []byte) (int, error) {
-	c.writeMu.Lock()
-	defer c.writeMu.Unlock()
+	c.writing <- struct{}{}
+	defer func() { <-c.writing }()
 	if c.open.Err() != nil {
 		return 0, errClosed
 	}
@@ -54,10 +51,12 @@ func (c *Conn) SetWriteDeadline(t time.Time) error {
 	return nil
 }
 
-// awaitWrite gives a Write in progress time to finish.
-func (c *Conn) awaitWrite() {
-	wait.Run(min(c.exitWait, maxWriteWait), func() {
-		c.writeMu.Lock()
-		defer c.writeMu.Unlock()
-	})
+// closeStdin first gives a Write in progress time to finish.
+func (c *Conn) closeStdin() {
+	select {
+	case c.writing <- struct{}{}:
+		<-c.writing
+	case <-time.After(min(c.exitWait, writeWait)):
+	}
+	_ = c.stdin.Close()
 }

@@ -52,7 +52,7 @@ func TestCloseLetsAWriteFinish(t *testing.T) {
 	conn := start(t, server(fixture.Cat()))
 	// The echo of the first message shows that the Write has begun, and the rest
 	// cannot all be written until more is read.
-	sent := ping + largeMessage + largeMessage
+	sent := ping + strings.Repeat(bigStart+strings.Repeat("x", 32<<10)+bigEnd+"\n", 10)
 	write := background(t, func() error { _, err := io.WriteString(conn, sent); return err })
 	if _, err := io.ReadFull(conn, make([]byte, len(ping))); err != nil {
 		t.Fatal(err)

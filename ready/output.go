@@ -71,9 +71,7 @@ func (o *output) tap(cmd *proctree.Cmd) {
 // last returns the last lines that cmd wrote, without secrets.
 func (o *output) last(cmd *proctree.Cmd) string {
 	_, _, tail := o.tail.Parts()
-	secrets := redact.New()
-	secrets.AddSecrets(cmd.Args, cmd.Env)
-	text := secrets.Text(string(colours().ReplaceAll(tail, nil)))
+	text := redact.ForCommand(cmd.Args, cmd.Env).Text(string(colours().ReplaceAll(tail, nil)))
 	lines := strings.FieldsFunc(text[max(len(text)-lastBytes, 0):], func(r rune) bool { return r == '\n' || r == '\r' })
 	lines = lines[max(len(lines)-lastLines, 0):]
 	for i, line := range lines {

@@ -16,7 +16,7 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-const dialPatience = 2 * time.Second
+var errHangsUp = errors.New("the listener hangs up at once")
 
 // probe looks once, and returns what stands in the way of a port or a URL.
 func (c Condition) probe(ctx context.Context, cmd *proctree.Cmd) error {
@@ -44,9 +44,14 @@ func (c Condition) probePort(ctx context.Context, cmd *proctree.Cmd) error {
 		return errNoListener
 	}
 	defer conn.Close()
-	_ = conn.SetReadDeadline(time.Now().Add(hangUpPatience))
+	return checkOpen(conn)
+}
+
+// checkOpen fails if the other end hangs up at once.
+func checkOpen(conn net.Conn) error {
+	_ = conn.SetReadDeadline(time.Now().Add(hangUpWait))
 	if _, err := conn.Read(make([]byte, 1)); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-		return errors.New("the listener hangs up at once")
+		return errHangsUp
 	}
 	return nil
 }
@@ -99,7 +104,7 @@ func (c Condition) dialMember(ctx context.Context, cmd *proctree.Cmd, addr strin
 }
 
 func dial(ctx context.Context, addr string) (net.Conn, error) {
-	return (&net.Dialer{Timeout: dialPatience}).DialContext(ctx, "tcp", addr)
+	return (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", addr)
 }
 
 func isLoopback(host string) bool {

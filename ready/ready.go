@@ -16,26 +16,6 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-const (
-	firstPause   = 5 * time.Millisecond
-	longestPause = 100 * time.Millisecond
-)
-
-// Tests change these.
-var (
-	// outputPatience is how long a failed root's last output may take to arrive
-	// while other members keep the tree from being over.
-	outputPatience = 200 * time.Millisecond
-
-	// strangerPatience is how long a stranger may hold the port. It may be the
-	// previous server, on its way out.
-	strangerPatience = 3 * time.Second
-
-	// hangUpPatience is how long a connection must stay open to count. A proxy, such
-	// as Docker's, accepts before its server does, and then hangs up.
-	hangUpPatience = 100 * time.Millisecond
-)
-
 // Start starts cmd and waits until it has met every condition, each written as
 // for [Parse]. If it does not, Start stops the tree and returns the error of
 // [Watcher.Wait]. ctx bounds the wait, and not the tree's life.
@@ -97,7 +77,7 @@ func (w *Watcher) Wait(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	go func() { cancel(w.awaitDeath(ctx)) }()
+	go func() { cancel(awaitDeath(ctx, w.cmd)) }()
 	for _, c := range w.conditions {
 		if err := w.await(ctx, c); err != nil {
 			return fmt.Errorf("not ready for %v: %w%s", c, err, w.lastOutput())
@@ -113,33 +93,44 @@ func (w *Watcher) lastOutput() string {
 	return ""
 }
 
+// A tree is a [proctree.Cmd] that has started.
+type tree interface {
+	WaitRoot(context.Context) (proctree.Exit, error)
+	Done() <-chan struct{}
+}
+
 // awaitDeath returns how the tree died, unless ctx ends first.
-func (w *Watcher) awaitDeath(ctx context.Context) error {
-	exit, err := w.cmd.WaitRoot(ctx)
+func awaitDeath(ctx context.Context, t tree) error {
+	exit, err := t.WaitRoot(ctx)
 	switch {
 	case err != nil:
 		return err
 	case !exit.Success():
-		wait.AtMost(outputPatience, w.cmd.Done())
+		wait.AtMost(outputWait, t.Done())
 		return fmt.Errorf("it ended with %w", &proctree.ExitError{Exit: exit})
 	}
-	if err := wait.For(ctx, w.cmd.Done()); err != nil { // a background job may yet get ready
+	if err := wait.For(ctx, t.Done()); err != nil { // a background job may yet get ready
 		return err
 	}
 	return fmt.Errorf("it ended with %v", exit)
 }
 
 func (w *Watcher) await(ctx context.Context, c Condition) error {
-	if c.line != nil {
-		if wait.For(ctx, w.output.printed[c.line]) != nil {
-			return cause(ctx)
-		}
-		return nil
+	if c.line == nil {
+		return poll(ctx, func() error { return c.probe(ctx, w.cmd) })
 	}
+	if wait.For(ctx, w.output.printed[c.line]) != nil {
+		return cause(ctx)
+	}
+	return nil
+}
+
+// poll probes until nothing stands in the way, a stranger stays, or ctx ends.
+func poll(ctx context.Context, probe func() error) error {
 	var obstacle error // the latest that was not ctx's end
 	unopposed := time.Now()
 	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
-		err := c.probe(ctx, w.cmd)
+		err := probe()
 		if err == nil {
 			return nil
 		}
@@ -152,7 +143,7 @@ func (w *Watcher) await(ctx context.Context, c Condition) error {
 			return fmt.Errorf("%w (%s)", cause(ctx), obstacle.Error())
 		case !opposed:
 			unopposed = time.Now()
-		case time.Since(unopposed) > strangerPatience:
+		case time.Since(unopposed) > strangerWait:
 			return err
 		}
 		_ = wait.Sleep(ctx, pause) // if ctx ends, a last look may name a stranger

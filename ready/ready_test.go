@@ -103,32 +103,6 @@ func TestAStaleServerIsNamed(t *testing.T) {
 	}
 }
 
-func TestAProxyWithNoServerIsNotReady(t *testing.T) {
-	cmd := command(t, fixture.Hang())
-	proxy, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer proxy.Close()
-	ctx, cancel := context.WithCancel(t.Context())
-	go func() {
-		defer cancel()
-		for accepted := 1; ; accepted++ {
-			conn, err := proxy.Accept()
-			if err != nil {
-				return
-			}
-			if conn.Close(); accepted == 3 {
-				cancel()
-			}
-		}
-	}()
-	err = ready.Start(ctx, cmd, fmt.Sprint("any:tcp:", proxy.Addr().(*net.TCPAddr).Port))
-	if wantError(t, err, "hangs up"); !errors.Is(err, context.Canceled) {
-		t.Errorf("%v is not the context's error", err)
-	}
-}
-
 func TestLines(t *testing.T) {
 	cmd := command(t, fixture.Flood(1, 1<<20), fixture.Print("\nLocal: \x1b[1m51"), fixture.PrintErr("warm\r\n"),
 		fixture.Print("73\x1b[0m\n"), fixture.Hang())
@@ -176,9 +150,18 @@ func TestALateWatchIsRefusedWithALine(t *testing.T) {
 }
 
 func TestDeathFailsTheWait(t *testing.T) {
-	cmd := command(t, fixture.Spawn(fixture.Plain, fixture.Hang()), fixture.PrintErr("no database\a\n"), fixture.Exit(7))
+	board := fixture.NewBoard(t)
+	cmd := command(t, fixture.Spawn(fixture.Plain, fixture.Hang()), fixture.PrintErr("no database\a\n"), board.After("seen"), fixture.Exit(7))
 	cmd.Settle = time.Hour
-	err := start(t, cmd, "log:listening")
+	line, err := ready.Parse("log:listening")
+	watcher := ready.Watch(cmd, line)
+	if err := errors.Join(err, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	witness.Eventually(t, "the output", func() bool { return strings.Contains(watcher.Output(), "database") })
+	ctx, cancel := context.WithTimeout(t.Context(), witness.Patience)
+	defer cancel()
+	err = errors.Join(board.Post("seen"), watcher.Wait(ctx))
 	wantError(t, err, "exit status 7", `no database\a`)
 	if exit, ok := errors.AsType[*proctree.ExitError](err); !ok || exit.Code != 7 {
 		t.Errorf("%v holds no ExitError", err)

@@ -33,6 +33,13 @@ func New() *Redactor {
 	return &Redactor{maps.Clone(known.labels), known.longest}
 }
 
+// ForCommand is [New], and also knows the secrets that a command was given.
+func ForCommand(args, env []string) *Redactor {
+	r := New()
+	r.AddSecrets(args, env)
+	return r
+}
+
 // lastSearched saves a search of the environment for each line of a long list.
 var lastSearched atomic.Pointer[searched]
 
