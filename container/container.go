@@ -36,6 +36,8 @@ const (
 //
 // If the container cannot be ended, or the daemon is still at it 20 seconds after
 // the grace, Wait and Stop fail with an error that names the label.
+//
+// A container from which the user detaches, with Ctrl-P Ctrl-Q, is left alone.
 func Tie(cmd *proctree.Cmd) bool {
 	run, ok := parseRun(cmd.Path, cmd.Args)
 	if !ok || run.detached {

@@ -132,6 +132,16 @@ func errorAt(src *mcpfile.Source, offset int, err error) error {
 //
 // Load itself fails if the file cannot be read, is not well formed, is larger
 // than 16 MiB or is nested deeper than 200 levels.
+//
+// The format is known by its content: servers are under mcpServers, servers,
+// mcp.servers, context_servers, mcp or TOML's mcp_servers, under a project of Claude
+// Code's, or at the top level of a plugin's file. Of two with one name the later
+// counts.
+//
+// An entry's envFile has NAME=value lines, with comments, "export" and quotes
+// allowed, and nothing expanded. Its env wins over that file, and a null there
+// removes a variable. A timeout is in seconds for Cline, Roo Code and Zed, and in
+// milliseconds elsewhere, where a number below 1000 stays in [Entry.Extra].
 func Load(path string, opts Options) ([]Entry, error) {
 	data, err := mcpfile.Read(path)
 	if err != nil {

@@ -29,6 +29,11 @@ import (
 // Any tree can be listed. The methods that signal refuse, with an error that
 // matches [os.ErrPermission], if the root is pid 1, the host, an ancestor of the
 // host, or another user's.
+//
+// A child that is forked during a stop, and is orphaned before the next look, is
+// missed if it is in a new session or a shared group. Linux prevents that unless the
+// child resets its limits, as sudo may, or the host may not set them. macOS prevents
+// it unless the child calls exec first, or its parent was never seen.
 type Attached struct {
 	root       Process
 	guarantees Guarantees

@@ -151,6 +151,11 @@ func (c *Cmd) Members() ([]Process, error) {
 }
 
 // Usage returns what the tree has consumed so far, and once it is over, in all.
+//
+// CPU time is complete on cgroupv2 and jobobject, and on reaper once the tree is
+// over, but for the children of a member that ignores SIGCHLD. Peak memory is
+// complete on jobobject, and on cgroupv2 with the memory controller and Linux 5.19.
+// A partial peak on Unix is that of the largest member.
 func (c *Cmd) Usage() (Usage, error) {
 	t, err := c.started()
 	if err != nil {

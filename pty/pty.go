@@ -45,6 +45,11 @@ type Terminal struct {
 //
 // On Unix the root's exit hangs up on its foreground job, and on what a script began
 // with &. Only what survives SIGHUP, as under nohup, becomes a leftover.
+//
+// Outside Linux, or with a DumpSignal, a stop can end a wrapper script first and so
+// hang up on its program's clean-up: have the script exec it. On the BSDs an
+// interactive shell takes the whole grace, unless StopSignal is SIGHUP. On Windows a
+// third party's driver is refused.
 func Start(cmd *proctree.Cmd, size Size) (*Terminal, error) {
 	size, err := size.resolve()
 	switch {

@@ -34,6 +34,10 @@ type Condition struct {
 // If a URL leads to this machine, a member must be what listens there. Put "any:"
 // before a port or a URL for a server that listens outside its tree, as one in a
 // container does.
+//
+// No redirect is followed, and a certificate is not checked on localhost. Docker's
+// proxy listens before the server does, so any:tcp: wants a connection to stay open
+// for 100 ms.
 func Parse(text string) (Condition, error) {
 	c := Condition{text: text}
 	text, c.anyListener = strings.CutPrefix(text, anyPrefix)

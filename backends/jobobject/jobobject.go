@@ -16,6 +16,10 @@
 // Windows has no signal that asks a process to exit. By default the backend is
 // therefore not Graceful, and closing a member's standard input is its only
 // warning; see [Driver.CtrlBreak].
+//
+// A program that was started through a UAC prompt may survive, since the host may
+// not end it. Inside a job that has a cap on CPUs, Windows takes the tree's limit as
+// a share of that cap.
 package jobobject
 
 import "github.com/goproctree/go-proctree/proctree/driver"

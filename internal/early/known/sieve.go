@@ -31,6 +31,10 @@ type pipeSystem interface {
 // that Keep covers, or was started by one: it is or was the child of a spared process, is in
 // the session of one, has its signature or is its proxy. Set Keep first; the methods are
 // then safe for concurrent use.
+//
+// A daemon that has left a spared program's session, and shows no signature, is the
+// tree's unless it was seen with its parent. TMUX_TMPDIR and SCREENDIR do not make a
+// server the tree's, since users set them for their own too.
 type Sieve struct {
 	Keep
 
