@@ -22,12 +22,11 @@ type flaw struct {
 	caught    string // a case that must fail, as -test.run selects it
 	complaint string // what that case must say
 
-	driver  polling.Driver
 	config  func(*driver.Config) error
 	declare func(*driver.Guarantees)
 	kill    func(*brokenBackend, context.Context) error
 	asKill  bool // Terminate kills
-	lucky   bool // polling may happen to see a daemon while its parent lives
+	unix    bool // Windows does not have the case
 }
 
 var flaws = []flaw{
@@ -37,13 +36,7 @@ var flaws = []flaw{
 	},
 	{
 		name: "kills-only-the-root", caught: "Shapes/^1_/Kill", complaint: "left survivors",
-		kill: func(b *brokenBackend, ctx context.Context) error {
-			if err := b.Backend.(driver.Signaler).SignalRoot(os.Kill); err != nil {
-				return err
-			}
-			_, err := b.Wait(ctx)
-			return err
-		},
+		kill: killRoot,
 	},
 	{
 		name: "returns-before-the-tree-is-empty", caught: "Stopping/LockAndPort", complaint: "not free when Kill returns",
@@ -62,13 +55,13 @@ var flaws = []flaw{
 		},
 	},
 	{
-		name: "claims-Tracked", caught: "Shapes/^5_/Kill", complaint: "left survivors", lucky: true,
-		driver:  polling.Driver{NoMarker: true},
+		name: "claims-Tracked", caught: "Shapes/^5_/Kill", complaint: "left survivors",
+		kill:    killRoot, // and loses the daemon
 		declare: func(g *driver.Guarantees) { g.Tracked = true },
 	},
 	{
-		name: "claims-Contained", caught: "Shapes/^6_/Kill", complaint: "left survivors", lucky: true,
-		driver:  polling.Driver{NoMarker: true},
+		name: "claims-Contained", caught: "Shapes/^6_/Kill", complaint: "left survivors",
+		kill:    killRoot, // and loses the daemon
 		declare: func(g *driver.Guarantees) { g.Tracked, g.Contained = true, true },
 	},
 	{
@@ -91,6 +84,28 @@ var flaws = []flaw{
 			return nil
 		},
 	},
+	{
+		name: "drops-RootFirst", caught: "Contract/RootFirst/Order", complaint: "should have been left alone", unix: true,
+		config: func(cfg *driver.Config) error {
+			cfg.RootFirst = false
+			return nil
+		},
+	},
+	{
+		name: "drops-Linger", caught: "Contract/Linger/Waits", complaint: "did not get to finish", unix: true,
+		config: func(cfg *driver.Config) error {
+			cfg.Linger = 0
+			return nil
+		},
+	},
+}
+
+func killRoot(b *brokenBackend, ctx context.Context) error {
+	if err := b.Backend.(driver.Signaler).SignalRoot(os.Kill); err != nil {
+		return err
+	}
+	_, err := b.Wait(ctx)
+	return err
 }
 
 // opened has every backend of this process as a key.
@@ -104,7 +119,7 @@ func (f flaw) Open(cfg driver.Config) (driver.Backend, driver.Guarantees, error)
 			return nil, driver.Guarantees{}, err
 		}
 	}
-	backend, declared, err := f.driver.Open(cfg)
+	backend, declared, err := polling.Driver{}.Open(cfg)
 	if err != nil {
 		return nil, declared, err
 	}
@@ -140,26 +155,20 @@ const flawVariable = "PROCTREE_TEST_FLAW"
 // to fail.
 func TestRejectsBrokenBackends(t *testing.T) {
 	for _, f := range flaws {
+		if f.unix && onWindows {
+			continue
+		}
 		t.Run(f.name, func(t *testing.T) {
 			if os.Getenv(flawVariable) == f.name {
 				TestDriver(t, f)
 				return
 			}
 			t.Parallel()
-			output, passed := f.try(t)
-			for attempt := 0; passed && f.lucky && attempt < 50; attempt++ {
-				output, passed = f.try(t)
-			}
-			if passed || !strings.Contains(output, f.complaint) {
+			cmd := exec.Command(fixture.Path(), "-test.run=^"+t.Name()+"$/"+f.caught)
+			cmd.Env = append(os.Environ(), flawVariable+"="+f.name, "GORACE=atexit_sleep_ms=0")
+			if output, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(output), f.complaint) {
 				t.Errorf("want the suite to fail, saying %q; got:\n%s", f.complaint, output)
 			}
 		})
 	}
-}
-
-func (f flaw) try(t *testing.T) (output string, passed bool) {
-	cmd := exec.Command(fixture.Path(), "-test.run=^"+t.Name()+"$/"+f.caught)
-	cmd.Env = append(os.Environ(), flawVariable+"="+f.name, "GORACE=atexit_sleep_ms=0")
-	text, err := cmd.CombinedOutput()
-	return string(text), err == nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -23,9 +22,6 @@ const (
 type death struct {
 	name string
 	die  func()
-	// timeout, if set, is the host's -test.timeout. It is doubled until the host
-	// lives long enough to set the scene.
-	timeout time.Duration
 	// emptyWithin, if set, is how soon after the host its tree must be gone.
 	emptyWithin time.Duration
 }
@@ -39,10 +35,9 @@ var killed = death{name: "Killed", die: func() {
 func hostDeathCases() []testCase {
 	deaths := append([]death{
 		killed,
-		// On the test's own goroutine a panic would run its clean-up.
+		// On another goroutine, as when a test times out. On its own, a panic would run its clean-up.
 		{name: "Panic", die: func() { go panic("the host panics on purpose") }},
 		{name: "Exit", die: func() { os.Exit(3) }},
-		{name: "TestTimeout", die: func() {}, timeout: time.Second},
 	}, systemDeaths...)
 
 	cases := []testCase{{"Grace", testGraceAfterHostDeath}, {"NoHelper", func(t *testing.T, s suite) {
@@ -62,7 +57,12 @@ func (d death) stage(t *testing.T, scene func(fixture.Board)) (members fixture.B
 	if b, ok := asHost(t); ok {
 		d.play(t, b, scene)
 	}
-	b, h := d.setScene(t)
+	b := fixture.NewBoard(t)
+	h := startHost(t, b, nil)
+	if !h.reached(t, b, markReady) {
+		h.verdict(t, b)
+		t.Fatal("the host exited before it had started its tree")
+	}
 	members, outside := stageBoards(t, b)
 	outsider := outside.Await(t, "outsider")
 	if living := witness.Living(members.Processes()...); len(living) > 0 {
@@ -84,25 +84,6 @@ func (d death) stage(t *testing.T, scene func(fixture.Board)) (members fixture.B
 	}
 	t.Cleanup(func() { expectAnswer(t, outside, "outsider") })
 	return members, cgroup
-}
-
-func (d death) setScene(t *testing.T) (fixture.Board, *host) {
-	t.Helper()
-	timeout := d.timeout
-	if timeout == 0 {
-		timeout = fixture.Lifetime
-	}
-	for ; ; timeout *= 2 {
-		b := fixture.NewBoard(t)
-		h := startHost(t, b, timeout, nil)
-		if h.reached(t, b, markReady) {
-			return b, h
-		}
-		if timeout > patience || !strings.Contains(h.wrote(), "test timed out") {
-			h.verdict(t, b)
-			t.Fatal("the host exited before it had started its tree")
-		}
-	}
 }
 
 // play is the host's part. It does not return.
@@ -150,15 +131,17 @@ func testHostDeath(t *testing.T, s suite, cfg driver.Config, d death) {
 	expectRemoved(t, cgroup)
 }
 
+func testGraceAfterHostDeath(t *testing.T, s suite) { expectGraceAfterHostDeath(t, s, 0) }
+
 // The grace outlasts the case's patience, so it must also end early.
-func testGraceAfterHostDeath(t *testing.T, s suite) {
+func expectGraceAfterHostDeath(t *testing.T, s suite, linger time.Duration) {
 	needs(t, s.declared.DiesWithHost, "DiesWithHost")
 	needs(t, s.declared.Graceful, "Graceful")
 	if onWindows {
 		t.Skip("Windows itself ends the job of a dead host, with no grace")
 	}
 	members, _ := killed.stage(t, func(b fixture.Board) {
-		s.openWith(t, driver.Config{Grace: fixture.Lifetime}).start(slowCleaner(b))
+		s.openWith(t, driver.Config{Linger: linger, Grace: fixture.Lifetime}).start(slowCleaner(b))
 		b.Await(t, "child")
 	})
 	expectEventuallyGone(t, members)

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -35,12 +34,12 @@ func asHost(t *testing.T) (fixture.Board, bool) {
 	return b, true
 }
 
-func hostArgv(t *testing.T, timeout time.Duration) []string {
+func hostArgv(t *testing.T) []string {
 	levels := strings.Split(t.Name(), "/")
 	for i, level := range levels {
 		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
 	}
-	return []string{fixture.Path(), "-test.v", "-test.run=" + strings.Join(levels, "/"), "-test.timeout=" + timeout.String()}
+	return []string{fixture.Path(), "-test.v", "-test.run=" + strings.Join(levels, "/"), "-test.timeout=" + fixture.Lifetime.String()}
 }
 
 // hostEnv puts the host's temporary files on the board, as it may not live to
@@ -61,9 +60,9 @@ type host struct {
 
 // startHost starts t's host in a session of its own. terminal, if not nil,
 // becomes its controlling terminal.
-func startHost(t *testing.T, b fixture.Board, timeout time.Duration, terminal *os.File) *host {
+func startHost(t *testing.T, b fixture.Board, terminal *os.File) *host {
 	t.Helper()
-	argv, output := hostArgv(t, timeout), outputFile(t, b)
+	argv, output := hostArgv(t), outputFile(t, b)
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = hostEnv(b), output, output
 	cmd.SysProcAttr = ownSession(terminal != nil)
@@ -106,7 +105,7 @@ func inOwnHost(t *testing.T, terminal *os.File, body func()) {
 		return
 	}
 	b := fixture.NewBoard(t)
-	h := startHost(t, b, fixture.Lifetime, terminal)
+	h := startHost(t, b, terminal)
 	h.verdict(t, b)
 }
 

@@ -37,7 +37,7 @@ func slowCleaner(b fixture.Board) fixture.Step {
 func expectCleaned(t *testing.T, b fixture.Board) {
 	t.Helper()
 	if len(b.Marks(fixture.MarkCleaned)) == 0 {
-		t.Error("the child did not get to finish its clean-up")
+		t.Error("a member did not get to finish its clean-up")
 	}
 }
 
@@ -217,7 +217,7 @@ func testNestedTree(t *testing.T, s suite) {
 	}
 	tr := s.open(t)
 	spec := tr.spec()
-	spec.Args, spec.Env = hostArgv(t, fixture.Lifetime), hostEnv(tr.Board)
+	spec.Args, spec.Env = hostArgv(t), hostEnv(tr.Board)
 	tr.startSpec(spec)
 	tr.await("inner")
 	tr.await("daemon")

@@ -25,6 +25,10 @@ var systemCases = []testCase{
 	{"SysProcAttr", testSysProcAttr},
 	{"StopSignal", testStopSignal},
 	{"Foreground", testForeground},
+	{"RootFirst/Order", testRootFirst},
+	{"RootFirst/HalfOfGrace", testRootFirstAsksTheRest},
+	{"Linger/Waits", testLingerWaits},
+	{"Linger/Ends", testLingerEnds},
 }
 
 var signalCases = []testCase{

@@ -59,6 +59,10 @@ func requestOf(cfg driver.Config) string {
 		return "Foreground"
 	case cfg.StopSignal != nil:
 		return "StopSignal"
+	case cfg.RootFirst:
+		return "RootFirst"
+	case cfg.Linger > 0:
+		return "Linger"
 	}
 	return ""
 }

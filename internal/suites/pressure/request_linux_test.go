@@ -60,41 +60,6 @@ func TestNestedTreeIsAskedOnceWhateverItsOwnerDoes(t *testing.T) {
 	})
 }
 
-func TestRootFirst(t *testing.T) {
-	eachDriver(t, func(t *testing.T, d proctree.Driver) {
-		b := fixture.NewBoard(t)
-		cmd := command(d, fixture.Argv(fixture.OnStop(b.Mark("root-asked")),
-			fixture.Spawn(fixture.Plain, fixture.Spawn(fixture.Plain, counting(b, "grandchild")), counting(b, "child")),
-			b.Mark("root"), b.After("go")))
-		cmd.RootFirst, cmd.Grace = true, long
-		start(t, cmd)
-		for _, name := range []string{"root", "child", "grandchild"} {
-			b.Await(t, name)
-		}
-		stopUntil(t, cmd, func() {
-			b.Await(t, "root-asked")
-			wantRequests(t, b, 0, "child")
-			must(t, b.Post("go"))
-			b.Await(t, "child-asked")
-		})
-		wantRequests(t, b, 1, "root", "child")
-		wantRequests(t, b, 0, "grandchild")
-	})
-}
-
-func TestRootFirstAsksTheRestWithinTheGrace(t *testing.T) {
-	eachDriver(t, func(t *testing.T, d proctree.Driver) {
-		b := fixture.NewBoard(t)
-		cmd := command(d, fixture.Argv(fixture.Spawn(fixture.Plain, counting(b, "child")), counting(b, "root")))
-		cmd.RootFirst, cmd.Grace = true, 2*time.Second
-		start(t, cmd)
-		b.Await(t, "root")
-		b.Await(t, "child")
-		stopUntil(t, cmd, func() { b.Await(t, "child-asked") })
-		wantRequests(t, b, 1, "root", "child")
-	})
-}
-
 func TestHostDiesInTheMiddleOfAStop(t *testing.T) {
 	eachDriver(t, func(t *testing.T, d proctree.Driver) {
 		b := fixture.NewBoard(t)
@@ -106,20 +71,6 @@ func TestHostDiesInTheMiddleOfAStop(t *testing.T) {
 		must(t, h.Kill())
 		time.Sleep(200 * time.Millisecond) // for a second request to show
 		wantRequests(t, b, 1, "app")
-	})
-}
-
-func TestLinger(t *testing.T) {
-	eachDriver(t, func(t *testing.T, d proctree.Driver) {
-		const linger = 500 * time.Millisecond
-		b := fixture.NewBoard(t)
-		h := host{Backend: d.Name(), Linger: linger, Grace: long, Board: b, Argv: fixture.Argv(counting(b, "app"))}.start(t)
-		b.Await(t, "app")
-		began := time.Now()
-		must(t, h.Kill())
-		if b.Await(t, "app-asked"); time.Since(began) < linger {
-			t.Errorf("asked after %v", time.Since(began))
-		}
 	})
 }
 
