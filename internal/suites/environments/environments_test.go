@@ -102,7 +102,13 @@ func TestEnvironments(t *testing.T) {
 			cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS, Setsid: true}
 			must(t, cgroup.Start(cmd))
 			if err := cmd.Wait(); err != nil || !bytes.HasSuffix(output.Bytes(), []byte("PASS\n")) {
-				t.Errorf("%v\n%s", err, &output)
+				t.Fatalf("%v\n%s", err, &output)
+			}
+			suite := "TestBackends/" + e.backends()[0]
+			for _, name := range []string{"TestDefault", suite + "/Shapes", suite + "/HostDeath"} {
+				if !bytes.Contains(output.Bytes(), []byte("--- PASS: "+name+" ")) {
+					t.Errorf("%s did not run", name)
+				}
 			}
 			if left := cgroup.Below(); len(left) > 0 {
 				t.Errorf("cgroups were left behind: %v", left)

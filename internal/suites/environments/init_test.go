@@ -35,7 +35,7 @@ func (e environment) enter() error {
 	if err != nil {
 		return err
 	}
-	return e.launch([]string{path, "-test.run=^TestInside$", "-test.timeout=5m", "-test.parallel=4"})
+	return e.launch([]string{path, "-test.run=" + testsInside, "-test.v", "-test.timeout=5m", "-test.parallel=4"})
 }
 
 // isolateMounts keeps every later change of mounts inside the namespace.

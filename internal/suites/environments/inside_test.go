@@ -27,21 +27,32 @@ func (e environment) backends() []string {
 	return []string{"reaper", "pgroup", "polling"}
 }
 
-// In the other environments, only the default backend is put through the suite.
+// In the other environments, only the default backend is put through the shapes.
 var affectsEveryBackend = []string{"seccomp-EPERM", "as-pid-1", "init-never-reaps", "nested-in-reaper"}
 
-func TestInside(t *testing.T) {
+// testsInside is what each environment runs. Of the conformance suite it needs
+// only the shapes and the host's death.
+const testsInside = "^TestDefault$|^TestBackends$/./^(Shapes|HostDeath)$"
+
+func needEnvironment(t *testing.T) environment {
 	e, inside := current()
 	if !inside {
 		t.Skip("TestEnvironments runs this in each environment")
 	}
-	t.Run("default", func(t *testing.T) {
-		fixture.Bystanders(t)
-		for _, shape := range fixture.Shapes()[:9] {
-			t.Run(shape.Name, func(t *testing.T) { testDefaultClears(t, e, shape) })
-		}
-		t.Run(fixture.ShapeNumber(10).Name, testDefaultDiesWithHost)
-	})
+	return e
+}
+
+func TestDefault(t *testing.T) {
+	e := needEnvironment(t)
+	fixture.Bystanders(t)
+	for _, shape := range fixture.Shapes()[:9] {
+		t.Run(shape.Name, func(t *testing.T) { testDefaultClears(t, e, shape) })
+	}
+	t.Run(fixture.ShapeNumber(10).Name, testDefaultDiesWithHost)
+}
+
+func TestBackends(t *testing.T) {
+	e := needEnvironment(t)
 	for _, d := range proctree.DefaultDrivers() {
 		t.Run(d.Name(), func(t *testing.T) {
 			works := slices.Contains(e.backends(), d.Name())
