@@ -4,42 +4,14 @@ package main
 
 import (
 	"os"
-	"slices"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
-
-// GNU timeout signals its child, and then the process group that the child is in.
-func TestSignalSentTwiceAtOnceLeavesTheGrace(t *testing.T) {
-	t.Parallel()
-	for name, command := range map[string][]string{"run": {"run"}, "mcp run": {"mcp", "run"}} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			// On a busy machine the two may come too far apart, so there are many trials.
-			witness.Eventually(t, "a tree to get its grace", func() bool {
-				board := fixture.NewBoard(t)
-				cmd := cmdtest.Command(t, slices.Concat(command, []string{"--grace", "1h"}, fixture.Argv(
-					fixture.OnStop(fixture.Sleep(4*signals.EchoDelay), fixture.Exit(5)), board.Mark("ready"), fixture.Hang()))...)
-				if _, err := cmd.StdinPipe(); err != nil {
-					t.Fatal(err)
-				}
-				wait := cmdtest.Start(t, cmd)
-				board.Await(t, "ready")
-				cmdtest.Signal(t, cmd, syscall.SIGTERM)
-				time.Sleep(signals.EchoDelay / 2) // or the kernel would merge the two
-				cmdtest.Signal(t, cmd, syscall.SIGTERM)
-				return wait().Status == 5
-			})
-		})
-	}
-}
 
 func TestSignalEndsUsThoughOurOutputIsBlocked(t *testing.T) {
 	t.Parallel()

@@ -60,14 +60,14 @@ func StatusOfError(err error) int {
 }
 
 // ExitIfStalled is for when the trees are over and only our last words remain,
-// which a reader can block for ever. It ends this process StallPatience after a
+// which a reader can block for ever. It ends this process StallTimeout after a
 // request to end, whether that has come already or is yet to come.
 func ExitIfStalled(caught <-chan os.Signal, requested bool) {
 	go func() {
 		for !requested {
 			requested = signals.AsksToEnd(<-caught)
 		}
-		time.Sleep(signals.StallPatience)
+		time.Sleep(signals.StallTimeout)
 		os.Exit(int(ExitFailure))
 	}()
 }

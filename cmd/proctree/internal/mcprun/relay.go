@@ -39,7 +39,7 @@ func (r *relay) run(ctx context.Context, hostExited <-chan struct{}) {
 		hostClosed = nil
 		go func() {
 			<-inputEnded
-			pending.awaitStall(signals.StallPatience)
+			pending.awaitStall(signals.StallTimeout)
 			_ = r.conn.CloseWrite()
 		}()
 	}
@@ -98,7 +98,7 @@ func (r *relay) endSession(ctx context.Context, sig os.Signal, hostLeft bool) {
 
 	left := max(r.exitWait-time.Since(began)+r.grace, lastOutputWait)
 	if sig != nil {
-		left = signals.StallPatience
+		left = signals.StallTimeout
 	}
 	select {
 	case <-r.delivered:

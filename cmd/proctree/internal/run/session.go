@@ -44,7 +44,7 @@ func newSession(r *request, out console.Console) *session {
 func (s *session) run(ctx context.Context, argv []string) (end outcome) {
 	options := s.options
 	if options.KeepLeftovers && options.Settle != 0 {
-		options.Settle = max(options.Settle, supervise.SameInterrupt) // time to see that none should be kept
+		options.Settle = max(options.Settle, supervise.MinSettle)
 	}
 	if s.out.Log.IsInfo() { // below that, the library would only repeat our words
 		options.Logger = s.out.Log
@@ -112,13 +112,18 @@ func (s *session) untilInterrupt(ctx context.Context, step func(context.Context)
 }
 
 func (s *session) runCommand(argv []string, options proctree.Options, deaths <-chan error) outcome {
+	var keys *supervise.KeyListener
+	if s.sharesTerminal() {
+		keys = supervise.ListenForKeys()
+		defer keys.Close()
+	}
 	cmd, err := s.start(argv, options)
 	if err != nil {
 		return failedStart(err, &options)
 	}
 	plan := supervise.Plan{
 		Timeout: s.timeout, Terminal: s.terminal, Signals: s.caught, Forward: s.forward, Abort: deaths, Console: s.out,
-		Screen: s.screen,
+		Keys: keys, Screen: s.screen,
 	}
 	if s.screen != nil {
 		defer s.screen.Close()
@@ -139,7 +144,7 @@ func (s *session) finishOutput(end outcome) error {
 	case s.screen == nil:
 		return nil
 	case end.TimedOut:
-		wait.AtMost(signals.StallPatience, s.screen.Drained())
+		wait.AtMost(signals.StallTimeout, s.screen.Drained())
 	default:
 		<-s.screen.Drained()
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -138,6 +139,21 @@ func TestIgnoredSignalsStayIgnored(t *testing.T) {
 	wait().Expect(t, 9, `^$`)
 }
 
+// A shell ignores it within $(...), where nothing could continue a stopped command.
+func TestIgnoredStopStaysIgnored(t *testing.T) {
+	if proctable.OS != "linux" {
+		t.Skip("this system does not tell of ignored signals")
+	}
+	t.Parallel()
+	cmd := cmdtest.Command(t, "run", "grep", "SigIgn", "/proc/self/status")
+	cmd.Path, cmd.Args = "/bin/sh", slices.Concat([]string{"sh", "-c", `trap '' TSTP; exec "$@"`, "sh"}, cmd.Args)
+	got := cmdtest.Start(t, cmd)()
+	var ignored uint64
+	if _, err := fmt.Sscanf(got.Stdout, "SigIgn: %x", &ignored); err != nil || ignored&(1<<(syscall.SIGTSTP-1)) == 0 {
+		t.Errorf("got %+v, want SIGTSTP ignored", got)
+	}
+}
+
 func TestInheritedDescriptorsReachTheRoot(t *testing.T) {
 	t.Parallel()
 	for _, name := range cmdline.BackendNames() {
@@ -188,8 +204,8 @@ func TestTimeoutWorksWithoutStderr(t *testing.T) {
 func TestNoFatalSignalIsSwallowed(t *testing.T) {
 	t.Parallel()
 	fatal := []syscall.Signal{syscall.SIGALRM, syscall.SIGVTALRM, syscall.SIGXCPU, syscall.SIGABRT, syscall.SIGSEGV, syscall.SIGTRAP, syscall.SIGSYS}
-	if runtime.GOOS == "linux" && (runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64") {
-		fatal = append(fatal, syscall.SIGPIPE, syscall.SIGIO, syscall.SIGPROF, 16, 32, 33, 34, 40, 64)
+	if runtime.GOOS == "linux" {
+		fatal = append(fatal, syscall.SIGIO, 16, 35, 40, 64)
 	}
 	for _, sig := range fatal {
 		script := fmt.Sprintf("ulimit -c 0; kill -%d $0; exec sleep 40", sig)

@@ -40,13 +40,15 @@ func (s *session) startProgram(path string, argv []string, options proctree.Opti
 		}
 		return s.reaper.start(cmd, func() error { return s.connectAndStart(cmd) })
 	}
-	if s.terminal != nil && !s.pty {
+	if s.sharesTerminal() {
 		err = supervise.StartInTerminal(start)
 	} else {
 		err = start(func(*proctree.Cmd) {})
 	}
 	return cmd, err
 }
+
+func (s *session) sharesTerminal() bool { return s.terminal != nil && !s.pty }
 
 func (s *session) connectAndStart(cmd *proctree.Cmd) (err error) {
 	if s.pty {

@@ -2,7 +2,6 @@ package run
 
 import (
 	"fmt"
-	"runtime"
 	"syscall"
 	"testing"
 	"time"
@@ -11,24 +10,14 @@ import (
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/supervise"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-// kernelSignals is whether package signals goes to the kernel on this architecture.
-// Elsewhere it uses the code of the other Unix systems.
-const kernelSignals = runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64"
-
-// stoppedBy is the shell's status for the command after it has caught sig.
-func stoppedBy(sig syscall.Signal) int {
-	if !kernelSignals {
-		sig = syscall.SIGSTOP
-	}
-	return 128 + int(sig)
-}
+// stopped is the shell's status for a job that proctree has stopped.
+const stopped = 128 + int(syscall.SIGSTOP)
 
 // onEachBackend runs test in a new shell for each backend that works here.
 func onEachBackend(t *testing.T, test func(t *testing.T, shell *pty, backend string)) {
@@ -144,27 +133,30 @@ func TestKeyReachesTheTreeOnceAndAgainKills(t *testing.T) {
 	})
 }
 
+// The copy comes once the key has been acted on, as from a wrapper that is slow.
 func TestKeyPassedOnByAWrapperIsNoSecondInterrupt(t *testing.T) {
-	if !kernelSignals {
-		t.Skip("the sender of a signal is only guessed here")
-	}
-	t.Parallel()
-	shell := startShell(t)
-	// On a busy machine the copy may come too late, so there are many trials.
-	witness.Eventually(t, "a tree to get its grace", func() bool {
+	onEachBackend(t, func(t *testing.T, shell *pty, backend string) {
 		board := fixture.NewBoard(t)
-		shell.enter(runLine("--grace 1h", fixture.On(syscall.SIGINT, board.Mark("got")),
-			board.Mark("root"), board.After("go"), fixture.Sleep(2*supervise.SameInterrupt), fixture.Exit(3)))
+		shell.enter(runLine("--grace 1h --backend "+backend, fixture.On(syscall.SIGINT, board.Mark("got")),
+			fixture.On(syscall.SIGUSR1, board.Mark("flushed")), board.Mark("root"), board.After("go"), fixture.Exit(3)))
 		board.Await(t, "root")
 		job := shell.foregroundJob()
+		flush := func(count int) {
+			signalProcess(t, job, syscall.SIGUSR1)
+			witness.Eventually(t, "a later signal to be forwarded", func() bool { return len(board.Marks("flushed")) == count })
+		}
 		shell.press(ctrlC)
 		board.Await(t, "got")
-		time.Sleep(supervise.SameInterrupt / 4) // or the kernel would merge the two
+		flush(1)
 		signalProcess(t, job, syscall.SIGINT)
+		flush(2)
 		if err := board.Post("go"); err != nil {
 			t.Fatal(err)
 		}
-		return shell.status() == 3
+		shell.expectStatus(3)
+		if got := board.Marks("got"); len(got) != 1 {
+			t.Errorf("SIGINT reached %v, want the root once", got)
+		}
 	})
 }
 
@@ -181,32 +173,35 @@ func TestCtrlCBeginsTheGrace(t *testing.T) {
 
 func TestCtrlCEndsAScript(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, shell *pty, backend string) {
-		// On a busy machine proctree may now and then hear of the key too late.
-		streak := 0
-		witness.Eventually(t, "the key to end three scripts in a row", func() bool {
-			board := fixture.NewBoard(t)
-			shell.enter(`bash -c '"$@"; exit 5' script ` + runLine("--backend "+backend, board.Mark("root"), fixture.Hang()))
-			board.Await(t, "root")
-			shell.press(ctrlC)
-			if shell.status() != 130 {
-				streak = 0
-				return false
-			}
-			streak++
-			return streak == 3
-		})
+		board := fixture.NewBoard(t)
+		shell.enter(`bash -c '"$@"; exit 5' script ` + runLine("--backend "+backend, board.Mark("root"), fixture.Hang()))
+		board.Await(t, "root")
+		shell.press(ctrlC)
+		shell.expectStatus(130)
 	})
 }
 
 func TestKillIsForwardedInTheForeground(t *testing.T) {
-	if !kernelSignals {
-		t.Skip("the sender of a signal is only guessed here")
-	}
+	onEachBackend(t, func(t *testing.T, shell *pty, backend string) {
+		for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGQUIT} {
+			board := fixture.NewBoard(t)
+			shell.enter(runLine("--grace 1h --backend "+backend, fixture.On(sig, fixture.Exit(3)), board.Mark("root"), fixture.Hang()))
+			board.Await(t, "root")
+			signalProcess(t, shell.foregroundJob(), sig)
+			shell.expectStatus(3)
+		}
+	})
+}
+
+func TestKeyDoesNotCutATimeoutsGraceShort(t *testing.T) {
 	t.Parallel()
 	shell, board := startShell(t), fixture.NewBoard(t)
-	shell.enter(runLine("--grace 1h", fixture.On(syscall.SIGINT, fixture.Exit(3)), board.Mark("root"), fixture.Hang()))
-	board.Await(t, "root")
-	signalProcess(t, shell.foregroundJob(), syscall.SIGINT)
+	shell.enter(runLine("--grace 1h --preserve-status --timeout "+ample().String(), fixture.OnStop(board.Mark("asked")),
+		fixture.On(syscall.SIGINT, board.Mark("got")), fixture.On(syscall.SIGUSR1, fixture.Exit(3)), fixture.Hang()))
+	board.Await(t, "asked")
+	shell.press(ctrlC)
+	board.Await(t, "got")
+	signalProcess(t, shell.foregroundJob(), syscall.SIGUSR1)
 	shell.expectStatus(3)
 }
 
@@ -238,7 +233,7 @@ func TestCtrlZSuspendsTheTreeAndTheTimeout(t *testing.T) {
 		board.Await(t, "outsider")
 		shell.press(ctrlZ)
 		shell.expect("Stopped")
-		shell.expectStatus(stoppedBy(syscall.SIGTSTP))
+		shell.expectStatus(stopped)
 
 		if err := board.Post("go"); err != nil {
 			t.Fatal(err)
@@ -301,7 +296,7 @@ func TestBackgroundJob(t *testing.T) {
 
 		// Reading the terminal stops the job with SIGTTIN.
 		shell.enter(runLine("--backend "+backend, fixture.Cat()) + " & wait $!")
-		shell.expectStatus(stoppedBy(syscall.SIGTTIN))
+		shell.expectStatus(stopped)
 		shell.enter("fg")
 		shell.expect("proctree-fixture")
 		shell.enter("twice")
@@ -311,7 +306,7 @@ func TestBackgroundJob(t *testing.T) {
 
 		// Changing its modes stops the job with SIGTTOU.
 		shell.enter(roleLine("--backend "+backend, "password") + " & wait $!")
-		shell.expectStatus(stoppedBy(syscall.SIGTTOU))
+		shell.expectStatus(stopped)
 		shell.enter("fg")
 		shell.expect("Password: ")
 		shell.enter("sesame")

@@ -9,19 +9,19 @@ import (
 	"time"
 )
 
-// EchoDelay is how soon a second copy of a signal must come to be part of the
+// echoDelay is how soon a second copy of a signal must come to be part of the
 // same request. GNU timeout, for one, signals its child and then its group.
-const EchoDelay = 40 * time.Millisecond
+const echoDelay = 40 * time.Millisecond
 
-// StallPatience is how long, once the end is decided, we wait for a reader that
+// StallTimeout is how long, once the end is decided, we wait for a reader that
 // takes nothing.
-const StallPatience = 2 * time.Second
+const StallTimeout = 2 * time.Second
 
 // SkipEchoes waits for more copies of sig, discards them, and returns the other
 // signals that came meanwhile. Call it before acting on sig, so that a copy sent
 // in answer to the action counts as a new request.
 func SkipEchoes(signals <-chan os.Signal, sig os.Signal) (others []os.Signal) {
-	time.Sleep(EchoDelay)
+	time.Sleep(echoDelay)
 	for range len(signals) {
 		if next := <-signals; next != sig {
 			others = append(others, next)
@@ -40,10 +40,13 @@ func NotifyEnd(caught chan<- os.Signal) {
 	NotifyUnlessIgnored(caught, endSignals()...)
 }
 
-// NotifyUnlessIgnored is [Notify] for those of list that this process does not ignore.
+// NotifyUnlessIgnored is [signal.Notify] for those of list that this process does not ignore.
 func NotifyUnlessIgnored(caught chan<- os.Signal, list ...os.Signal) {
-	ignored := func(sig os.Signal) bool { return Ignored(sig.(syscall.Signal)) }
-	Notify(caught, slices.DeleteFunc(slices.Clone(list), ignored)...)
+	for _, sig := range list {
+		if !Ignored(sig.(syscall.Signal)) {
+			signal.Notify(caught, sig)
+		}
+	}
 }
 
 // SurviveClosedOutput makes a write to a closed stdout or stderr an error, and
@@ -54,14 +57,16 @@ func SurviveClosedOutput() { signal.Notify(make(chan os.Signal, 1), syscall.SIGP
 func CatchEnd() <-chan os.Signal {
 	caught, requests := make(chan os.Signal, 8), make(chan os.Signal)
 	NotifyEnd(caught)
-	go func() {
-		for sig := range caught {
-			others := SkipEchoes(caught, sig)
-			requests <- sig
-			for _, other := range others {
-				requests <- other
-			}
-		}
-	}()
+	go relayWithoutEchoes(caught, requests)
 	return requests
+}
+
+func relayWithoutEchoes(caught <-chan os.Signal, requests chan<- os.Signal) {
+	for sig := range caught {
+		others := SkipEchoes(caught, sig)
+		requests <- sig
+		for _, other := range others {
+			requests <- other
+		}
+	}
 }

@@ -4,14 +4,17 @@ package signals
 
 import (
 	"os"
+	"os/signal"
 	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
-// Linux's real-time signals have numbers only.
-const firstRealTime, lastRealTime syscall.Signal = 32, 64
+// Linux's real-time signals have numbers only. Go cannot catch those below 35.
+const firstRealTime, lastRealTime syscall.Signal = 35, 64
 
 // Named returns the signal with a name such as SIGTERM, or 0.
 func Named(name string) syscall.Signal { return unix.SignalNum(name) }
@@ -24,16 +27,13 @@ func Exists(sig syscall.Signal) bool {
 	return Name(sig) != "" || runtime.GOOS == "linux" && sig <= lastRealTime
 }
 
-// endSignals are those whose default action ends a process. SIGPIPE is among
-// them only where it can be told from one that our own write raised.
+// endSignals are those whose default action ends a process, but for SIGPROF,
+// which Go keeps to itself, and SIGPIPE, which our own writes raise.
 func endSignals() []os.Signal {
 	list := []os.Signal{
 		unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2,
-		unix.SIGALRM, unix.SIGVTALRM, unix.SIGPROF, unix.SIGXCPU, unix.SIGXFSZ,
+		unix.SIGALRM, unix.SIGVTALRM, unix.SIGXCPU, unix.SIGXFSZ,
 		unix.SIGABRT, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGSEGV, unix.SIGSYS, unix.SIGTRAP,
-	}
-	if relayed {
-		list = append(list, unix.SIGPIPE)
 	}
 	names := []string{"SIGEMT"}
 	if runtime.GOOS == "linux" {
@@ -48,4 +48,14 @@ func endSignals() []os.Signal {
 		}
 	}
 	return list
+}
+
+// Ignored reports whether this process is known to ignore sig. Go does not look at
+// the signals of job control, which a shell ignores within $(...). Linux tells of them.
+func Ignored(sig syscall.Signal) bool {
+	if sig != unix.SIGTSTP && sig != unix.SIGTTIN && sig != unix.SIGTTOU {
+		return signal.Ignored(sig)
+	}
+	self, _ := proctable.System.Lookup(os.Getpid()) // on failure, none is known to be
+	return self.Ignored.Has(sig)
 }

@@ -35,8 +35,5 @@ func Exists(sig syscall.Signal) bool { return Name(sig) != "" }
 // closing, a logoff and a shutdown, which arrive as SIGTERM.
 func endSignals() []os.Signal { return []os.Signal{syscall.SIGINT, syscall.SIGTERM} }
 
-// Notify is signal.Notify on this system.
-func Notify(caught chan<- os.Signal, list ...os.Signal) { signal.Notify(caught, list...) }
-
 // Ignored reports whether this process ignores sig.
 func Ignored(sig syscall.Signal) bool { return signal.Ignored(sig) }

@@ -10,15 +10,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
-
-// jobCheck is how often we look for a member that has stopped for the terminal
-// while the root, whose stop the kernel announces, has not.
-const jobCheck = 500 * time.Millisecond
 
 // StartInTerminal starts a tree that can use our terminal. Each call of start
 // must make a new Cmd, pass it to prepare, and start it.
@@ -33,7 +28,7 @@ func StartInTerminal(start func(prepare func(*proctree.Cmd)) error) error {
 	}
 	// A shell ignores SIGTTIN within $(...). A tree that inherited that would
 	// fail to read the terminal, instead of stopping for it.
-	signals.Notify(make(chan os.Signal, 1), syscall.SIGTTIN)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTTIN)
 	return start(func(cmd *proctree.Cmd) {
 		cmd.Foreground, cmd.SysProcAttr = true, &syscall.SysProcAttr{Setpgid: true}
 	})
@@ -67,7 +62,7 @@ func newJob(cmd *proctree.Cmd) job {
 			}
 			select {
 			case <-children:
-			case <-time.After(jobCheck):
+			case <-time.After(jobInterval):
 			}
 		}
 	}()

@@ -15,9 +15,6 @@ import (
 	"github.com/goproctree/go-proctree/pty"
 )
 
-// sizeCheck is how often Windows, which has no SIGWINCH, is asked for the size.
-const sizeCheck = 250 * time.Millisecond
-
 // A Screen is --pty: a tree's own terminal, joined to our standard streams. Its
 // methods are for one goroutine.
 type Screen struct {
@@ -70,7 +67,7 @@ func (s *Screen) passKeys() {
 func (s *Screen) typeStdin() {
 	// Reading would stop a background job, though its tree may want no input.
 	for s.outer != nil && term.IsTerminal(int(os.Stdin.Fd())) && !s.outer.Foreground() {
-		time.Sleep(sizeCheck)
+		time.Sleep(screenInterval)
 	}
 	s.typeAll(os.Stdin)
 }
@@ -81,7 +78,7 @@ func (s *Screen) size() (size pty.Size) {
 }
 
 func (s *Screen) followSize(done <-chan struct{}) {
-	for last := s.size(); !wait.AtMost(sizeCheck, done); {
+	for last := s.size(); !wait.AtMost(screenInterval, done); {
 		if size := s.size(); size != last {
 			last = size
 			s.resize()

@@ -5,7 +5,6 @@ package supervise
 import (
 	"io"
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -13,9 +12,6 @@ import (
 	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/internal/terminal"
 )
-
-// inputCheck is how often, once stdin has ended, we look whether the tree has read all.
-const inputCheck = 50 * time.Millisecond
 
 // typeAll types input. A terminal's end of input lasts for one read, so it is then
 // typed whenever the tree has taken the last. A program that reads single keys may
@@ -32,7 +28,7 @@ func (s *Screen) typeAll(input io.Reader) {
 			_, _ = io.WriteString(s.inner, "\x04") // fails only as the tree ends
 			due = 2*checks + 1
 		}
-		if wait.AtMost(inputCheck, s.cmd.Done()) {
+		if wait.AtMost(inputInterval, s.cmd.Done()) {
 			return
 		}
 	}

@@ -5,6 +5,7 @@ package supervise
 import (
 	"cmp"
 	"os"
+	"os/signal"
 	"slices"
 	"syscall"
 	"time"
@@ -32,19 +33,30 @@ func CatchSignals(t *terminal.Terminal, forward []os.Signal) <-chan os.Signal {
 		}
 	}
 	signals.NotifyUnlessIgnored(caught, wanted...)
-	signals.Notify(caught, forward...)
+	for _, sig := range forward { // to Notify, an empty list means all
+		signal.Notify(caught, sig)
+	}
 	signals.SurviveClosedOutput()
 	return caught
 }
 
-func (s *supervisor) onSignal(sig syscall.Signal) {
-	typed := s.cmd.Foreground && sentByTerminal(s.Terminal, sig)
+func (s *supervisor) onSignal(sig syscall.Signal) { s.handle(sig, s.isTyped(sig)) }
+
+// catchUpWithKey acts on a key that has ended the root, though its signal is still on
+// its way to us. That signal will count as a copy.
+func (s *supervisor) catchUpWithKey() {
+	if key, _ := s.Keys.heard(); key != 0 {
+		s.handle(key, true)
+	}
+}
+
+func (s *supervisor) handle(sig syscall.Signal, typed bool) {
 	if typed && !s.shareWithJob(sig) {
 		return
 	}
 	switch {
 	case slices.Contains(s.Forward, os.Signal(sig)):
-		s.onRequest(sig)
+		s.onRequest(sig, typed)
 	case sig == syscall.SIGWINCH && s.Screen != nil:
 		s.Screen.resize()
 	case sig == syscall.SIGUSR1, sig == syscall.SIGUSR2, sig == syscall.SIGWINCH:
@@ -56,21 +68,23 @@ func (s *supervisor) onSignal(sig syscall.Signal) {
 	case stopsJob(sig):
 		s.suspend(sig, typed)
 	case signals.AsksToEnd(sig):
-		s.onRequest(sig)
+		s.onRequest(sig, typed)
 	}
 }
 
-// sentByTerminal reports whether the latest sig came from t, and so went to our
-// whole process group, rather than from kill. Where the kernel does not say, it
-// assumes t whenever t could have been the sender.
-func sentByTerminal(t *terminal.Terminal, sig syscall.Signal) bool {
-	if t == nil || sig != syscall.SIGINT && sig != syscall.SIGQUIT && sig != syscall.SIGWINCH && !stopsJob(sig) {
+// isTyped reports whether sig, which has just arrived, went to our whole process group
+// as the terminal's signals do. Where that is not known, it assumes so whenever the
+// terminal could have sent sig.
+func (s *supervisor) isTyped(sig syscall.Signal) bool {
+	if !s.cmd.Foreground || !isKeySignal(sig) && sig != syscall.SIGWINCH && !stopsJob(sig) {
 		return false
 	}
-	if kernel, known := signals.SentByKernel(sig); known {
-		return kernel
+	if isKeySignal(sig) {
+		if key, known := s.Keys.heard(); known {
+			return key != 0
+		}
 	}
-	return t.CouldSend(sig)
+	return s.Terminal.CouldSend(sig)
 }
 
 // ShareInterruption ends this process with SIGINT if a Ctrl-C ended the root.
@@ -83,12 +97,12 @@ func ShareInterruption(t *terminal.Terminal, end Outcome) {
 	switch {
 	case end.TreeTookInterrupt:
 		target = 0 // our job, which the key would have reached had we not given the terminal away
-	case !end.Interrupted || !sentByTerminal(t, syscall.SIGINT):
+	case !end.Interrupted || !t.CouldSend(syscall.SIGINT):
 		return
 	}
-	signals.Reset(syscall.SIGINT)
+	signal.Reset(syscall.SIGINT)
 	if syscall.Kill(target, syscall.SIGINT) == nil {
-		time.Sleep(time.Second) // for another thread to take the signal
+		time.Sleep(deathTimeout)
 	}
 }
 

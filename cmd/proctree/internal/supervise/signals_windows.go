@@ -17,13 +17,21 @@ func CatchSignals(*terminal.Terminal, []os.Signal) <-chan os.Signal {
 	return caught
 }
 
-func (s *supervisor) onSignal(sig syscall.Signal) { s.onRequest(sig) }
-
-// sentByTerminal reports whether sig came from the console, and so went to the
-// other processes that use it.
-func sentByTerminal(t *terminal.Terminal, sig syscall.Signal) bool {
-	return t != nil && sig == syscall.SIGINT
+// onSignal takes SIGINT for a key, which goes to every process on the console.
+func (s *supervisor) onSignal(sig syscall.Signal) {
+	s.onRequest(sig, s.cmd.Foreground && sig == syscall.SIGINT)
 }
+
+// A KeyListener is nothing here: only the console interrupts.
+type KeyListener struct{}
+
+// ListenForKeys returns nil.
+func ListenForKeys() *KeyListener { return nil }
+
+// Close does nothing.
+func (*KeyListener) Close() {}
+
+func (*supervisor) catchUpWithKey() {}
 
 // ShareInterruption has nothing to do: the root's exit code tells of a Ctrl-C.
 func ShareInterruption(*terminal.Terminal, Outcome) {}

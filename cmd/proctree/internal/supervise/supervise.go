@@ -1,4 +1,3 @@
-// Package supervise applies a timeout, our own signals and the terminal's keys to a tree.
 package supervise
 
 import (
@@ -21,21 +20,12 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-const (
-	// promptCheck is how often, after a Ctrl-C, we look for a REPL's prompt.
-	promptCheck = 20 * time.Millisecond
-	// printPatience is how long a blocked stderr can delay a timeout's stop.
-	printPatience = time.Second
-	// SameInterrupt is how long after an interrupt has reached the root, or a
-	// wrapper around us, we may still be learning of it.
-	SameInterrupt = 100 * time.Millisecond
-)
-
 // A Plan says how a tree is supervised.
 type Plan struct {
 	Timeout  time.Duration      // 0 is none
 	Terminal *terminal.Terminal // ours, or nil
 	Signals  <-chan os.Signal   // from [CatchSignals]
+	Keys     *KeyListener       // nil unless the tree shares our terminal
 	Forward  []os.Signal        // go to the root, and begin no grace
 	Abort    <-chan error       // a failure elsewhere, which stops the tree
 	Screen   *Screen            // nil unless the tree has a terminal of its own
@@ -59,14 +49,15 @@ type supervisor struct {
 	cmd *proctree.Cmd
 	job job
 
-	timeout countdown
-	callOff func()           // ends the grace that an interrupt began; nil if there is none
-	prompt  <-chan time.Time // ticks during a grace that a key began, which a REPL can call off
-	lastKey time.Time        // of the latest interrupt from the terminal
+	timeout    countdown
+	callOff    func()           // ends the grace that an interrupt began; nil if there is none
+	prompt     <-chan time.Time // ticks during a grace that a key began, which a REPL can call off
+	lastKey    time.Time        // of the latest typed interrupt
+	keyInGrace bool             // an interrupt was typed, and the grace has not been called off
 
-	stopping bool      // Cmd.Stop or Cmd.Kill was called, and may not have begun yet
-	rootExit time.Time // zero while the root runs
-	end      Outcome
+	stopping   bool // Cmd.Stop or Cmd.Kill was called, and may not have begun yet
+	rootExited bool
+	end        Outcome
 }
 
 // Supervise returns when the started tree is over.
@@ -83,10 +74,9 @@ func (p Plan) Supervise(cmd *proctree.Cmd) Outcome {
 	for {
 		select {
 		case <-cmd.Done():
-			if s.rootExit.IsZero() {
+			if !s.rootExited {
 				s.onRootExit(<-exited)
 			}
-			s.awaitKey()
 			return s.conclude()
 		case exit := <-exited:
 			s.onRootExit(exit)
@@ -100,21 +90,6 @@ func (p Plan) Supervise(cmd *proctree.Cmd) Outcome {
 			s.onAbort(err)
 		case sig := <-s.Signals:
 			s.onSignal(sig.(syscall.Signal))
-		}
-	}
-}
-
-// awaitKey allows for a Ctrl-C that has ended the whole tree before we hear of it.
-func (s *supervisor) awaitKey() {
-	if !s.cmd.Foreground || s.cmd.Result().Exit.Signal != syscall.SIGINT {
-		return
-	}
-	for late := time.After(SameInterrupt); !s.end.Interrupted; {
-		select {
-		case sig := <-s.Signals:
-			s.end.Interrupted = signals.AsksToEnd(sig)
-		case <-late:
-			return
 		}
 	}
 }
@@ -142,13 +117,16 @@ func (s *supervisor) conclude() Outcome {
 }
 
 func (s *supervisor) onRootExit(exit proctree.Exit) {
-	s.rootExit, s.prompt = time.Now(), nil
+	s.rootExited, s.prompt = true, nil
 	s.timeout.cancel()
 	s.endJob(exit)
+	if !s.end.Interrupted {
+		s.catchUpWithKey()
+	}
 }
 
 func (s *supervisor) onAbort(err error) {
-	if !s.ending() && s.rootExit.IsZero() {
+	if !s.ending() && !s.rootExited {
 		s.end.Err = err
 		s.stop()
 	}
@@ -167,64 +145,79 @@ func (s *supervisor) onTimeout() {
 // timedOut records a timeout, and shows who was alive at it.
 func (s *supervisor) timedOut(message string, members []proctree.Process) {
 	s.end.TimedOut, s.end.AtTimeout = true, members
-	wait.Run(printPatience, func() {
+	wait.Run(printTimeout, func() {
 		s.Console.Say(hclog.Error, message, console.Tree(members, time.Now()), "members", console.Processes(members))
 	})
 }
 
-// onRequest handles a signal that would end us if it were not caught.
-func (s *supervisor) onRequest(sig syscall.Signal) {
-	typed := s.cmd.Foreground && sentByTerminal(s.Terminal, sig) // so the tree has it already
-	var others []os.Signal
+// onRequest handles a signal that would end us if it were not caught. If it is
+// typed, the members in the terminal's job have it already.
+func (s *supervisor) onRequest(sig syscall.Signal, typed bool) {
 	switch {
 	case slices.Contains(s.Forward, os.Signal(sig)):
 		if !typed {
 			_ = s.cmd.SignalRoot(sig) // it may have just exited
 		}
-		return
 	case typed:
-		s.lastKey = time.Now()
-	case (sig == syscall.SIGINT || sig == syscall.SIGQUIT) && time.Since(s.lastKey) < SameInterrupt:
-		return // a wrapper such as npm passes on the key that it too got
-	default:
-		others = signals.SkipEchoes(s.Signals, sig)
-	}
-	s.interrupt(sig, typed)
-	for _, other := range others {
-		s.onSignal(other.(syscall.Signal))
+		s.onKey()
+	case !s.isCopyOfKey(sig):
+		others := signals.SkipEchoes(s.Signals, sig)
+		s.onSent(sig)
+		for _, other := range others {
+			s.onSignal(other.(syscall.Signal))
+		}
 	}
 }
 
-// interrupt begins the grace, or cuts it short.
-func (s *supervisor) interrupt(sig syscall.Signal, typed bool) {
-	if s.prompt != nil {
-		s.checkPrompt()
+// isCopyOfKey reports whether a sent signal may only repeat a key: a wrapper such as
+// npm passes on the key that it too got, and may be slow about it.
+func (s *supervisor) isCopyOfKey(sig syscall.Signal) bool {
+	return isKeySignal(sig) && (s.keyInGrace || time.Since(s.lastKey) < keyCopyWindow)
+}
+
+func isKeySignal(sig syscall.Signal) bool { return sig == syscall.SIGINT || sig == syscall.SIGQUIT }
+
+// onKey begins the grace, or cuts it short.
+func (s *supervisor) onKey() {
+	s.lastKey = time.Now()
+	s.checkPrompt()
+	switch {
+	case s.inGrace():
+		s.killIfAskedTwice()
+	case s.Terminal.Interactive():
+		return
+	default:
+		s.callOff = s.cmd.BeginGrace()
+		if !s.rootExited {
+			s.prompt = time.Tick(promptInterval)
+		}
 	}
+	s.end.Interrupted, s.keyInGrace = true, true
+}
+
+// onSent passes sig on and begins the grace, or cuts it short.
+func (s *supervisor) onSent(sig syscall.Signal) {
+	s.checkPrompt()
 	switch {
 	case s.inGrace() && sig == syscall.SIGHUP:
 		// One hangup can arrive twice: from the shell and from the kernel.
-	case s.inGrace() && typed && !s.stopping && !s.end.Interrupted && s.rootJustExited():
-		// This very key ended the root, and so began the leftovers' grace.
-	case s.inGrace() && !typed && !s.end.Interrupted:
-		// The grace is our own, and the sender is asking for the first time.
 	case s.inGrace():
-		if s.end.Interrupted {
-			cleanup.GiveUp() // before the kill, whose own clean-up is still waited for
-		}
-		s.kill()
-	case typed && s.Terminal.Interactive():
-		return
-	case typed:
-		s.callOff = s.cmd.BeginGrace()
-		if s.rootExit.IsZero() {
-			s.prompt = time.Tick(promptCheck)
-		}
+		s.killIfAskedTwice()
 	case sig == cmp.Or[os.Signal](s.cmd.StopSignal, syscall.SIGTERM):
 		s.stop()
 	default:
 		s.askWith(sig)
 	}
 	s.end.Interrupted = true
+}
+
+// killIfAskedTwice leaves alone a grace that is our own, as after a timeout, at the
+// first interrupt.
+func (s *supervisor) killIfAskedTwice() {
+	if s.end.Interrupted {
+		cleanup.GiveUp() // before the kill, whose own clean-up is still waited for
+		s.kill()
+	}
 }
 
 // askWith passes sig on as the request to exit.
@@ -242,15 +235,10 @@ func (s *supervisor) askWith(sig syscall.Signal) {
 // checkPrompt calls off a grace if the key only interrupted a REPL's statement,
 // during which the terminal is in its ordinary mode.
 func (s *supervisor) checkPrompt() {
-	if s.Terminal.Interactive() {
+	if s.prompt != nil && s.Terminal.Interactive() {
 		s.callOff()
-		s.callOff, s.prompt, s.end.Interrupted = nil, nil, false
+		s.callOff, s.prompt, s.end.Interrupted, s.keyInGrace = nil, nil, false, false
 	}
-}
-
-// rootJustExited also allows for an exit that we have yet to hear of.
-func (s *supervisor) rootJustExited() bool {
-	return s.rootExit.IsZero() || time.Since(s.rootExit) < SameInterrupt
 }
 
 func (s *supervisor) inGrace() bool { return s.stopping || s.cmd.InGrace() }

@@ -5,21 +5,13 @@ package supervise
 import (
 	"cmp"
 	"context"
+	"os"
+	"os/signal"
 	"slices"
 	"syscall"
 	"time"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
-)
-
-const (
-	// restorePatience is how long members get to put the terminal in order and
-	// stop by themselves, before they are suspended.
-	restorePatience = 500 * time.Millisecond
-	restoreCheck    = 5 * time.Millisecond
-
-	suspendPatience = 2 * time.Second
 )
 
 func stopsJob(sig syscall.Signal) bool {
@@ -42,7 +34,7 @@ func (s *supervisor) suspend(sig syscall.Signal, typed bool) {
 	}
 	arrived := s.awaitStoppedJob()
 	if !slices.Contains(arrived, syscall.SIGCONT) {
-		ctx, cancel := context.WithTimeout(context.Background(), suspendPatience)
+		ctx, cancel := context.WithTimeout(context.Background(), suspendTimeout)
 		err := s.cmd.Suspend(ctx)
 		cancel()
 		if err != nil {
@@ -51,7 +43,7 @@ func (s *supervisor) suspend(sig syscall.Signal, typed bool) {
 		// If our parent shares the job, the shell has already seen it stop, and
 		// may have continued it.
 		if arrived = s.takeSignals(arrived); !slices.Contains(arrived, syscall.SIGCONT) {
-			s.stopSelf(sig)
+			s.stopSelf()
 		}
 		_ = s.cmd.Resume() // the tree may have ended meanwhile
 	}
@@ -66,13 +58,20 @@ func (s *supervisor) suspend(sig syscall.Signal, typed bool) {
 	}
 }
 
-func (s *supervisor) stopSelf(sig syscall.Signal) {
+// stopSelf returns when this process continues. It uses SIGSTOP, because Go cannot
+// give a caught signal its default action back.
+func (s *supervisor) stopSelf() {
 	if s.Screen != nil {
 		resume := s.Screen.pause()
 		defer resume()
 	}
 	s.takeTerminalBack()
-	signals.StopSelf(sig)
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, syscall.SIGCONT)
+	defer signal.Stop(continued)
+	if syscall.Kill(os.Getpid(), syscall.SIGSTOP) == nil {
+		<-continued
+	}
 }
 
 // pauseClocks holds the timeout until resume is called, and then begins an
@@ -96,7 +95,7 @@ func (s *supervisor) pauseClocks() (resume func()) {
 // full-screen program does once it has restored the terminal. It returns the
 // signals that arrived meanwhile.
 func (s *supervisor) awaitStoppedJob() (arrived []syscall.Signal) {
-	for deadline := time.Now().Add(restorePatience); time.Now().Before(deadline); time.Sleep(restoreCheck) {
+	for deadline := time.Now().Add(restoreTimeout); time.Now().Before(deadline); time.Sleep(restoreInterval) {
 		arrived = s.takeSignals(arrived)
 		if slices.Contains(arrived, syscall.SIGCONT) || len(slices.DeleteFunc(s.jobMembers(), isStopped)) == 0 {
 			break
