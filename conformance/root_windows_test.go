@@ -32,7 +32,7 @@ func TestRootStatus(t *testing.T) {
 		tr.start(fixture.Burn(work), fixture.Exit(3))
 		tr.expectExit(driver.Exit{Code: 3})
 		tr.close()
-		status, times, ok := tr.backend.(backend.StatusReporter).RootStatus()
+		status, times, ok := tr.backend.(backend.Own).RootStatus()
 		lived := time.Duration(times.ExitTime.Nanoseconds() - times.CreationTime.Nanoseconds())
 		if !ok || status.ExitCode != 3 || lived < work/2 {
 			t.Errorf("%s: RootStatus() = %+v, %+v, %v", d.Name(), status, times, ok)

@@ -7,28 +7,22 @@ package container
 
 import (
 	"cmp"
-	"math"
 	"slices"
-	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/cleanup"
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-const (
-	labelKey = "proctree.tree"
-
-	// daemonPatience is how long the daemon may take, besides the grace.
-	daemonPatience = 20 * time.Second
-)
+const labelKey = "proctree.tree"
 
 // Tie makes the container that cmd runs end with cmd's tree, and reports whether
 // there is one: that is, whether cmd is an attached "docker run" or "podman
 // run", alone or behind env. It leaves any other command as it is. Call it last
 // before Start.
 //
-// It adds a label of its own to the arguments, and a [proctree.Cleanup] that
+// It adds a label of its own to the arguments, and a clean-up, before any in [proctree.Options.Cleanup], that
 // finds the container by that label, through the same client, environment and
 // global flags. A container that is still running then is stopped, and listed in
 // [proctree.Result.Containers]. It gets cmd's Grace, unless the client has had
@@ -47,16 +41,14 @@ func Tie(cmd *proctree.Cmd) bool {
 	if err != nil {
 		return false // Start reports it
 	}
-	grace := max(cmp.Or(cmd.Grace, proctree.DefaultGrace), 0)
 	c := cleanup.Container{
-		Client:     append([]string{client}, run.prefix...),
 		Label:      labelKey + "=" + environ.NewToken(),
-		Grace:      int(math.Ceil(grace.Seconds())),
+		Grace:      max(cmp.Or(cmd.Grace, proctree.DefaultGrace), 0),
 		Remove:     run.remove,
 		Detachable: run.interactive && run.terminal,
 	}
 	cmd.Args = slices.Concat(cmd.Args[:run.flagsAt], []string{"--label", c.Label}, cmd.Args[run.flagsAt:])
-	timeout := max(grace+daemonPatience, grace) // the sum may overflow
-	cmd.Cleanup = append([]proctree.Cleanup{{Args: c.Args(), Timeout: timeout}}, cmd.Cleanup...)
+	tree := engine.Of(cmd)
+	tree.Containers = append(tree.Containers, c.Command(append([]string{client}, run.prefix...)...))
 	return true
 }

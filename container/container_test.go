@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -70,8 +71,8 @@ func TestTie(t *testing.T) {
 		if tied && at >= 0 && strings.HasPrefix(cmd.Args[at+1], labelKey+"=") {
 			want = slices.Replace(want, at, at+1, "--label", cmd.Args[at+1])
 		}
-		if !slices.Equal(cmd.Args, want) || tied != (len(cmd.Cleanup) == 1) {
-			t.Errorf("%s: got %t, %q and %v", line, tied, cmd.Args, cmd.Cleanup)
+		if !slices.Equal(cmd.Args, want) || tied != (len(engine.Of(cmd).Containers) == 1) {
+			t.Errorf("%s: got %t, %q and %v", line, tied, cmd.Args, engine.Of(cmd).Containers)
 		}
 	}
 }

@@ -12,6 +12,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/engine"
+	"github.com/goproctree/go-proctree/internal/engine/lookup"
+	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -78,10 +81,10 @@ type Cmd struct {
 	Options proctree.Options
 
 	ctx          context.Context
-	origin       *osexec.Cmd  // what From converted
-	started      int32        // atomic; of a plain type so that go vet lets a Cmd be copied
-	streams      *streams     // made on first use
-	stopWatching func() error // ends the watch on ctx, and says what it did
+	origin       *osexec.Cmd   // what From converted
+	started      int32         // atomic; of a plain type so that go vet lets a Cmd be copied
+	inner        *proctree.Cmd // has the streams and the tree; made on first use
+	stopWatching func() error  // ends the watch on ctx, and says what it did
 }
 
 // Command is [os/exec.Command].
@@ -146,11 +149,9 @@ func (c *Cmd) launch() error {
 		return errors.New("exec: already started")
 	}
 	if err := c.start(); err != nil {
-		closeAll(c.pipes().childEnds)
-		closeAll(c.pipes().hostEnds)
+		c.pipes().Abort()
 		return err
 	}
-	c.streams.startCopying()
 	if c.origin != nil {
 		c.origin.Process = c.Process.root() // for its Cancel
 	}
@@ -160,11 +161,11 @@ func (c *Cmd) launch() error {
 	return nil
 }
 
-func (c *Cmd) pipes() *streams {
-	if c.streams == nil {
-		c.streams = new(streams)
+func (c *Cmd) pipes() *stream.Set {
+	if c.inner == nil {
+		c.inner = new(proctree.Cmd)
 	}
-	return c.streams
+	return &engine.Of(c.inner).Streams
 }
 
 func (c *Cmd) start() error {
@@ -182,10 +183,11 @@ func (c *Cmd) start() error {
 		return errors.New("exec: command with a non-nil Cancel was not created with CommandContext")
 	case c.ctx != nil && c.ctx.Err() != nil:
 		return c.ctx.Err()
-	case slices.ContainsFunc(c.Env, hasNUL) && runtime.GOOS != "plan9":
+	case slices.ContainsFunc(c.Env, lookup.HasNUL) && runtime.GOOS != "plan9":
 		return errors.New("exec: environment variable contains NUL")
 	}
-	files, err := c.pipes().connect(c.Stdin, c.Stdout, c.Stderr)
+	c.pipes().Watched = c.Options.IdleTimeout > 0
+	files, err := c.pipes().Connect(c.Stdin, c.Stdout, c.Stderr)
 	if err != nil {
 		return err
 	}
@@ -231,9 +233,13 @@ func (c *Cmd) Wait() error {
 		err = firstError(err, c.stopWatching())
 	}
 	if !holding {
-		cut = c.pipes().await(context.Background(), c.WaitDelay)
+		cut = c.pipes().Await(context.Background(), c.WaitDelay)
 	}
-	if err = firstError(err, c.pipes().close()); err == nil && (cut || tree != nil && tree.cutOutput.Load()) {
+	if !c.pipes().Watched { // or else the engine has drained them
+		err = firstError(err, c.pipes().Drain(context.Background()))
+	}
+	c.pipes().CloseAdopted()
+	if err == nil && (cut || tree != nil && tree.cutOutput.Load()) {
 		err = ErrWaitDelay
 	}
 	if trouble := tree.trouble(); state != nil && trouble != nil {

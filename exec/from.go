@@ -8,7 +8,6 @@ import (
 	osexec "os/exec"
 	"reflect"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/goproctree/go-proctree/internal/private"
@@ -35,8 +34,8 @@ func From(cmd *osexec.Cmd) (*Cmd, error) {
 		Err: cmd.Err, Cancel: cmd.Cancel, WaitDelay: cmd.WaitDelay,
 
 		ctx: *ctx, origin: cmd,
-		streams: &streams{childEnds: slices.Clone(*childEnds), hostEnds: slices.Clone(*hostEnds)},
 	}
+	c.pipes().Adopt(*childEnds, *hostEnds)
 	if killsOnlyTheRoot(cmd.Cancel) {
 		c.Cancel = c.kill
 	}

@@ -1,45 +1,46 @@
 package exec
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"slices"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/backend"
-	"github.com/goproctree/go-proctree/internal/early/fate"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/early/wait"
-	"github.com/goproctree/go-proctree/proctree"
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
-// lookInterval is how often a leftover's hold on the output is looked at. It is also how
-// long a tree waits for Wait before it is first scanned.
+// lookInterval is how often a tree that is not being waited for looks whether its output is
+// still read. It is also how long it waits for Wait before it is first scanned.
 const lookInterval = 50 * time.Millisecond
 
-// Settle implements backend.DropIn. It is the second stage of the tree's life.
-func (t *tree) Settle(ctx context.Context, exit driver.Exit, working func() bool) backend.Settled {
-	if t.sharesJob && diedOfJobSignal(exit) && !t.signalled.Load() && t.ctx.Err() == nil && !t.empties(wait.Ended) {
+// outlastRoot is the second stage of the tree's life. It reports whether the tree has emptied.
+func (t *tree) outlastRoot(exit driver.Exit) (empty bool) {
+	if t.sharesJob && diedOfJobSignal(exit) && !t.signalled.Load() && t.ctx.Err() == nil && !t.run.Empties(wait.Ended) {
 		yieldToJobSignal()
 	}
 	close(t.exited)
-	if t.waiting.Load() && !t.settles && t.streams.copyNothing() && t.callOff() {
-		return backend.LetGo // as Wait is about to
+	if t.waiting.Load() && !t.settles && !t.streams.Copying() && t.callOff() {
+		t.run.LetGoNext() // as Wait is about to
+		return false
 	}
 
-	uncancelled, cancel := context.WithCancel(ctx)
+	interrupted := t.run.Interrupted()
+	uncancelled, cancel := context.WithCancel(interrupted)
 	defer cancel()
 	defer context.AfterFunc(t.ctx, cancel)()
 	outlast := t.keepLeftovers
 	if t.settles {
-		outlast = func(ctx context.Context) bool { return t.settleLeftovers(ctx, working) }
+		outlast = t.settleLeftovers
 	}
-	// After a Cancel the members have their time, and then a kill ends ctx.
-	if outlast(uncancelled) || t.ctx.Err() != nil && ctx.Err() == nil && t.empties(ctx) {
-		return backend.Emptied
+	if empty = outlast(uncancelled); !empty && t.ctx.Err() != nil { // after a Cancel they have their time, until its kill
+		if empty = t.run.Empties(interrupted); !empty {
+			<-interrupted.Done()
+		}
 	}
-	return backend.Remaining
+	return empty
 }
 
 // keepLeftovers does nothing for a command that is being waited for. Any other may
@@ -47,12 +48,12 @@ func (t *tree) Settle(ctx context.Context, exit driver.Exit, working func() bool
 func (t *tree) keepLeftovers(ctx context.Context) (empty bool) {
 	read, pause := true, time.Millisecond
 	for slept, nextScan := time.Duration(0), lookInterval; !t.waiting.Load(); slept += pause {
-		if read && !t.streams.beingRead() {
-			t.changeFate(func(f *fate.Fate) { f.Outlives = t.ctx.Err() == nil })
+		if read && !t.streams.BeingRead() {
+			t.run.ChangeFate(func(f *stop.Fate) { f.Outlives = t.ctx.Err() == nil })
 			read = false
 		}
 		if slept >= nextScan {
-			if t.empties(wait.Ended) {
+			if t.run.Empties(wait.Ended) {
 				return true
 			}
 			nextScan = slept + min(slept, time.Minute)
@@ -68,63 +69,39 @@ func (t *tree) keepLeftovers(ctx context.Context) (empty bool) {
 	return false
 }
 
-// settleLeftovers gives them Settle, or WaitDelay if that is set and they hold the output.
-func (t *tree) settleLeftovers(ctx context.Context, working func() bool) (empty bool) {
-	settle := cmp.Or(t.cmd.Settle, proctree.DefaultSettle)
-	ifHeld, began := cmp.Or(t.waitDelay, settle), time.Now()
-	for pause := min(settle, ifHeld); !t.emptiesWithin(ctx, pause); {
-		if ctx.Err() != nil {
-			return false
-		}
-		leftovers, _ := t.cmd.Members() // the stop reports a failure
-		held, limit := t.outputHeld(leftovers), settle
-		if held {
-			limit = ifHeld
-		}
-		if pause = min(limit-time.Since(began), lookInterval); pause <= 0 && (!held || t.waitDelay == 0) && working() {
-			pause = lookInterval
-		} else if pause <= 0 {
-			t.cutOutput.CompareAndSwap(false, held)
-			return false
-		}
+// settleLeftovers also notes whether the stop that follows will cut the output short.
+func (t *tree) settleLeftovers(ctx context.Context) (empty bool) {
+	if empty = t.run.Settle(ctx); !empty && ctx.Err() == nil && t.leftoverHoldsOutput() {
+		t.cutOutput.Store(true)
 	}
-	return true
+	return empty
 }
 
-func (t *tree) empties(ctx context.Context) bool {
-	waiter, ok := t.backend.(driver.EmptyWaiter)
-	if !ok {
-		<-ctx.Done()
-	}
-	return ok && waiter.WaitEmpty(ctx) == nil
-}
-
-func (t *tree) emptiesWithin(ctx context.Context, limit time.Duration) bool {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	return t.empties(ctx)
+func (t *tree) leftoverHoldsOutput() bool {
+	leftovers, _ := t.run.Members() // the stop reports a failure
+	return t.outputHeld(leftovers)
 }
 
 // noteOutputs records the root's files that may have to be looked for among the leftovers.
 // A tree that settles must not cut off one of the caller's in silence. Any other ends only
 // those who hold a pipe that is being copied.
-func (t *tree) noteOutputs(roots []*os.File) {
-	for i, f := range t.files {
-		copied := t.streams.copies(f)
+func (t *tree) noteOutputs(files []*os.File) {
+	for i, f := range files {
+		copied := t.streams.Copies(f)
 		callers := i > 0 && f != nil && !copied && f.Name() != os.DevNull
 		if t.settles && callers && !t.cmd.KeepLeftovers || !t.settles && copied && t.waitDelay != 0 {
-			t.outputs = append(t.outputs, identify(roots[i])) // under IdleTimeout, a pipe that leads to f
+			t.outputs = append(t.outputs, identify(f))
 		}
 	}
 }
 
-func (t *tree) holdsOutput(m proctree.Process) bool {
+func (t *tree) holdsOutput(m engine.Process) bool {
 	return slices.ContainsFunc(t.outputs, func(f openFile) bool { return f.mayBeHeldBy(m.Pid) })
 }
 
 // outputHeld reports whether ending the tree now may cut its output short.
-func (t *tree) outputHeld(leftovers []proctree.Process) bool {
-	return t.streams.copyHeld() || len(leftovers) > 0 && t.streams.pipeHeld() || t.settles && slices.ContainsFunc(leftovers, t.holdsOutput)
+func (t *tree) outputHeld(leftovers []engine.Process) bool {
+	return t.streams.CopyHeld() || len(leftovers) > 0 && t.streams.PipeHeld() || t.settles && slices.ContainsFunc(leftovers, t.holdsOutput)
 }
 
 // killHolders kills the leftovers that hold the output, with their descendants. Where
@@ -132,16 +109,16 @@ func (t *tree) outputHeld(leftovers []proctree.Process) bool {
 func (t *tree) killHolders() {
 	const maxRounds = 8
 	for range maxRounds {
-		members, err := t.cmd.Members()
-		holders := slices.DeleteFunc(slices.Clone(members), func(m proctree.Process) bool { return !t.holdsOutput(m) })
-		if !t.streams.copyHeld() || err == nil && len(holders) == 0 {
+		members, err := t.run.Members()
+		holders := slices.DeleteFunc(slices.Clone(members), func(m engine.Process) bool { return !t.holdsOutput(m) })
+		if !t.streams.CopyHeld() || err == nil && len(holders) == 0 {
 			return
 		}
 		if len(holders) == len(members) {
 			break
 		}
 		for _, m := range holders {
-			_ = t.cmd.StopMember(wait.Ended, m.Pid) // the next round finds one that has survived
+			_ = t.run.StopMember(wait.Ended, m.Pid) // the next round finds one that has survived
 		}
 	}
 	_ = t.cmd.Kill() // Wait reports survivors

@@ -225,3 +225,26 @@ func TestAKillThatRacesWithWaitTellsTheTruth(t *testing.T) {
 		}
 	})
 }
+
+// Under IdleTimeout the output reaches a pipe of the caller's through one of ours.
+func TestAWatchedPipeIsWholeAndEnds(t *testing.T) {
+	t.Parallel()
+	cmd := command(fixture.Print("all"))
+	cmd.Options.IdleTimeout = time.Hour
+	pipe, err := cmd.StdoutPipe()
+	must(t, errors.Join(err, cmd.Start()))
+	<-cmd.Tree().Done()
+	out, err := io.ReadAll(pipe)
+	if waitErr := cmd.Wait(); string(out) != "all" || err != nil || waitErr != nil {
+		t.Errorf("got %q, %v, and then %v", out, err, waitErr)
+	}
+}
+
+func TestOutputThatNobodyWantsIsNotCutShort(t *testing.T) {
+	t.Parallel()
+	b := fixture.NewBoard(t)
+	cmd := command(leave(b, fixture.Plain))
+	cmd.Options = proctree.Options{IdleTimeout: time.Hour, Settle: -1}
+	must(t, cmd.Run())
+	b.Gone(t)
+}

@@ -55,7 +55,7 @@ func (c *Cmd) StdinPipe() (io.WriteCloser, error) {
 		return nil, err
 	}
 	c.Stdin = r
-	c.pipes().own(r, w)
+	c.pipes().Adopt([]io.Closer{r}, []io.Closer{w})
 	return w, nil
 }
 
@@ -72,7 +72,7 @@ func (c *Cmd) outputPipe(name string, field *io.Writer) (io.ReadCloser, error) {
 		return nil, err
 	}
 	*field = w
-	c.pipes().own(w, r)
+	c.pipes().Adopt([]io.Closer{w}, []io.Closer{r})
 	return r, nil
 }
 

@@ -93,7 +93,7 @@ func (c *Cmd) startProcess(path string, attr *os.ProcAttr) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	closeAll(c.streams.childEnds)
+	c.pipes().Start()
 	return &Process{Pid: plain.Pid, control: plain}, nil
 }
 

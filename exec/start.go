@@ -7,13 +7,15 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/goproctree/go-proctree/backends/reaper"
-	"github.com/goproctree/go-proctree/internal/backend"
-	"github.com/goproctree/go-proctree/internal/early/fate"
+	"github.com/goproctree/go-proctree/internal/early/marker"
+	"github.com/goproctree/go-proctree/internal/early/stop"
+	"github.com/goproctree/go-proctree/internal/engine"
+	"github.com/goproctree/go-proctree/internal/engine/lookup"
+	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -31,38 +33,47 @@ func (c *Cmd) startTree(path string, attr *os.ProcAttr) (*tree, error) {
 	if err := checkStart(path, c.argv(), attr); err != nil {
 		return nil, err
 	}
-	t := c.newTree(attr.Files)
-	cmd := proctree.CommandContext(backend.ContextOf(t), path)
-	cmd.Args, cmd.Env, cmd.Dir, cmd.SysProcAttr = c.argv(), attr.Env, attr.Dir, attr.Sys
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = attr.Files[0], attr.Files[1], attr.Files[2], attr.Files[3:]
-	cmd.Options = c.Options
-	cmd.Foreground, cmd.Linger = true, cmp.Or(cmd.Linger, defaultLinger)
-	if len(cmd.Drivers) == 0 && !cmd.Require.Contained { // under a reaper, the command is not the host's child
-		cmd.Drivers = slices.DeleteFunc(proctree.DefaultDrivers(), func(d proctree.Driver) bool { return d == reaper.Driver{} })
+	t := c.newTree()
+	plan := engine.Plan{
+		Options: engine.Options(t.cmd.Options), Fate: c.fate(t, attr.Files),
+		LeaveRoot: true, LeaveTerminal: true, LeaveStreams: !t.streams.Watched,
+		OutputDelay: c.WaitDelay, HoldsOutput: t.leftoverHoldsOutput,
 	}
-	t.cmd = cmd
-	if err := cmd.Start(); err != nil {
+	spec := &driver.Spec{
+		Path: path, Args: c.argv(), Env: environ.Mark(attr.Env, os.Getenv(marker.Variable)),
+		Dir: attr.Dir, Files: attr.Files, SysProcAttr: attr.Sys,
+	}
+	t.cmd.Path, t.cmd.Args, t.cmd.Env, t.cmd.Dir = path, spec.Args, attr.Env, attr.Dir
+	t.noteOutputs(attr.Files)
+	if err := t.run.Start(context.Background(), plan, func() (*driver.Spec, error) { return spec, nil }); err != nil {
 		if failure, ok := errors.AsType[*fs.PathError](err); ok && !errors.Is(err, driver.ErrUnavailable) {
 			return nil, &fs.PathError{Op: "fork/exec", Path: path, Err: failure.Err}
 		}
 		return nil, err
 	}
 
-	if cmd.IdleTimeout > 0 { // the output reaches them through the tree's own pipes
-		go func() {
-			<-cmd.Done()
-			closeAll(t.streams.childEnds)
-		}()
-	} else {
-		closeAll(t.streams.childEnds)
+	var err error
+	t.root, err = os.FindProcess(t.run.Pid())
+	if t.ownChild = t.run.LeftRoot() && err == nil; err != nil { // as Windows may refuse another user's
+		t.root = &os.Process{Pid: t.run.Pid()}
+	}
+	if _, err := engine.As[driver.Releaser](t.run, "release a tree"); err != nil && !t.settles {
+		t.settles = true
+		t.noteOutputs(attr.Files)
 	}
 	return t, nil
 }
 
-func (c *Cmd) newTree(files []*os.File) *tree {
-	o := &c.Options
+func (c *Cmd) newTree() *tree {
+	o := &c.inner.Options
+	*o = c.Options
+	o.Foreground, o.Linger = true, cmp.Or(o.Linger, defaultLinger)
+	if len(o.Drivers) == 0 && !o.Require.Contained { // under a reaper, the command is not the host's child
+		o.Drivers = slices.DeleteFunc(proctree.DefaultDrivers(), func(d proctree.Driver) bool { return d == reaper.Driver{} })
+	}
 	t := &tree{
-		streams: c.streams, files: files, waitDelay: c.WaitDelay, traced: traced(c.SysProcAttr), sharesJob: sharesJob(c.SysProcAttr),
+		cmd: c.inner, run: engine.Of(c.inner), streams: c.pipes(),
+		waitDelay: c.WaitDelay, traced: traced(c.SysProcAttr), sharesJob: sharesJob(c.SysProcAttr),
 		settles: o.Settle != 0 || o.FailOnLeftovers || o.IdleTimeout != 0 || o.Limits != proctree.Limits{} || len(o.Cleanup) > 0,
 		ctx:     context.Background(), callOff: func() bool { return true }, exited: make(chan struct{}),
 	}
@@ -70,11 +81,16 @@ func (c *Cmd) newTree(files []*os.File) *tree {
 	if c.cancellable() {
 		t.ctx = c.ctx
 	}
-	t.fate = fate.Fate{Outlives: !t.settles && c.detached(files), SurvivesExec: len(o.Cleanup) == 0}
-	if t.sharesJob && o.Linger == 0 {
-		t.fate.Interrupted, t.fate.OnTerminal = interruptedLinger, hasTerminal()
-	}
 	return t
+}
+
+// fate returns what the host's death does to the command while it runs.
+func (c *Cmd) fate(t *tree, files []*os.File) stop.Fate {
+	f := stop.Fate{Outlives: !t.settles && c.detached(files), SurvivesExec: len(c.Options.Cleanup) == 0}
+	if t.sharesJob && c.Options.Linger == 0 {
+		f.Interrupted, f.OnTerminal = interruptedLinger, hasTerminal()
+	}
+	return f
 }
 
 // detached reports whether the caller evidently means the command to outlive the host.
@@ -88,37 +104,12 @@ func (c *Cmd) detached(files []*os.File) bool {
 	})
 }
 
-// Start implements backend.DropIn.
-func (t *tree) Start(ctx context.Context, b driver.Backend, spec *driver.Spec) (int, error) {
-	parent, isParent := b.(backend.Parent)
-	if isParent {
-		parent.LeaveRoot()
-	}
-	t.backend, t.ownChild = b, isParent
-	t.changeFate(func(*fate.Fate) {})
-	pid, err := b.Start(ctx, spec)
-	if err != nil {
-		return 0, err
-	}
-	if t.root, err = os.FindProcess(pid); err != nil { // as Windows may refuse another user's
-		t.root, t.ownChild = &os.Process{Pid: pid}, false
-	}
-	if _, releases := b.(driver.Releaser); !releases {
-		t.settles = true
-	}
-	t.noteOutputs(spec.Files)
-	return pid, nil
-}
-
-// Supervise implements backend.DropIn.
-func (t *tree) Supervise(supervise func()) { t.supervise = supervise }
-
 // superviseForWait is for a caller that calls Wait next. If that will have nothing to do
 // meanwhile, it takes no goroutine, which saves a twentieth of a short command's time.
 func (t *tree) superviseForWait() {
 	switch {
 	case t == nil:
-	case t.traced, !t.streams.copyNothing():
+	case t.traced, t.streams.Copying():
 		go t.supervise()
 	default:
 		t.waiting.Store(true)
@@ -133,10 +124,8 @@ func checkStart(path string, argv []string, attr *os.ProcAttr) error {
 			return &fs.PathError{Op: "chdir", Path: attr.Dir, Err: errors.Unwrap(err)}
 		}
 	}
-	if slices.ContainsFunc(argv, hasNUL) {
+	if slices.ContainsFunc(argv, lookup.HasNUL) {
 		return &fs.PathError{Op: "fork/exec", Path: path, Err: syscall.EINVAL}
 	}
 	return nil
 }
-
-func hasNUL(s string) bool { return strings.Contains(s, "\x00") }

@@ -5,21 +5,20 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/backend"
-	"github.com/goproctree/go-proctree/internal/early/fate"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/engine"
+	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree"
-	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
 var errReleased = errors.New("os: process already released")
 
-// A tree gives a proctree.Cmd the manners of an os.Process. Its life has three stages:
+// A tree gives the engine's the manners of an os.Process. Its life has three stages:
 //
 //  1. The root runs. Kill, the context and the host's death end the tree.
 //  2. The root has exited, and is not reaped. Kill and the context still end the tree,
@@ -30,12 +29,10 @@ var errReleased = errors.New("os: process already released")
 // tree to be over.
 type tree struct {
 	// These are fixed once Start has returned.
-	cmd       *proctree.Cmd
-	supervise func() // sees cmd to its end
-	backend   driver.Backend
+	run       *engine.Tree
+	cmd       *proctree.Cmd // the same tree, as the caller sees it
 	root      *os.Process
-	streams   *streams
-	files     []*os.File      // as the caller gave them
+	streams   *stream.Set
 	outputs   []openFile      // by which to know a leftover that holds the output
 	ctx       context.Context // whose end leads to a kill
 	callOff   func() bool     // keeps it from that, or reports that it is too late
@@ -54,31 +51,24 @@ type tree struct {
 	waited    atomic.Bool // and has come to the reaping
 	released  atomic.Bool
 	cutOutput atomic.Bool // a leftover that held the output was stopped or let go
-
-	mu   sync.Mutex
-	fate fate.Fate
 }
 
-// changeFate tells the backend what the host's death is to do from now on.
-func (t *tree) changeFate(change func(*fate.Fate)) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	change(&t.fate)
-	if fated, ok := t.backend.(backend.Fated); ok {
-		fated.SetFate(t.fate)
-	}
+// supervise sees the tree to its end.
+func (t *tree) supervise() {
+	exit, exited := t.run.AwaitRoot()
+	t.run.End(exited && t.outlastRoot(exit))
 }
 
 // allow gives members that Cancel has asked to exit their time, even if the host dies.
 func (t *tree) allow(delay time.Duration) {
-	t.changeFate(func(f *fate.Fate) { f.Outlives, f.Allowed = false, delay })
+	t.run.ChangeFate(func(f *stop.Fate) { f.Outlives, f.Allowed = false, delay })
 }
 
 func (t *tree) Kill() error {
 	switch {
 	case t.released.Load():
 		return errReleased
-	case t.waited.Load() && wait.Closed(t.cmd.Done()):
+	case t.waited.Load() && wait.Closed(t.run.Done()):
 		return os.ErrProcessDone
 	}
 	defer t.markEnded()
@@ -86,11 +76,11 @@ func (t *tree) Kill() error {
 		return t.cmd.Kill()
 	}
 	// The root's status will not show the kill.
-	leftovers, _ := t.cmd.Members() // the kill reports a failure
+	leftovers, _ := t.run.Members() // the kill reports a failure
 	cut := t.outputHeld(leftovers)
 	t.cutOutput.CompareAndSwap(false, cut)
 	err := t.cmd.Kill()
-	if err == nil && t.waiting.Load() && (len(leftovers) == 0 && !cut || t.endedBy(proctree.StepRelease)) {
+	if err == nil && t.waiting.Load() && (len(leftovers) == 0 && !cut || t.endedBy(engine.StepRelease)) {
 		return os.ErrProcessDone // there was nothing to kill, or Wait has just let it go
 	}
 	return err
@@ -115,17 +105,17 @@ func (t *tree) Signal(sig os.Signal) error {
 }
 
 // endedBy is false of a tree that is not over.
-func (t *tree) endedBy(steps ...proctree.Step) bool {
-	result := t.cmd.Result()
+func (t *tree) endedBy(steps ...engine.Step) bool {
+	result := t.run.Result()
 	return result != nil && slices.Contains(steps, result.EndedBy)
 }
 
 // onlyCopying reports whether all that Wait still waits for is a slow writer.
 func (t *tree) onlyCopying() bool {
-	if !t.waiting.Load() || !wait.Closed(t.exited) || t.streams.copyNothing() || t.streams.copyHeld() {
+	if !t.waiting.Load() || !wait.Closed(t.exited) || !t.streams.Copying() || t.streams.CopyHeld() {
 		return false
 	}
-	leftovers, err := t.cmd.Members()
+	leftovers, err := t.run.Members()
 	return err == nil && len(leftovers) == 0
 }
 
@@ -141,26 +131,26 @@ func (t *tree) awaitRoot() (exited bool) {
 	select {
 	case <-t.exited:
 		return true
-	case <-t.cmd.Done():
-		return wait.Closed(t.exited) || !t.cmd.Result().Exit.Unknown
+	case <-t.run.Done():
+		return wait.Closed(t.exited) || !t.run.Result().Exit.Unknown
 	}
 }
 
 // awaitOutput waits out the second stage. It reports whether WaitDelay has cut that short.
 func (t *tree) awaitOutput() (cut bool) {
 	defer t.finish()
-	if t.streams.copyNothing() {
+	if !t.streams.Copying() {
 		return false
 	}
 	go func() { // a process outside the tree may hold a pipe
-		if <-t.cmd.Done(); t.settles || t.endedBy(proctree.StepTerminate, proctree.StepKill) {
+		if <-t.run.Done(); t.settles || t.endedBy(engine.StepTerminate, engine.StepKill) {
 			t.markEnded()
 		}
 	}()
 	if t.settles { // which sees to WaitDelay
-		return t.streams.await(t.ended, 0)
+		return t.streams.Await(t.ended, 0)
 	}
-	if cut = t.streams.await(t.ended, t.waitDelay); cut && !t.cmd.KeepLeftovers {
+	if cut = t.streams.Await(t.ended, t.waitDelay); cut && !t.cmd.KeepLeftovers {
 		t.killHolders()
 	}
 	return cut
@@ -169,9 +159,9 @@ func (t *tree) awaitOutput() (cut bool) {
 // finish lets go of what remains, unless that is being ended, and waits until the tree is over.
 func (t *tree) finish() {
 	if !t.settles && t.callOff() {
-		_ = t.cmd.Release() // trouble reports a failure
+		_ = t.run.LetGo() // trouble reports a failure
 	}
-	<-t.cmd.Done()
+	<-t.run.Done()
 }
 
 func (t *tree) Wait() (state *os.ProcessState, err error) {
@@ -196,7 +186,7 @@ func (t *tree) Wait() (state *os.ProcessState, err error) {
 		return nil, os.NewSyscallError("wait", errNoChild)
 	}
 	_ = t.root.Release()
-	if state = t.cmd.Result().ProcessState; state == nil {
+	if state = t.run.Result().ProcessState; state == nil {
 		return nil, t.cmd.Wait()
 	}
 	return state, nil
@@ -205,7 +195,7 @@ func (t *tree) Wait() (state *os.ProcessState, err error) {
 // trouble returns what went wrong with a tree that is over, but for the root's exit
 // status. A nil tree has none, and nor has a released one.
 func (t *tree) trouble() error {
-	if t == nil || !wait.Closed(t.cmd.Done()) || t.endedBy(proctree.StepRelease) && t.cmd.Result().Exit.Unknown {
+	if t == nil || !wait.Closed(t.run.Done()) || t.endedBy(engine.StepRelease) && t.run.Result().Exit.Unknown {
 		return nil
 	}
 	err := t.cmd.Wait()
@@ -220,7 +210,7 @@ func (t *tree) Release() error {
 	if !t.waiting.Load() { // or else Wait needs it, and frees it
 		_ = t.root.Release()
 	}
-	return t.cmd.Release()
+	return t.run.LetGo()
 }
 
 func (t *tree) WithHandle(f func(handle uintptr)) error {

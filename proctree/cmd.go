@@ -2,21 +2,21 @@ package proctree
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"sync"
-	"sync/atomic"
 	"syscall"
 
-	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/printable"
+	"github.com/goproctree/go-proctree/internal/stream"
 )
 
 // ErrNotStarted is returned by the methods that need a tree, before Start.
-var ErrNotStarted = errors.New("proctree: not started")
+var ErrNotStarted = engine.ErrNotStarted
 
-var errStarted = errors.New("proctree: already started")
+// handle holds a Cmd's tree.
+type handle = engine.Handle
 
 // A Cmd is a command and, once started, its process tree. It is a near drop-in
 // for [os/exec.Cmd], and like it runs only once.
@@ -58,14 +58,14 @@ type Cmd struct {
 
 	Options
 
-	ctx     context.Context // from CommandContext, or nil
-	streams streams
+	handle
+	ctx    context.Context // from CommandContext, or nil
+	stderr *stream.Excerpt // collected for Output's error, or nil
 
-	exitSeen atomic.Bool // a caller has had the root's exit; package proctreetest reads it by name
-
-	mu   sync.Mutex
-	tree *tree         // set as Start begins
-	done chan struct{} // made on first use
+	// Every call gets the same values.
+	errOnce, resultOnce sync.Once
+	err                 error
+	result              *Result
 }
 
 // Command returns a Cmd that runs the named program with the given arguments.
@@ -98,39 +98,30 @@ func (c *Cmd) String() string {
 // inside if a file is to blame. If no driver can serve, the error matches
 // [driver.ErrUnavailable] and gives each one's reason.
 func (c *Cmd) Start() error {
-	t, err := c.start()
-	switch {
-	case err != nil:
-	case t.dropIn != nil:
-		t.dropIn.Supervise(t.supervise)
-	default:
-		go t.supervise()
+	err := c.start()
+	if err == nil {
+		go engine.Of(c).Supervise()
 	}
 	return err
 }
 
-func (c *Cmd) start() (*tree, error) {
-	c.mu.Lock()
-	if c.tree != nil {
-		c.mu.Unlock()
-		return nil, errStarted
+func (c *Cmd) start() error {
+	ctx := c.ctx
+	if ctx == nil {
+		ctx = context.Background()
 	}
-	t := newTree(c.ctx, c.Options, &c.streams, c.doneLocked())
-	c.tree = t
-	c.mu.Unlock()
-	return t, t.start(c)
+	return engine.Of(c).Start(ctx, engine.Plan{Options: engine.Options(c.Options)}, c.resolve)
 }
 
 // Run starts the tree and waits for it.
 func (c *Cmd) Run() error {
-	t, err := c.start()
-	switch {
+	switch err := c.start(); {
 	case err != nil:
 		return err
-	case t.opts.HoldLeftovers:
-		go t.supervise()
+	case c.HoldLeftovers:
+		go engine.Of(c).Supervise()
 	default:
-		t.supervise() // saves waking a goroutine twice
+		engine.Of(c).Supervise() // saves waking a goroutine twice
 	}
 	return c.Wait()
 }
@@ -143,95 +134,33 @@ func (c *Cmd) Run() error {
 // are listed in [Cmd.Result], and are an error only under FailOnLeftovers. Under
 // HoldLeftovers, Wait does not wait for them.
 func (c *Cmd) Wait() error {
-	t := c.launched()
-	if t == nil {
-		return ErrNotStarted
+	answer, err := engine.Of(c).Wait()
+	if err != nil {
+		return err
 	}
-	<-t.answered
-	c.exitSeen.Store(true)
-	return t.err
+	c.errOnce.Do(func() { c.err = c.errorOf(answer) })
+	return c.err
 }
 
 // WaitRoot waits for the root alone, without Settle, and for the root's output
 // only under HoldLeftovers. The end of ctx ends the wait and nothing else.
-func (c *Cmd) WaitRoot(ctx context.Context) (Exit, error) {
-	t, err := c.started()
-	if err != nil {
-		return Exit{}, err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	if t.opts.HoldLeftovers {
-		if err := wait.For(ctx, t.answered); err != nil {
-			return Exit{}, err
-		}
-	}
-	defer context.AfterFunc(t.over, cancel)()
-	exit, err := t.backend.Wait(ctx)
-	if t.over.Err() != nil {
-		exit, err = t.result.Exit, t.rootErr
-	}
-	if err == nil {
-		c.exitSeen.Store(true)
-	}
-	return exit, err
-}
+func (c *Cmd) WaitRoot(ctx context.Context) (Exit, error) { return engine.Of(c).WaitRoot(ctx) }
 
 // Done returns a channel that is closed when the tree is over and its output
 // delivered, or Start has failed. It may be called before Start.
-func (c *Cmd) Done() <-chan struct{} {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.doneLocked()
-}
+func (c *Cmd) Done() <-chan struct{} { return engine.Of(c).Done() }
 
 // Result returns the record of the tree. It is nil until Done is closed, and
 // stays nil if Start failed. Callers share it, and must not change it.
 func (c *Cmd) Result() *Result {
-	select {
-	case <-c.Done():
-		if t, err := c.started(); err == nil {
-			c.exitSeen.Store(true)
-			return &t.result
-		}
-	default:
+	r := engine.Of(c).Result()
+	if r == nil {
+		return nil
 	}
-	return nil
+	c.resultOnce.Do(func() { c.result = newResult(r) })
+	return c.result
 }
 
 // Pid returns the root's id, or 0 if it was not started. The id is for display:
 // after the root's exit it may belong to another process.
-func (c *Cmd) Pid() int {
-	t, err := c.started()
-	if err != nil {
-		return 0
-	}
-	return t.pid
-}
-
-func (c *Cmd) doneLocked() chan struct{} {
-	if c.done == nil {
-		c.done = make(chan struct{})
-	}
-	return c.done
-}
-
-// launched returns the tree once Start has been called, and nil before.
-func (c *Cmd) launched() *tree {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.tree
-}
-
-// started returns the tree if Start succeeded. It waits for a Start in progress.
-func (c *Cmd) started() (*tree, error) {
-	t := c.launched()
-	if t == nil {
-		return nil, ErrNotStarted
-	}
-	<-t.ready
-	if t.backend == nil {
-		return nil, ErrNotStarted
-	}
-	return t, nil
-}
+func (c *Cmd) Pid() int { return engine.Of(c).Pid() }

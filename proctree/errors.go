@@ -1,19 +1,20 @@
 package proctree
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/engine"
 )
 
 // ErrLeftovers is Wait's error for leftovers, under [Options.FailOnLeftovers].
-var ErrLeftovers = errors.New("proctree: members outlasted the root")
+var ErrLeftovers = engine.ErrLeftovers
 
 // ErrCutShort is Wait's error if a leftover was stopped while still doing the root's
 // work, after thirty seconds or by a stop of the tree. [Result.CutShort] lists those.
-var ErrCutShort = errors.New("proctree: stopped a leftover that was still working")
+var ErrCutShort = engine.ErrCutShort
 
 // An ExitError reports a root that did not exit with code 0.
 type ExitError struct {
@@ -52,65 +53,33 @@ func (e *ExitError) As(target any) bool {
 	return ok
 }
 
-// interruption returns why the tree is being stopped, if Wait is to report it.
-func (t *tree) interruption() error {
-	if idle, ok := errors.AsType[*IdleError](context.Cause(t.interrupted)); ok {
-		return idle
-	}
-	return contextError(t.ctx)
+// An IdleError says that a tree was stopped for its silence.
+type IdleError struct {
+	Timeout time.Duration // the tree's IdleTimeout
+	Members []Process     // who was alive when it passed
 }
 
-// rootFailure is the part of Wait's error that concerns the root.
-func (t *tree) rootFailure(interruption error) error {
-	if t.rootErr != nil {
-		return join(interruption, t.rootErr)
+func (e *IdleError) Error() string { return (&engine.Silence{Timeout: e.Timeout}).Error() }
+
+// errorOf returns Wait's error.
+func (c *Cmd) errorOf(a engine.Answer) error {
+	first := a.Cause
+	if silence, ok := first.(*engine.Silence); ok { //nolint:errorlint // a wrapped one is another tree's
+		first = &IdleError{Timeout: silence.Timeout, Members: processes(silence.Members)}
 	}
-	return t.exitError(t.result.Exit, interruption)
+	if a.Failed {
+		first = &ExitError{Exit: a.Exit, Stderr: c.savedStderr(), cause: first, state: a.State}
+	}
+	return engine.Join(first, a.Err)
 }
 
-func (t *tree) exitError(exit Exit, interruption error) error {
-	if exit.Success() {
-		return interruption
-	}
-	return &ExitError{Exit: exit, Stderr: t.streams.savedStderr(), cause: interruption, state: t.processState(exit)}
-}
-
-func (t *tree) leak() error {
-	switch r := &t.result; {
-	case !t.opts.FailOnLeftovers:
-	case len(r.Leftovers) > 0:
-		return fmt.Errorf("%w: %s", ErrLeftovers, joinProcesses(r.Leftovers))
-	case len(r.Containers) > 0 && !r.Stopped:
-		return fmt.Errorf("%w: container %s", ErrLeftovers, r.Containers[0])
-	}
-	return nil
-}
-
-// join is errors.Join on one line. It returns a lone error as it is, so that
-// type assertions on it work.
-func join(errs ...error) error {
-	var joined error
-	for _, err := range errs {
-		switch {
-		case err == nil:
-		case joined == nil:
-			joined = err
-		default:
-			joined = fmt.Errorf("%w: %w", joined, err)
-		}
-	}
-	return joined
-}
-
-// contextError matches both ctx.Err() and its cause. It is nil while ctx lasts.
-func contextError(ctx context.Context) error {
-	err := ctx.Err()
-	if err == nil {
+func (c *Cmd) savedStderr() []byte {
+	if c.stderr == nil {
 		return nil
 	}
-	cause := context.Cause(ctx)
-	if errors.Is(cause, err) {
-		return cause
+	text, omitted, tail := c.stderr.Parts()
+	if omitted > 0 {
+		text = fmt.Appendf(text, "\n... %d bytes omitted ...\n", omitted)
 	}
-	return join(err, cause)
+	return append(text, tail...)
 }

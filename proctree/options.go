@@ -1,15 +1,11 @@
 package proctree
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"math"
 	"os"
-	"runtime"
-	"slices"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/stop"
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -29,8 +25,8 @@ type (
 
 // What a zero Settle and a zero Grace stand for.
 const (
-	DefaultSettle = time.Second
-	DefaultGrace  = 10 * time.Second
+	DefaultSettle = stop.Settle
+	DefaultGrace  = stop.Grace
 )
 
 // Options say how a tree is held and ended. The zero value is the safe choice.
@@ -126,55 +122,26 @@ type Options struct {
 	Logger Logger
 }
 
-func (o *Options) grace() time.Duration { return max(cmp.Or(o.Grace, DefaultGrace), 0) }
+// A Cleanup is a command that ends what a tree has set going outside itself, as
+// "docker compose down" does. It runs once, when no member is left, with the
+// root's environment, directory and user, and with no input. Wait and Stop wait
+// for it, and if it fails their error has the end of its standard error.
+//
+// On Unix a helper process runs it, even if the host was killed. On Windows, and
+// under NoHelper, the host runs it, and so must live to do that.
+//
+// It does not run if Start fails, or if members are let go by Release or
+// KeepLeftovers.
+type Cleanup = struct {
+	// Args is the program and its arguments. No shell reads them. Start looks
+	// the program up as it does the root's.
+	Args []string
 
-func (o *Options) config(log Logger) driver.Config {
-	if o.Logger == nil {
-		log = nil
-	}
-	return driver.Config{
-		Require:     o.Require,
-		StopSignal:  o.StopSignal,
-		Grace:       o.grace(),
-		Linger:      max(o.Linger, 0),
-		RootFirst:   o.RootFirst,
-		Keep:        slices.Clone(o.Keep),
-		KeepNothing: o.KeepNothing,
-		Foreground:  o.Foreground,
-		NoHelper:    o.NoHelper,
-		Limits:      o.backendLimits(),
-		Logger:      log,
-	}
+	// Timeout is how long it may run before it is killed. Zero is 30 seconds.
+	Timeout time.Duration
 }
 
-func (o *Options) validate() error {
-	if err := join(checkSignal("StopSignal", o.StopSignal), checkSignal("DumpSignal", o.DumpSignal)); err != nil {
-		return err
-	}
-	switch {
-	case o.DumpSignal != nil && runtime.GOOS == "windows":
-		return fmt.Errorf("proctree: DumpSignal on Windows: %w", errors.ErrUnsupported)
-	case o.IdleTimeout < 0:
-		return fmt.Errorf("proctree: IdleTimeout is negative: %v", o.IdleTimeout)
-	case o.HoldLeftovers && (o.KeepLeftovers || o.FailOnLeftovers):
-		return errors.New("proctree: HoldLeftovers cannot be set with KeepLeftovers or FailOnLeftovers")
-	case o.KeepNothing && len(o.Keep) > 0:
-		return errors.New("proctree: KeepNothing cannot be set with Keep")
-	case slices.Contains(o.Keep, ""):
-		return errors.New("proctree: a name in Keep is empty")
-	}
-	for i, d := range o.Drivers {
-		if d == nil {
-			return fmt.Errorf("proctree: Drivers[%d] is nil", i)
-		}
-	}
-	switch l := o.Limits; {
-	case l.Memory < 0:
-		return fmt.Errorf("proctree: Limits.Memory is negative: %d", l.Memory)
-	case l.Processes < 0:
-		return fmt.Errorf("proctree: Limits.Processes is negative: %d", l.Processes)
-	case l.CPUs < 0, math.IsNaN(l.CPUs), math.IsInf(l.CPUs, 0):
-		return fmt.Errorf("proctree: Limits.CPUs is not a number of processors: %v", l.CPUs)
-	}
-	return nil
-}
+// DefaultDrivers returns this system's drivers, strongest first: cgroupv2,
+// reaper, pgroup and polling on Linux; jobobject and polling on Windows; pgroup
+// and polling elsewhere.
+func DefaultDrivers() []Driver { return engine.DefaultDrivers() }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/stream"
 )
 
@@ -19,8 +20,8 @@ func (c *Cmd) Output() ([]byte, error) {
 	var stdout collector
 	c.Stdout = &stdout
 	if !stream.Taken(c.Stderr) {
-		c.streams.stderr = &stream.Excerpt{Head: 32 << 10, Tail: 32 << 10}
-		c.Stderr = io.MultiWriter(c.streams.stderr, cmp.Or(c.Stderr, io.Discard))
+		c.stderr = &stream.Excerpt{Head: 32 << 10, Tail: 32 << 10}
+		c.Stderr = io.MultiWriter(c.stderr, cmp.Or(c.Stderr, io.Discard))
 	}
 	err := c.Run()
 	return stdout.take(), err
@@ -45,12 +46,12 @@ func (c *Cmd) StdinPipe() (io.WriteCloser, error) {
 	if err := c.claim("Stdin", c.Stdin != nil); err != nil {
 		return nil, err
 	}
-	childEnd, err := c.streams.newInputPipe()
+	childEnd, w, err := engine.Of(c).Streams.InputPipe()
 	if err != nil {
 		return nil, err
 	}
 	c.Stdin = childEnd
-	return c.streams.input, nil
+	return w, nil
 }
 
 // StdoutPipe returns a pipe from the root's standard output. It can be read to
@@ -67,7 +68,7 @@ func (c *Cmd) outputPipe(name string, field *io.Writer) (io.ReadCloser, error) {
 	if err := c.claim(name, stream.Taken(*field)); err != nil {
 		return nil, err
 	}
-	r, childEnd, err := c.streams.newOutputPipe()
+	r, childEnd, err := engine.Of(c).Streams.OutputPipe()
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +79,8 @@ func (c *Cmd) outputPipe(name string, field *io.Writer) (io.ReadCloser, error) {
 // claim returns why a stream can no longer be connected, or nil.
 func (c *Cmd) claim(name string, set bool) error {
 	switch {
-	case c.launched() != nil:
-		return errStarted
+	case engine.Of(c).Begun():
+		return engine.ErrStarted
 	case set:
 		return fmt.Errorf("proctree: %s already set", name)
 	}

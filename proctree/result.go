@@ -1,15 +1,10 @@
 package proctree
 
 import (
-	"cmp"
-	"fmt"
 	"os"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/engine/describe"
-	"github.com/goproctree/go-proctree/internal/printable"
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -96,36 +91,26 @@ type Process struct {
 }
 
 // String returns the id and the name, with secrets hidden and control characters escaped.
-func (p Process) String() string {
-	return fmt.Sprintf("%d (%s)", p.Pid, printable.Name(p.Name, p.Args))
-}
+func (p Process) String() string { return engine.Process(p).String() }
 
-// describeAll describes pids, oldest first. It leaves out those that have exited
-// and the helpers of members that use this library themselves.
-func describeAll(pids []int) []Process {
-	var processes []Process
-	for _, pid := range pids {
-		if isHelper(pid) {
-			continue
-		}
-		if info, alive := describe.Process(pid); alive {
-			processes = append(processes, Process(info))
-		}
+func newResult(r *engine.Result) *Result {
+	result := &Result{
+		Backend: r.Backend, Guarantees: r.Guarantees,
+		Exit: r.Exit, ProcessState: r.ProcessState, Stopped: r.Stopped, EndedBy: Step(r.EndedBy),
+		LimitHit: r.LimitHit, SampledLimits: r.SampledLimits,
+		Leftovers: processes(r.Leftovers), CutShort: processes(r.CutShort), Killed: processes(r.Killed),
+		Survivors: processes(r.Survivors), Spared: processes(r.Spared), Containers: r.Containers,
+		Duration: r.Duration, Usage: r.Usage,
 	}
-	return oldestFirst(processes)
-}
-
-func oldestFirst(processes []Process) []Process {
-	slices.SortFunc(processes, func(a, b Process) int {
-		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.Pid, b.Pid))
-	})
-	return processes
-}
-
-func joinProcesses(processes []Process) string {
-	names := make([]string, len(processes))
-	for i, p := range processes {
-		names[i] = p.String()
+	for _, p := range r.PassedOver {
+		result.PassedOver = append(result.PassedOver, PassedOver(p))
 	}
-	return strings.Join(names, ", ")
+	return result
+}
+
+func processes(members []engine.Process) (all []Process) {
+	for _, m := range members {
+		all = append(all, Process(m))
+	}
+	return all
 }

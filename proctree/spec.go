@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/goproctree/go-proctree/internal/early/marker"
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/engine/lookup"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/internal/printable/redact"
@@ -46,16 +46,10 @@ func (c *Cmd) LookPath() (string, error) {
 }
 
 func (c *Cmd) lookPath(env []string) (string, error) {
-	switch {
-	case c.Path == "":
-		return "", errors.New("proctree: the command is empty")
-	case hasNUL(c.Path):
-		return "", errors.New("proctree: the command's name contains a NUL byte")
-	case chrooted(c.SysProcAttr) && filepath.IsAbs(c.Path):
+	if chrooted(c.SysProcAttr) && filepath.IsAbs(c.Path) && !lookup.HasNUL(c.Path) {
 		return c.Path, nil // not the host's to check
 	}
-	path, err := lookup.Find(c.Path, env, c.Dir)
-	return path, lookup.WithPathError(err, c.Path)
+	return lookup.Program(c.Path, env, c.Dir)
 }
 
 func (c *Cmd) argv() []string {
@@ -65,39 +59,37 @@ func (c *Cmd) argv() []string {
 	return c.Args
 }
 
-// resolve checks the command and returns its Spec, still without files. A
-// drop-in for os/exec has done its own lookup, and completed its environment.
-func (c *Cmd) resolve(dropIn bool) (spec *driver.Spec, err error) {
-	spec = &driver.Spec{Path: c.Path, Args: slices.Clone(c.argv()), Dir: c.Dir, SysProcAttr: c.SysProcAttr}
-	if dropIn {
-		spec.Env = environ.Mark(c.Env, os.Getenv(marker.Variable))
-	} else {
-		if spec.Env, err = c.environ(); err != nil {
-			return nil, err
-		}
-		if err := c.checkDir(); err != nil {
-			return nil, err
-		}
-		if spec.Path, err = c.lookPath(spec.Env); err != nil {
-			return nil, err
-		}
+// resolve checks the command, connects its streams, and returns its Spec.
+func (c *Cmd) resolve() (spec *driver.Spec, err error) {
+	spec = &driver.Spec{Args: slices.Clone(c.argv()), Dir: c.Dir, SysProcAttr: c.SysProcAttr}
+	if spec.Env, err = c.environ(); err != nil {
+		return nil, err
 	}
-	if i := slices.IndexFunc(spec.Args, hasNUL); i >= 0 {
+	if err := c.checkDir(); err != nil {
+		return nil, err
+	}
+	if spec.Path, err = c.lookPath(spec.Env); err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(spec.Args, lookup.HasNUL); i >= 0 {
 		return nil, fmt.Errorf("proctree: argument %d contains a NUL byte", i)
 	}
-	if i := slices.IndexFunc(spec.Env, hasNUL); i >= 0 {
+	if i := slices.IndexFunc(spec.Env, lookup.HasNUL); i >= 0 {
 		name, _, _ := environ.Split(spec.Env[i])
 		name, _, _ = strings.Cut(name, "\x00")
 		return nil, fmt.Errorf("proctree: environment variable %q contains a NUL byte", name)
 	}
-	if runtime.GOOS == "windows" && len(c.ExtraFiles) > 0 {
-		return nil, fmt.Errorf("proctree: ExtraFiles on Windows: %w", errors.ErrUnsupported)
+	streams := &engine.Of(c).Streams
+	streams.Watched = c.IdleTimeout > 0
+	if spec.Files, err = streams.Connect(c.Stdin, c.Stdout, c.Stderr); err != nil {
+		return nil, fmt.Errorf("proctree: connecting the standard streams: %w", err)
 	}
-	return spec, lookup.Adapt(spec)
+	spec.Files = append(spec.Files, c.ExtraFiles...)
+	return spec, nil
 }
 
 func (c *Cmd) checkDir() error {
-	if hasNUL(c.Dir) {
+	if lookup.HasNUL(c.Dir) {
 		return errors.New("proctree: the working directory's name contains a NUL byte")
 	}
 	if c.Dir == "" || chrooted(c.SysProcAttr) {
@@ -114,5 +106,3 @@ func (c *Cmd) checkDir() error {
 	}
 	return fmt.Errorf("proctree: working directory: %w", &fs.PathError{Op: "chdir", Path: c.Dir, Err: err})
 }
-
-func hasNUL(s string) bool { return strings.IndexByte(s, 0) >= 0 }

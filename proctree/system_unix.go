@@ -24,10 +24,3 @@ func (c *Cmd) defaultEnv() ([]string, error) {
 }
 
 func completeEnv(env []string) []string { return env }
-
-func waitStatus(exit Exit) syscall.WaitStatus {
-	if exit.Signal != 0 {
-		return syscall.WaitStatus(exit.Signal)
-	}
-	return syscall.WaitStatus(exit.Code << 8)
-}

@@ -36,5 +36,3 @@ func completeEnv(env []string) []string {
 	}
 	return append(env, "SYSTEMROOT="+os.Getenv("SYSTEMROOT"))
 }
-
-func waitStatus(exit Exit) syscall.WaitStatus { return syscall.WaitStatus{ExitCode: uint32(exit.Code)} }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/printable"
 	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree"
@@ -53,7 +54,7 @@ func Command(t testing.TB, name string, arg ...string) *proctree.Cmd {
 	})
 	t.Cleanup(func() {
 		t.Helper()
-		seen := exitSeen(cmd)
+		seen := engine.Of(cmd).ExitSeen() // it is then the test's to judge
 		result := finish(cmd)
 		callOff()
 		cancel(nil)

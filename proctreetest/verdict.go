@@ -3,19 +3,10 @@ package proctreetest
 import (
 	"cmp"
 	"os"
-	"sync/atomic"
 	"syscall"
 
-	"github.com/goproctree/go-proctree/internal/private"
 	"github.com/goproctree/go-proctree/proctree"
 )
-
-// exitSeen reports whether Wait, WaitRoot or Result has told the test how the root
-// ended. It is then the test's to judge.
-func exitSeen(cmd *proctree.Cmd) bool {
-	seen, err := private.Field[atomic.Bool](cmd, "exitSeen")
-	return err == nil && seen.Load()
-}
 
 // failed reports whether the root of a tree that is over ended badly: with an error
 // of its own, or when it was stopped with one that is no answer to that.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -73,8 +74,7 @@ func Start(cmd *proctree.Cmd, size Size) (*Terminal, error) {
 	}
 
 	t := &Terminal{device: device, output: output, over: cmd.Done()}
-	end := &stream.Terminal{File: device.treeEnd(), Output: output, Stopping: func() { hangUpShells(cmd) }}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = end, end, end
+	engine.Of(cmd).Streams.Terminal = &stream.Terminal{File: device.treeEnd(), Output: output, Stopping: func() { hangUpShells(cmd) }}
 	if err := start(cmd); err != nil {
 		_ = t.Close()
 		return nil, err

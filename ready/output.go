@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/printable"
 	"github.com/goproctree/go-proctree/internal/printable/redact"
 	"github.com/goproctree/go-proctree/internal/stream"
@@ -33,7 +34,7 @@ type output struct {
 }
 
 var (
-	errPiped = errors.New("a log: condition cannot see what goes to StdoutPipe or StderrPipe; set Stdout or Stderr to a writer instead")
+	errPiped = errors.New("a log: condition cannot see what goes to StdoutPipe, StderrPipe or a terminal; set Stdout or Stderr to a writer instead")
 	errLate  = errors.New("a log: condition must be watched from before Start")
 )
 
@@ -53,19 +54,12 @@ func newOutput(conditions []Condition) *output {
 
 // tap puts o in front of cmd's writers.
 func (o *output) tap(cmd *proctree.Cmd) {
-	var refusal error
+	tap := stream.Tap{InFront: func(next io.Writer) io.Writer { return &tee{output: o, next: next} }}
 	if len(o.printed) > 0 {
-		refusal = errPiped
+		tap.Refusal = errPiped
 	}
-	inFront := func(next io.Writer) io.Writer {
-		return &stream.Tap{Writer: &tee{output: o, next: next}, Next: next, Refusal: refusal}
-	}
-	stdout := inFront(cmd.Stdout)
-	stderr := stdout
-	if !stream.SameWriter(cmd.Stdout, cmd.Stderr) {
-		stderr = inFront(cmd.Stderr)
-	}
-	cmd.Stdout, cmd.Stderr = stdout, stderr
+	streams := &engine.Of(cmd).Streams
+	streams.Taps = append(streams.Taps, tap)
 }
 
 // last returns the last lines that cmd wrote, without secrets.

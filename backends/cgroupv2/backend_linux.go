@@ -13,11 +13,11 @@ import (
 	"github.com/goproctree/go-proctree/internal/backend/child"
 	"github.com/goproctree/go-proctree/internal/cgroup"
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
-	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -52,14 +52,19 @@ type tree struct {
 	touched atomic.Bool // one has, or the guard may have
 }
 
-// RootStatus implements backend.StatusReporter.
+var _ backend.Own = (*tree)(nil)
+
+// RootStatus implements backend.Own.
 func (b *tree) RootStatus() (syscall.WaitStatus, syscall.Rusage, bool) { return b.root.Status() }
 
-// LeaveRoot implements backend.Parent.
-func (b *tree) LeaveRoot() { b.leaveRoot = true }
+// LeaveRoot implements backend.Own.
+func (b *tree) LeaveRoot() bool {
+	b.leaveRoot = true
+	return true
+}
 
-// SetFate implements backend.Fated.
-func (b *tree) SetFate(f fate.Fate) { b.guard.SetFate(f) }
+// SetFate implements backend.Own.
+func (b *tree) SetFate(f stop.Fate) { b.guard.SetFate(f) }
 
 // Guarantees implements driver.Reviser: only Start shows whether a guard will run.
 func (b *tree) Guarantees() driver.Guarantees {

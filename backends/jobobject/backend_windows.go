@@ -37,19 +37,9 @@ type tree struct {
 }
 
 var _ interface {
-	driver.Backend
-	driver.Lister
-	driver.EmptyWaiter
-	driver.Signaler
-	driver.Suspender
-	driver.Meter
+	backend.Own
 	driver.LimitReporter
-	driver.Releaser
 	driver.Reviser
-	driver.Sparer
-	backend.StatusReporter
-	backend.Parent
-	backend.Fated
 } = (*tree)(nil)
 
 func (d Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, error) {
@@ -143,11 +133,11 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (pid int, err error
 	return b.root.Pid, nil
 }
 
-// RootStatus implements [backend.StatusReporter].
+// RootStatus implements [backend.Own].
 func (b *tree) RootStatus() (syscall.WaitStatus, syscall.Rusage, bool) { return b.root.Status() }
 
-// LeaveRoot implements [backend.Parent]. Windows has no reaping.
-func (*tree) LeaveRoot() {}
+// LeaveRoot implements [backend.Own]. Windows has no reaping.
+func (*tree) LeaveRoot() bool { return true }
 
 // Signal implements [driver.Signaler].
 func (b *tree) Signal(sig os.Signal) error {

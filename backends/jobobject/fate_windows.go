@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/goproctree/go-proctree/internal/early/fate"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/winproc"
 )
@@ -35,8 +35,8 @@ type ties struct {
 	timer    *time.Timer         // of the next look, or nil
 }
 
-// SetFate implements [backend.Fated]. A dead host's tree is ended at once, or not at all.
-func (b *tree) SetFate(f fate.Fate) {
+// SetFate implements [backend.Own]. A dead host's tree is ended at once, or not at all.
+func (b *tree) SetFate(f stop.Fate) {
 	b.ties.Lock()
 	defer b.ties.Unlock()
 	b.ties.outlives = f.Outlives

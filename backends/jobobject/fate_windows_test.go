@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/goproctree/go-proctree/internal/early/fate"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -103,7 +103,7 @@ func TestTiedMembersCanBeLetGo(t *testing.T) {
 	t.Parallel()
 	for name, letGo := range map[string]func(*tree) error{
 		"Release": (*tree).Release,
-		"SetFate": func(b *tree) error { b.SetFate(fate.Fate{Outlives: true}); return nil },
+		"SetFate": func(b *tree) error { b.SetFate(stop.Fate{Outlives: true}); return nil },
 	} {
 		t.Run(name, func(t *testing.T) {
 			b, board := startWithBrowser(t, nothingMore)

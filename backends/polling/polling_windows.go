@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/internal/winproc"
 	"github.com/goproctree/go-proctree/internal/winproc/wintrack"
@@ -24,18 +25,7 @@ type tree struct {
 	suspension winproc.Suspension
 }
 
-var _ interface {
-	driver.Backend
-	driver.Lister
-	driver.EmptyWaiter
-	driver.Signaler
-	driver.Suspender
-	driver.Meter
-	driver.Releaser
-	driver.Sparer
-	backend.StatusReporter
-	backend.Parent
-} = (*tree)(nil)
+var _ backend.Own = (*tree)(nil)
 
 func (d Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, error) {
 	if err := backend.RefuseLimits(cfg); err != nil {
@@ -72,11 +62,14 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 	return root.Pid, nil
 }
 
-// RootStatus implements [backend.StatusReporter].
+// RootStatus implements [backend.Own].
 func (b *tree) RootStatus() (syscall.WaitStatus, syscall.Rusage, bool) { return b.root.Status() }
 
-// LeaveRoot implements [backend.Parent]. Windows has no reaping.
-func (*tree) LeaveRoot() {}
+// LeaveRoot implements [backend.Own]. Windows has no reaping.
+func (*tree) LeaveRoot() bool { return true }
+
+// SetFate implements [backend.Own]. The host's death does nothing to this tree.
+func (*tree) SetFate(stop.Fate) {}
 
 // Terminate implements [driver.Backend]. There is no gentle request to send.
 func (b *tree) Terminate(context.Context) error {

@@ -7,11 +7,12 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/backend/scanning"
-	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -32,7 +33,7 @@ type tree struct {
 	scanning.Follower
 	foreground bool
 	ladder     helper.Ladder
-	fate       fate.Fate // until Start
+	fate       stop.Fate // until Start
 
 	helper   *link
 	deputy   helperctl.Deputy
@@ -42,6 +43,8 @@ type tree struct {
 	mu    sync.Mutex
 	usage driver.Usage // the most seen so far
 }
+
+var _ backend.Own = (*tree)(nil)
 
 // follow takes up a tree whose root has started.
 func (b *tree) follow(process *helperctl.Process, root proctable.ID) {
@@ -54,13 +57,16 @@ func (b *tree) follow(process *helperctl.Process, root proctable.ID) {
 	b.MarkStarted(b.helper)
 	b.watchers.Go(b.helper.wakeForRoot)
 	b.watchers.Go(b.listen)
-	if b.fate != (fate.Fate{}) {
+	if b.fate != (stop.Fate{}) {
 		b.SetFate(b.fate)
 	}
 }
 
-// SetFate implements backend.Fated.
-func (b *tree) SetFate(f fate.Fate) {
+// LeaveRoot implements backend.Own. The root is the helper's child.
+func (*tree) LeaveRoot() bool { return false }
+
+// SetFate implements backend.Own.
+func (b *tree) SetFate(f stop.Fate) {
 	if !b.Started() {
 		b.fate = f
 		return
@@ -88,7 +94,7 @@ func (b *tree) listen() {
 	}
 }
 
-// RootStatus implements backend.StatusReporter.
+// RootStatus implements backend.Own.
 func (b *tree) RootStatus() (status syscall.WaitStatus, usage syscall.Rusage, ok bool) {
 	if b.Started() {
 		if _, report := b.helper.snapshot(); report != nil {
@@ -230,7 +236,7 @@ func (b *tree) Release() error {
 		return err
 	}
 	if b.ladder.DeathSignal != 0 {
-		b.SetFate(fate.Fate{Outlives: true})
+		b.SetFate(stop.Fate{Outlives: true})
 		return nil
 	}
 	if err := proctable.System.Signal(b.helper.ID, syscall.SIGKILL); !proctable.Gone(err) {

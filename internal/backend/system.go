@@ -11,8 +11,7 @@ import (
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
-// A StatusReporter is a backend that knows what os/exec would of its root.
-type StatusReporter interface {
+type statusReporter interface {
 	// RootStatus returns the root's wait status and its own usage. Some systems
 	// tell only after Close. It reports false until then, or if the status was lost.
 	RootStatus() (status syscall.WaitStatus, usage syscall.Rusage, ok bool)

@@ -2,3 +2,6 @@ package backend
 
 // Shortage is never known here.
 func Shortage(error) bool { return false }
+
+// Plan 9 has no wait status.
+type statusReporter interface{}

@@ -8,9 +8,9 @@ import (
 	"syscall"
 
 	"github.com/goproctree/go-proctree/internal/backend"
-	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/members"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -105,7 +105,7 @@ func (g *Guard) Update(change func(*helper.Watch)) {
 }
 
 // SetFate does not wait. Before Set, it tells the guard nothing yet.
-func (g *Guard) SetFate(f fate.Fate) {
+func (g *Guard) SetFate(f stop.Fate) {
 	host.mu.Lock()
 	defer host.mu.Unlock()
 	if g.watch.Fate = f; g.watching {

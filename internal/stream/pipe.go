@@ -12,8 +12,9 @@ import (
 
 // A Reader is the read end of a pipe. Its methods may be called concurrently.
 type Reader struct {
-	file  *os.File
-	taken atomic.Int64 // bytes that have left the pipe
+	file     *os.File
+	writeEnd *os.File     // only to be recognised by
+	taken    atomic.Int64 // bytes that have left the pipe
 
 	gate sync.Mutex // holds reads back while one of the other methods runs
 
@@ -34,7 +35,7 @@ func Pipe() (*Reader, *os.File, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return &Reader{file: r}, w, nil
+	return &Reader{file: r, writeEnd: w}, w, nil
 }
 
 func (r *Reader) Read(p []byte) (int, error) { return r.readUntil(nil, p) }

@@ -14,11 +14,11 @@ func allowReads(*os.File)          {}
 func queued(*os.File) (int, error) { return 0, nil }
 func heldWhenEmpty(*os.File) bool  { return true }
 
-// HasWriter says yes, for want of knowing.
-func HasWriter(*os.File) bool { return true }
+// hasWriter says yes, for want of knowing.
+func hasWriter(*os.File) bool { return true }
 
-// HasReader says no, for want of knowing.
-func HasReader(*os.File) bool { return false }
+// hasReader says no, for want of knowing.
+func hasReader(*os.File) bool { return false }
 
-// OpenNull opens the null device for a child.
-func OpenNull() (*os.File, error) { return os.OpenFile(os.DevNull, os.O_RDWR, 0) }
+// openNull opens the null device for a child.
+func openNull() (*os.File, error) { return os.OpenFile(os.DevNull, os.O_RDWR, 0) }

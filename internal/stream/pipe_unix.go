@@ -31,14 +31,14 @@ func queued(f *os.File) (size int, err error) {
 	return size, errors.Join(err, sizeErr)
 }
 
-func heldWhenEmpty(r *os.File) bool { return HasWriter(r) }
+func heldWhenEmpty(r *os.File) bool { return hasWriter(r) }
 
-// HasWriter reports whether r is the open read end of a pipe whose write end some
+// hasWriter reports whether r is the open read end of a pipe whose write end some
 // process has. It disturbs no Read.
-func HasWriter(r *os.File) bool { return hasPeer(r, unix.O_RDONLY, unix.POLLIN) }
+func hasWriter(r *os.File) bool { return hasPeer(r, unix.O_RDONLY, unix.POLLIN) }
 
-// HasReader is the like of HasWriter for a write end.
-func HasReader(w *os.File) bool { return hasPeer(w, unix.O_WRONLY, unix.POLLOUT) }
+// hasReader is the like of hasWriter for a write end.
+func hasReader(w *os.File) bool { return hasPeer(w, unix.O_WRONLY, unix.POLLOUT) }
 
 func hasPeer(f *os.File, mode int, event int16) (has bool) {
 	conn, err := f.SyscallConn()
@@ -57,9 +57,9 @@ func hasPeer(f *os.File, mode int, event int16) (has bool) {
 	return has
 }
 
-// OpenNull opens the null device for a child. It spares os.OpenFile's five system calls to
+// openNull opens the null device for a child. It spares os.OpenFile's five system calls to
 // find that the runtime's poller will not take it.
-func OpenNull() (*os.File, error) {
+func openNull() (*os.File, error) {
 	fd, err := rawfile.Open(os.DevNull, os.O_RDWR)
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: os.DevNull, Err: err}

@@ -37,13 +37,13 @@ func heldWhenEmpty(r *os.File) bool {
 	return err == nil
 }
 
-// HasWriter says yes of any open file: Windows does not tell without disturbing a Read.
-func HasWriter(r *os.File) bool {
+// hasWriter says yes of any open file: Windows does not tell without disturbing a Read.
+func hasWriter(r *os.File) bool {
 	return withHandle(r, func(windows.Handle) error { return nil }) == nil
 }
 
-// HasReader says no: Windows does not tell without a Write.
-func HasReader(*os.File) bool { return false }
+// hasReader says no: Windows does not tell without a Write.
+func hasReader(*os.File) bool { return false }
 
 func peek(f *os.File) (int, error) {
 	var available uint32
@@ -68,5 +68,5 @@ func withHandle(f *os.File, use func(windows.Handle) error) error {
 	return useErr
 }
 
-// OpenNull opens the null device for a child.
-func OpenNull() (*os.File, error) { return os.OpenFile(os.DevNull, os.O_RDWR, 0) }
+// openNull opens the null device for a child.
+func openNull() (*os.File, error) { return os.OpenFile(os.DevNull, os.O_RDWR, 0) }

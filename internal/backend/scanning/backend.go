@@ -16,10 +16,10 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/backend/child"
-	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -91,11 +91,16 @@ type tree struct {
 	deputy   helperctl.Deputy
 }
 
-// LeaveRoot implements backend.Parent.
-func (b *tree) LeaveRoot() { b.leaveRoot = true }
+var _ backend.Own = (*tree)(nil)
 
-// SetFate implements backend.Fated.
-func (b *tree) SetFate(f fate.Fate) { b.guard.SetFate(f) }
+// LeaveRoot implements backend.Own.
+func (b *tree) LeaveRoot() bool {
+	b.leaveRoot = true
+	return true
+}
+
+// SetFate implements backend.Own.
+func (b *tree) SetFate(f stop.Fate) { b.guard.SetFate(f) }
 
 func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 	if err := b.Begin(ctx); err != nil {
@@ -276,7 +281,7 @@ func (b *tree) Release() error {
 	return err
 }
 
-// RootStatus implements backend.StatusReporter.
+// RootStatus implements backend.Own.
 func (b *tree) RootStatus() (syscall.WaitStatus, syscall.Rusage, bool) { return b.root.Status() }
 
 func (b *tree) Usage() (driver.Usage, error) {

@@ -13,8 +13,12 @@ import (
 
 // A Command is one clean-up.
 type Command struct {
-	Args    []string // Args[0] is an absolute path, or the built-in of [Container.Args]
+	Args    []string // Args[0] is an absolute path
 	Timeout time.Duration
+
+	// Container, if it has a Label, is to be ended. That takes several calls of its client, and a
+	// script for them would need a shell. Args are then what comes before the client's verb.
+	Container Container
 }
 
 // An Ending is how a tree came to be over.
@@ -40,22 +44,22 @@ type Outcome struct {
 	Failures   []string
 }
 
-// Run runs each command, whatever became of those before it, until patience ends.
-func Run(patience context.Context, commands []Command, ending Ending, run Runner) (outcome Outcome) {
+// Run runs each command, whatever became of those before it, until waiting ends.
+func Run(waiting context.Context, commands []Command, ending Ending, run Runner) (outcome Outcome) {
 	for _, command := range commands {
-		ctx, cancel := context.WithTimeout(patience, command.Timeout)
+		ctx, cancel := context.WithTimeout(waiting, command.Timeout)
 		var err error
 		subject := "the clean-up command " + command.Args[0]
-		if container, ok := ParseContainer(command.Args); ok {
+		if label := command.Container.Label; label != "" {
 			var running []string
-			running, err = container.end(ctx, ending, run)
+			running, err = client{command.Container, command.Args, run}.end(ctx, ending)
 			outcome.Containers = append(outcome.Containers, running...)
-			subject = "the container labelled " + container.Label + " may be left: " + container.Client[0]
+			subject = "the container labelled " + label + " may be left: " + command.Args[0]
 		} else {
 			_, err = run(ctx, command.Args)
 		}
 		switch {
-		case err != nil && patience.Err() != nil:
+		case err != nil && waiting.Err() != nil:
 			err = errors.New("interrupted")
 		case err != nil && ctx.Err() != nil:
 			err = errors.New("not done after " + command.Timeout.String())

@@ -9,60 +9,44 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/wait"
 )
 
-// endContainer names the one built-in command. Ending a container takes several
-// calls of its client, and a script for that would need a shell.
-const endContainer = "proctree:end-container"
-
 const (
-	// createPatience is how long a daemon gets to finish creating a container
-	// for a client that has gone.
-	createPatience = time.Second
+	// daemonTime is how long the daemon may take, besides the grace.
+	daemonTime = 20 * time.Second
 
+	// createTime is how long it gets to finish creating a container for a client that has gone.
+	createTime = time.Second
+
+	// recheck is how often it is asked about a container that it is removing by itself.
 	recheck = 200 * time.Millisecond
 )
 
 // A Container is one that a Docker or Podman client was asked to run.
 type Container struct {
-	Client []string // an absolute path, and the arguments that come before a verb
-	Label  string   // KEY=VALUE, which no other container has
-	Grace  int      // seconds
-	Remove bool     // its user asked for --rm
+	Label  string // KEY=VALUE, which no other container has
+	Grace  time.Duration
+	Remove bool // its user asked for --rm
 
 	// Detachable says that its user can detach with a key sequence, upon which
 	// the client succeeds.
 	Detachable bool
 }
 
-// Args returns the built-in command that ends c.
-func (c Container) Args() []string {
-	args := []string{endContainer, c.Label, strconv.Itoa(c.Grace), strconv.FormatBool(c.Remove), strconv.FormatBool(c.Detachable)}
-	return append(args, c.Client...)
-}
-
-// IsBuiltIn reports whether args came from [Container.Args].
-func IsBuiltIn(args []string) bool { return len(args) > 5 && args[0] == endContainer }
-
-// ParseContainer undoes [Container.Args].
-func ParseContainer(args []string) (c Container, ok bool) {
-	if !IsBuiltIn(args) {
-		return c, false
-	}
-	grace, err := strconv.Atoi(args[2])
-	return Container{Label: args[1], Grace: grace, Remove: args[3] == "true", Detachable: args[4] == "true", Client: args[5:]}, err == nil
+// Command returns the clean-up that ends c through client.
+func (c Container) Command(client ...string) Command {
+	return Command{Args: client, Timeout: max(c.Grace+daemonTime, c.Grace), Container: c} // the sum may overflow
 }
 
 // end stops the container, sees to its removal if that was asked for, and
 // returns its id if it was running. The client is dead by now, but the daemon
 // may still be at work on its last request.
-func (c Container) end(ctx context.Context, ending Ending, run Runner) (running []string, err error) {
+func (c client) end(ctx context.Context, ending Ending) (running []string, err error) {
 	if c.Detachable && ending == Succeeded {
 		return nil, nil
 	}
-	client := client{c, run}
-	found, err := client.find(ctx)
+	found, err := c.find(ctx)
 	if err == nil && found == (status{}) && c.Remove && ending >= Interrupted {
-		_ = wait.Sleep(ctx, createPatience) // find reports the end of ctx
-		found, err = client.find(ctx)
+		_ = wait.Sleep(ctx, createTime) // find reports the end of ctx
+		found, err = c.find(ctx)
 	}
 	if err != nil && ending == Failed && ctx.Err() == nil {
 		return nil, nil // the client could not reach the daemon either, and has said so
@@ -74,14 +58,17 @@ func (c Container) end(ctx context.Context, ending Ending, run Runner) (running 
 		running = []string{found.id}
 	}
 	if !found.over() { // also one that is only created: a stop waits for a start under way
-		grace := c.Grace
-		if ending == Killed {
-			grace = 0
+		seconds := c.Grace / time.Second
+		if c.Grace%time.Second > 0 {
+			seconds++
 		}
-		err = client.change(ctx, status.over, "stop", "-t", strconv.Itoa(grace), found.id)
+		if ending == Killed {
+			seconds = 0
+		}
+		err = c.change(ctx, status.over, "stop", "-t", strconv.FormatInt(int64(seconds), 10), found.id)
 	}
 	if err == nil && c.Remove {
-		err = client.change(ctx, status.gone, "rm", "--force", "--volumes", found.id)
+		err = c.change(ctx, status.gone, "rm", "--force", "--volumes", found.id)
 	}
 	return running, err
 }
@@ -101,11 +88,12 @@ func (s status) running() bool {
 
 type client struct {
 	Container
-	run Runner
+	args []string
+	run  Runner
 }
 
 func (c client) call(ctx context.Context, args ...string) ([]byte, error) {
-	return c.run(ctx, slices.Concat(c.Client, args))
+	return c.run(ctx, slices.Concat(c.args, args))
 }
 
 func (c client) find(ctx context.Context) (status, error) {

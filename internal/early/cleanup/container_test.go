@@ -26,8 +26,8 @@ func TestEndContainer(t *testing.T) {
 	}{
 		"gone":            {container: Container{Remove: true}, states: []string{""}},
 		"exited":          {states: []string{"exited"}},
-		"running":         {container: Container{Grace: 3}, ending: Interrupted, states: []string{"running"}, calls: []string{"stop -t 3"}, running: true},
-		"had its grace":   {container: Container{Grace: 3}, ending: Killed, states: []string{"paused"}, calls: []string{"stop -t 0"}, running: true},
+		"running":         {container: Container{Grace: 2500 * time.Millisecond}, ending: Interrupted, states: []string{"running"}, calls: []string{"stop -t 3"}, running: true},
+		"had its grace":   {container: Container{Grace: 2500 * time.Millisecond}, ending: Killed, states: []string{"paused"}, calls: []string{"stop -t 0"}, running: true},
 		"detached":        {container: Container{Detachable: true}, states: []string{"running"}},
 		"created late":    {container: Container{Remove: true}, ending: Killed, states: []string{"", "created"}, calls: []string{"stop -t 0", remove}},
 		"being removed":   {container: Container{Remove: true}, states: []string{"removing", "removing", ""}, refused: "rm", calls: []string{remove}},
@@ -35,7 +35,7 @@ func TestEndContainer(t *testing.T) {
 		"never reached":   {ending: Failed, states: []string{""}, refused: "ps"},
 		"no longer there": {ending: Interrupted, states: []string{""}, refused: "ps", failure: "labelled a=b may be left"},
 	} {
-		c.container.Client, c.container.Label = []string{"/docker", "-Hx"}, "a=b"
+		c.container.Label = "a=b"
 		var calls []string
 		run := func(_ context.Context, args []string) (out []byte, err error) {
 			call, ok := strings.CutPrefix(strings.Join(args, " "), "/docker -Hx ")
@@ -55,7 +55,7 @@ func TestEndContainer(t *testing.T) {
 			}
 			return out, err
 		}
-		got := Run(t.Context(), []Command{{c.container.Args(), time.Minute}}, c.ending, run)
+		got := Run(t.Context(), []Command{c.container.Command("/docker", "-Hx")}, c.ending, run)
 		failure := strings.Join(got.Failures, "")
 		if !slices.Equal(calls, c.calls) || slices.Contains(got.Containers, id) != c.running ||
 			!strings.Contains(failure, c.failure) || c.failure == "" && failure != "" {

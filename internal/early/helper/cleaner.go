@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/cleanup"
-	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 )
 
 const (
@@ -53,7 +53,7 @@ func (n *CleanupNews) awaitEnd(patience time.Duration) cleanup.Ending {
 		return cleanup.Interrupted
 	}
 	if !alive(n.Root) { // its leftovers may be lingering
-		patience += fate.MaxWorking
+		patience += stop.MaxWorking
 	}
 	ending := cleanup.Interrupted
 	// Only pauses count towards giving up: the other helper may have been frozen with this one.

@@ -22,6 +22,10 @@ func (p *CleanupPlan) fields(c *codec) {
 	list(c, &p.Commands, func(c *codec, command *cleanup.Command) {
 		list(c, &command.Args, text)
 		number(c, &command.Timeout)
+		text(c, &command.Container.Label)
+		number(c, &command.Container.Grace)
+		flag(c, &command.Container.Remove)
+		flag(c, &command.Container.Detachable)
 	})
 	list(c, &p.Env, text)
 	number(c, &p.Patience)

@@ -6,10 +6,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/early/fate"
 	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 )
 
 // Hello is the first message of a helper, to say that it is running.
@@ -56,7 +56,7 @@ const (
 type Order struct {
 	Action Action
 	members.Progress
-	Fate fate.Fate
+	Fate stop.Fate
 }
 
 func (o *Order) fields(c *codec) {

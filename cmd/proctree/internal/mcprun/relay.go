@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
-	"github.com/goproctree/go-proctree/internal/early/cleanup"
 	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/mcpstdio"
 )
 
@@ -89,7 +89,7 @@ func (r *relay) endSession(ctx context.Context, sig os.Signal, hostLeft bool) {
 				r.signaled = true
 				go r.stopTree(ctx)
 			default:
-				cleanup.GiveUp() // before the kill, whose own clean-up is still waited for
+				engine.Of(r.conn.Cmd()).LeaveCleanup() // before the kill, whose own clean-up is still waited for
 				go r.kill()
 			}
 			sig = next

@@ -17,6 +17,7 @@ import (
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
 	"github.com/goproctree/go-proctree/container"
 	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/ready"
 )
@@ -60,7 +61,7 @@ type serviceGroup struct {
 
 	running []*service
 	deaths  chan error
-	judging sync.Mutex // held to change judged, and to post a death
+	judging sync.Mutex // held to change running or judged, and to post a death
 }
 
 type service struct {
@@ -97,7 +98,9 @@ func (g *serviceGroup) Start(ctx context.Context, specs []serviceSpec) error {
 		if len(spec.Ready) == 0 {
 			s.settled = time.Now().Add(shellStartup)
 		}
+		g.judging.Lock()
 		g.running = append(g.running, s)
+		g.judging.Unlock()
 		if err := s.awaitReady(ctx, g.Patience); err != nil {
 			s.judged = true
 			return s.blame(err)
@@ -126,6 +129,15 @@ func (g *serviceGroup) launch(line string, start func(*proctree.Cmd) error) erro
 		}
 	}
 	return g.launchShell(line, start)
+}
+
+// leaveCleanups waits no longer for the clean-ups that are running now.
+func (g *serviceGroup) leaveCleanups() {
+	g.judging.Lock()
+	defer g.judging.Unlock()
+	for _, s := range g.running {
+		engine.Of(s.cmd).LeaveCleanup()
+	}
 }
 
 // Deaths receives an error for each service that ends before Stop, and none after that.

@@ -6,17 +6,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/goproctree/go-proctree/container"
 	"github.com/goproctree/go-proctree/internal/early/cleanup"
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -27,23 +26,18 @@ import (
 // the same way. The tree's clean-up has that script as its client.
 const tieName = "tie"
 
-// daemonPatience is how long the daemon may take, besides the grace.
-const daemonPatience = 20 * time.Second
-
-// tie returns the words to put in front of a client, and their clean-up.
-func tie(script string, grace time.Duration) (words string, cleanups []proctree.Cleanup, err error) {
-	grace = max(cmp.Or(grace, proctree.DefaultGrace), 0)
+// tie gives shell the clean-up of one client, and returns the words to put in front of that.
+func tie(shell *proctree.Cmd, script string) (words string, err error) {
 	c := cleanup.Container{
-		Client: []string{"/usr/bin/env", "-i", "/bin/sh", script},
 		Label:  "proctree.tree=" + environ.NewToken(),
-		Grace:  int(math.Ceil(grace.Seconds())),
+		Grace:  max(cmp.Or(shell.Grace, proctree.DefaultGrace), 0),
 		Remove: true, // the script knows better
 	}
+	tree := engine.Of(shell)
+	tree.Containers = append(tree.Containers, c.Command("/usr/bin/env", "-i", "/bin/sh", script))
+	shell.Cleanup = append(slices.Clip(shell.Cleanup), proctree.Cleanup{Args: []string{"/bin/sh", "-c", `command -p rm -f -- "$0"`, script}})
 	self, err := os.Executable()
-	return quote(self, tieName, c.Label, script), []proctree.Cleanup{
-		{Args: c.Args(), Timeout: max(grace+daemonPatience, grace)}, // the sum may overflow
-		{Args: []string{"/bin/sh", "-c", `command -p rm -f -- "$0"`, script}},
-	}, err
+	return quote(self, tieName, c.Label, script), err
 }
 
 // HiddenCommands returns the hidden commands that services need, for main to register.
@@ -57,10 +51,10 @@ func becomeClient(_ context.Context, c *cli.Command) error {
 		return nil // the words came to nothing
 	}
 	if client := proctree.Command(argv[0], argv[1:]...); container.Tie(client) {
-		tied, _ := cleanup.ParseContainer(client.Cleanup[0].Args)
+		tied := engine.Of(client).Containers[0]
 		argv = client.Args
-		argv[slices.Index(argv, tied.Label)] = label
-		if err := writeClientScript(file, tied.Client, tied.Remove); err != nil {
+		argv[slices.Index(argv, tied.Container.Label)] = label
+		if err := writeClientScript(file, tied.Args, tied.Container.Remove); err != nil {
 			return err
 		}
 	}

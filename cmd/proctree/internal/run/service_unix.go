@@ -26,7 +26,8 @@ func plainWords(line string) []string {
 }
 
 func (g *serviceGroup) launchShell(line string, start func(*proctree.Cmd) error) (err error) {
-	options := g.Options
+	shell := proctree.Command("/bin/sh", "-c")
+	shell.Options = g.Options
 	var clients []int
 	if !g.KeepContainers {
 		clients = clientsIn(line)
@@ -42,13 +43,12 @@ func (g *serviceGroup) launchShell(line string, start func(*proctree.Cmd) error)
 			}
 		}()
 		path, _ := filepath.Abs(script.Name())
-		words, cleanups, failure := tie(path, options.Grace)
+		words, failure := tie(shell, path)
 		if err := cmp.Or(script.Close(), failure); err != nil {
 			return err
 		}
-		line, options.Cleanup = line[:at]+words+" "+line[at:], slices.Concat(options.Cleanup, cleanups)
+		line = line[:at] + words + " " + line[at:]
 	}
-	shell := proctree.Command("/bin/sh", "-c", outlastRequest+line)
-	shell.Options = options
+	shell.Args = append(shell.Args, outlastRequest+line)
 	return start(shell)
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/supervise"
-	"github.com/goproctree/go-proctree/internal/early/cleanup"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/terminal"
 	"github.com/goproctree/go-proctree/proctree"
@@ -56,14 +55,14 @@ func (s *session) run(ctx context.Context, argv []string) (end outcome) {
 	defer undo()
 
 	services := s.newServices(options)
-	end.Signal, end.Err = s.untilInterrupt(ctx, func(ctx context.Context) error { return services.Start(ctx, s.services) })
+	end.Signal, end.Err = s.untilInterrupt(ctx, services, func(ctx context.Context) error { return services.Start(ctx, s.services) })
 	switch {
 	case end.Signal != 0:
 		end.Interrupted, end.Err = true, nil
 	case end.Err == nil:
 		end = s.runCommand(argv, options, services.Deaths())
 	}
-	_, err = s.untilInterrupt(ctx, services.Stop)
+	_, err = s.untilInterrupt(ctx, services, services.Stop)
 	if deaths := services.Deaths(); end.Err == nil && len(deaths) > 0 && !end.Interrupted && !end.TimedOut {
 		end.Err = <-deaths // as the command ended, and perhaps the cause
 	}
@@ -88,7 +87,7 @@ func (s *session) newServices(o proctree.Options) *serviceGroup {
 
 // untilInterrupt runs a step for the services. A signal that asks us to end
 // cancels the step's context, and is returned.
-func (s *session) untilInterrupt(ctx context.Context, step func(context.Context) error) (interrupt syscall.Signal, err error) {
+func (s *session) untilInterrupt(ctx context.Context, services *serviceGroup, step func(context.Context) error) (interrupt syscall.Signal, err error) {
 	if len(s.services) == 0 {
 		return 0, nil
 	}
@@ -102,7 +101,7 @@ func (s *session) untilInterrupt(ctx context.Context, step func(context.Context)
 			if signals.AsksToEnd(sig) && !slices.Contains(s.forward, sig) {
 				signals.SkipEchoes(s.caught, sig)
 				if interrupt != 0 {
-					cleanup.GiveUp()
+					services.leaveCleanups()
 				}
 				interrupt = sig.(syscall.Signal)
 				cancel()

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
-	"github.com/goproctree/go-proctree/internal/stream"
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/terminal"
 )
 
@@ -18,7 +18,7 @@ import (
 // answer each and not exit. It gets them ever more seldom, and so can fall idle.
 func (s *Screen) typeAll(input io.Reader) {
 	_, _ = io.Copy(s.inner, input) // an error is an end too
-	treeEnd := s.cmd.Stdin.(*stream.Terminal).File
+	treeEnd := engine.Of(s.cmd).Streams.Terminal.File
 	for checks, due := 0, 0; ; checks++ {
 		unread, byLine := inputState(treeEnd)
 		if byLine {

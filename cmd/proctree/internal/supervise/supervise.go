@@ -14,8 +14,8 @@ import (
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
-	"github.com/goproctree/go-proctree/internal/early/cleanup"
 	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/terminal"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -215,7 +215,7 @@ func (s *supervisor) onSent(sig syscall.Signal) {
 // first interrupt.
 func (s *supervisor) killIfAskedTwice() {
 	if s.end.Interrupted {
-		cleanup.GiveUp() // before the kill, whose own clean-up is still waited for
+		engine.Of(s.cmd).LeaveCleanup() // before the kill, whose own clean-up is still waited for
 		s.kill()
 	}
 }

@@ -1,13 +1,6 @@
-// Package fate says what the end of a host does to a tree.
-//
-// Helper processes use this package, so it may import only what package helper
-// may.
-package fate
+package stop
 
 import "time"
-
-// MaxWorking is how long leftovers may go on with the root's work.
-const MaxWorking = 30 * time.Second
 
 // A Fate departs from the usual one, which is the zero value: the tree is ended as
 // soon as the host dies or calls exec.
@@ -30,4 +23,17 @@ type Fate struct {
 	// is so unless it died of another signal: it may have handled the key, and exited.
 	Interrupted time.Duration
 	OnTerminal  bool
+}
+
+// Ladder returns how a dead host's tree is ended, given its usual ladder. interrupted says
+// whether Ctrl-C may have ended the host; it is called only if that matters.
+func (f Fate) Ladder(usual Ladder, interrupted func() bool) Ladder {
+	l := Ladder{Wait: max(usual.Wait, f.Working), Grace: usual.Grace}
+	if f.Allowed > 0 {
+		l = Ladder{Wait: f.Allowed}
+	}
+	if f.Interrupted > l.Wait && interrupted() {
+		l.Wait = f.Interrupted
+	}
+	return l
 }

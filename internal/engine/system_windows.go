@@ -1,6 +1,10 @@
-package proctree
+package engine
 
-import "syscall"
+import (
+	"syscall"
+
+	"github.com/goproctree/go-proctree/proctree/driver"
+)
 
 // cleanupAttr returns the part of the root's attributes that its clean-up
 // shares. With no output to show, it needs no window.
@@ -13,4 +17,8 @@ func cleanupAttr(root *syscall.SysProcAttr) *syscall.SysProcAttr {
 }
 
 // startCleaner returns nil: Windows has no helper processes.
-func (*tree) startCleaner(*pendingCleanup) (cleaner, error) { return nil, nil }
+func (*Tree) startCleaner(*pendingCleanup) (cleaner, error) { return nil, nil }
+
+func waitStatus(exit driver.Exit) syscall.WaitStatus {
+	return syscall.WaitStatus{ExitCode: uint32(exit.Code)}
+}

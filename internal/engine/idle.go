@@ -1,4 +1,4 @@
-package proctree
+package engine
 
 import (
 	"context"
@@ -12,17 +12,17 @@ import (
 // looks rather than time forgives a host that was suspended with its tree.
 const idleChecks = 20
 
-// An IdleError says that a tree was stopped for its silence.
-type IdleError struct {
-	Timeout time.Duration // the tree's IdleTimeout
-	Members []Process     // who was alive when it passed
+// A Silence is why a tree was stopped after IdleTimeout.
+type Silence struct {
+	Timeout time.Duration
+	Members []Process // who was alive when it passed
 }
 
-func (e *IdleError) Error() string { return fmt.Sprintf("proctree: no output for %v", e.Timeout) }
+func (s *Silence) Error() string { return fmt.Sprintf("proctree: no output for %v", s.Timeout) }
 
 // watchForSilence interrupts the tree after IdleTimeout without output. A tree
 // whose output is waiting for a slow writer is not silent.
-func (t *tree) watchForSilence() (stop func()) {
+func (t *Tree) watchForSilence() (stop func()) {
 	ctx, stop := context.WithCancel(context.Background())
 	interval := max(t.opts.IdleTimeout/idleChecks, 1)
 	go func() {
@@ -32,11 +32,11 @@ func (t *tree) watchForSilence() (stop func()) {
 				return
 			}
 			quiet++
-			if written, delivering := t.streams.activity(); written != seen || delivering {
+			if written, delivering := t.Streams.Activity(); written != seen || delivering {
 				seen, quiet = written, 0
 			}
 		}
-		idle := &IdleError{Timeout: t.opts.IdleTimeout, Members: t.ladder().members()}
+		idle := &Silence{Timeout: t.opts.IdleTimeout, Members: t.members()}
 		if ctx.Err() == nil {
 			t.interrupt(idle)
 		}

@@ -1,16 +1,16 @@
-package proctree
+package stream
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
-	"github.com/goproctree/go-proctree/internal/stream"
 )
 
 const (
@@ -25,9 +25,13 @@ const (
 	// stallLimit is how long one Write may hold up a tree that was told to stop.
 	stallLimit = 3 * time.Second
 
-	// readPatience lets a Read of Stdin that is not blocked return, so that the
-	// caller can reuse the reader after Wait.
-	readPatience = 100 * time.Millisecond
+	// readLimit lets a Read of Stdin that is not blocked return, so that the caller can
+	// reuse the reader after Wait.
+	readLimit = 250 * time.Millisecond
+
+	// closeLimit is for Windows, where closing a pipe can wait behind a write that an
+	// escapee never reads.
+	closeLimit = time.Second
 )
 
 // pump copies src to dst until one of them fails or src ends.
@@ -58,47 +62,48 @@ func pump(dst io.Writer, src io.Reader) (readErr, writeErr error) {
 	}
 }
 
-// A feeder copies the caller's Stdin to the tree.
+// A feeder copies the caller's Stdin to the command.
 type feeder struct {
-	pipe io.WriteCloser
-	src  io.Reader
-	done chan error
+	pipe    *inputPipe
+	src     io.Reader
+	writing atomic.Bool
+
+	done chan struct{}
+	err  error // set before done is closed
 }
 
-func newFeeder(pipe io.WriteCloser, src io.Reader) *feeder {
-	return &feeder{pipe: pipe, src: src, done: make(chan error, 1)}
+func (f *feeder) Write(p []byte) (int, error) {
+	f.writing.Store(true)
+	defer f.writing.Store(false)
+	return f.pipe.Write(p)
 }
 
 func (f *feeder) run() {
-	err, _ := pump(f.pipe, f.src) // a tree is free not to read its input
-	f.done <- err
-	_ = f.pipe.Close()
+	defer f.pipe.Close()
+	defer close(f.done)
+	f.err, _ = pump(f, f.src) // a command is free not to read its input
 }
 
-func (f *feeder) wait() error {
-	select {
-	case err := <-f.done:
-		return err
-	case <-time.After(readPatience):
-		return nil
-	}
+// held reports whether some process is still being fed. A nil feeder feeds none.
+func (f *feeder) held() bool {
+	return f != nil && !wait.Closed(f.done) && (f.writing.Load() || hasReader(f.pipe.File))
 }
 
-// A copier copies one of the tree's outputs to the caller's writer.
+// A copier copies one of the command's outputs to the caller's writer.
 type copier struct {
-	dst   io.Writer
-	pipe  *stream.Reader
+	dst   io.Writer // nil drops the output
+	ends  *os.File  // to be closed at the end, or nil
+	pipe  *Reader
 	steps atomic.Int64 // counts the start and the end of each write
 
 	done chan struct{}
 	err  error // set before done is closed
 }
 
-func newCopier(dst io.Writer, pipe *stream.Reader) *copier {
-	return &copier{dst: dst, pipe: pipe, done: make(chan struct{})}
-}
-
 func (c *copier) Write(p []byte) (int, error) {
+	if c.dst == nil {
+		return len(p), nil
+	}
 	c.steps.Add(1)
 	defer c.steps.Add(1)
 	return c.dst.Write(p)
@@ -108,7 +113,11 @@ func (c *copier) writing() bool { return c.steps.Load()%2 == 1 }
 
 func (c *copier) run() {
 	defer close(c.done)
-	c.err = join(pump(c, c.pipe))
+	readErr, writeErr := pump(c, c.pipe)
+	if c.err = writeErr; readErr != nil {
+		c.err = readErr
+	}
+	_ = c.ends.Close()
 	_ = c.pipe.Close() // after a failure, members get a broken pipe instead of blocking
 }
 

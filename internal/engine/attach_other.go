@@ -1,6 +1,6 @@
 //go:build !linux || imitatemacos
 
-package proctree
+package engine
 
 import "github.com/goproctree/go-proctree/internal/backend/attached"
 

@@ -1,16 +1,16 @@
 //go:build darwin || freebsd || linux || netbsd || openbsd || windows
 
-package proctree
+package engine
 
 import (
 	"fmt"
 	"os"
 	"syscall"
 
-	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/private"
+	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
 const system = proctable.OS
@@ -18,13 +18,13 @@ const system = proctable.OS
 func isHelper(pid int) bool { return helper.Is(pid) }
 
 // processState describes the exited root. A backend from elsewhere gives no usage.
-func (t *tree) processState(exit Exit) *os.ProcessState {
+func (t *Tree) processState(exit driver.Exit) *os.ProcessState {
 	if exit.Unknown {
 		return nil
 	}
 	status, usage := waitStatus(exit), syscall.Rusage{}
-	if reporter, ok := t.backend.(backend.StatusReporter); ok {
-		if reported, used, ok := reporter.RootStatus(); ok {
+	if t.own != nil {
+		if reported, used, ok := t.own.RootStatus(); ok {
 			status, usage = reported, used
 		}
 	}

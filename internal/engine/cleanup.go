@@ -1,43 +1,24 @@
-package proctree
+package engine
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/cleanup"
+	"github.com/goproctree/go-proctree/internal/engine/lookup"
 	"github.com/goproctree/go-proctree/internal/printable"
 	"github.com/goproctree/go-proctree/internal/printable/redact"
 	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
-
-const defaultCleanupTimeout = 30 * time.Second
-
-// A Cleanup is a command that ends what a tree has set going outside itself, as
-// "docker compose down" does. It runs once, when no member is left, with the
-// root's environment, directory and user, and with no input. Wait and Stop wait
-// for it, and if it fails their error has the end of its standard error.
-//
-// On Unix a helper process runs it, even if the host was killed. On Windows, and
-// under NoHelper, the host runs it, and so must live to do that.
-//
-// It does not run if Start fails, or if members are let go by Release or
-// KeepLeftovers.
-type Cleanup struct {
-	// Args is the program and its arguments. No shell reads them. Start looks
-	// the program up as it does the root's.
-	Args []string
-
-	// Timeout is how long it may run before it is killed. Zero is 30 seconds.
-	Timeout time.Duration
-}
 
 // A cleaner is a helper process that holds a tree's clean-up.
 type cleaner interface {
@@ -53,14 +34,16 @@ type pendingCleanup struct {
 	dir      string
 	attr     *syscall.SysProcAttr
 	cleaner  cleaner // nil if the host has to run it
+
+	leave atomic.Pointer[context.CancelFunc] // ends the wait for it, once that has begun
 }
 
 // chooseWithCleanup starts the tree, once its clean-up is in safe hands.
-func (t *tree) chooseWithCleanup(spec *driver.Spec) error {
-	if len(t.opts.Cleanup) == 0 {
+func (t *Tree) chooseWithCleanup(spec *driver.Spec) error {
+	if len(t.opts.Cleanup)+len(t.Containers) == 0 {
 		return t.choose(spec)
 	}
-	pending, err := newPendingCleanup(t.opts.Cleanup, spec)
+	pending, err := newPendingCleanup(t.Containers, t.opts.Cleanup, spec)
 	if err != nil {
 		return err
 	}
@@ -79,9 +62,9 @@ func (t *tree) chooseWithCleanup(spec *driver.Spec) error {
 	return err
 }
 
-func newPendingCleanup(cleanups []Cleanup, spec *driver.Spec) (*pendingCleanup, error) {
+func newPendingCleanup(containers []cleanup.Command, cleanups []Cleanup, spec *driver.Spec) (*pendingCleanup, error) {
 	dir, _ := filepath.Abs(spec.Dir) // if the host's directory has no name, "" still means it
-	p := &pendingCleanup{env: slices.Clone(spec.Env), dir: dir, attr: cleanupAttr(spec.SysProcAttr)}
+	p := &pendingCleanup{commands: slices.Clone(containers), env: slices.Clone(spec.Env), dir: dir, attr: cleanupAttr(spec.SysProcAttr)}
 	for i, c := range cleanups {
 		command, err := p.resolve(c)
 		if err != nil {
@@ -96,20 +79,18 @@ func (p *pendingCleanup) resolve(c Cleanup) (command cleanup.Command, err error)
 	switch {
 	case len(c.Args) == 0:
 		return command, errors.New("there is no command")
-	case slices.ContainsFunc(c.Args, hasNUL):
+	case slices.ContainsFunc(c.Args, lookup.HasNUL):
 		return command, errors.New("an argument contains a NUL byte")
 	case c.Timeout < 0:
 		return command, fmt.Errorf("the Timeout is negative: %v", c.Timeout)
 	}
-	command = cleanup.Command{Args: slices.Clone(c.Args), Timeout: cmp.Or(c.Timeout, defaultCleanupTimeout)}
-	if !cleanup.IsBuiltIn(c.Args) {
-		command.Args[0], err = (&Cmd{Path: c.Args[0], Dir: p.dir}).lookPath(p.env)
-	}
+	command = cleanup.Command{Args: slices.Clone(c.Args), Timeout: cmp.Or(c.Timeout, cleanupLimit)}
+	command.Args[0], err = lookup.Program(c.Args[0], p.env, p.dir)
 	return command, err
 }
 
 // cleanUp runs the clean-up of a tree that is empty, and records what came of it.
-func (t *tree) cleanUp() {
+func (t *Tree) cleanUp() {
 	p := t.cleanup
 	if p == nil {
 		return
@@ -121,13 +102,27 @@ func (t *tree) cleanUp() {
 		return
 	}
 	t.log.Debug("cleaning up", "pid", t.pid)
-	outcome := p.run(cleanup.Patience(), t.ending())
+	ctx, leave := context.WithCancel(context.Background())
+	defer leave()
+	p.leave.Store(&leave)
+	outcome := p.run(ctx, t.ending())
 	t.result.Containers = outcome.Containers
 	if len(outcome.Containers) > 0 && !t.result.Stopped {
 		t.log.Warn("containers outlasted the root", "pid", t.pid, "containers", outcome.Containers)
 	}
 	if len(outcome.Failures) > 0 {
-		t.stopErr = join(t.stopErr, p.failure(outcome.Failures))
+		t.stopErr = Join(t.stopErr, p.failure(outcome.Failures))
+	}
+}
+
+// LeaveCleanup waits no longer for a clean-up that is running now. A helper finishes one that it
+// runs, and the host's own is killed. It is for a user's repeated interrupt: a kill must not do
+// it, as timers kill.
+func (t *Tree) LeaveCleanup() {
+	if t.started() && t.cleanup != nil {
+		if leave := t.cleanup.leave.Load(); leave != nil {
+			(*leave)()
+		}
 	}
 }
 
@@ -140,7 +135,7 @@ func (p *pendingCleanup) failure(failures []string) error {
 	return errors.New("proctree: " + printable.Escape(secrets.Text(strings.Join(failures, "; "))))
 }
 
-func (t *tree) ending() cleanup.Ending {
+func (t *Tree) ending() cleanup.Ending {
 	const shellSignalBase = 128 // a program that caught a signal exits with more
 	switch exit := t.result.Exit; {
 	case t.result.EndedBy == StepKill && t.result.Stopped:
@@ -164,14 +159,26 @@ func (p *pendingCleanup) run(ctx context.Context, ending cleanup.Ending) cleanup
 
 func (p *pendingCleanup) runInHost(ctx context.Context, args []string) ([]byte, error) {
 	stdout, stderr := stream.Excerpt{Tail: cleanup.MaxOutput}, stream.Excerpt{Tail: cleanup.MaxOutput}
-	cmd := CommandContext(ctx, args[0], args[1:]...)
-	cmd.Env, cmd.Dir, cmd.SysProcAttr = p.env, p.dir, p.attr
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	cmd.Options = Options{NoHelper: true, Settle: -1, Grace: -1}
-	if err := cmd.Run(); err != nil {
+	if err := p.runTree(ctx, args, &stdout, &stderr); err != nil {
 		_, _, text := stderr.Parts()
 		return nil, cleanup.Failure(err.Error(), text)
 	}
 	_, _, text := stdout.Parts()
 	return text, nil
+}
+
+func (p *pendingCleanup) runTree(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	var t Tree
+	err := t.Start(ctx, Plan{Options: Options{NoHelper: true, Settle: -1, Grace: -1}}, func() (*driver.Spec, error) {
+		files, err := t.Streams.Connect(nil, stdout, stderr)
+		return &driver.Spec{Path: args[0], Args: args, Env: p.env, Dir: p.dir, Files: files, SysProcAttr: p.attr}, err
+	})
+	if err != nil {
+		return err
+	}
+	t.Supervise()
+	if t.answer.Failed {
+		return errors.New(t.answer.Exit.String())
+	}
+	return Join(t.answer.Cause, t.answer.Err)
 }

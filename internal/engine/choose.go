@@ -1,4 +1,4 @@
-package proctree
+package engine
 
 import (
 	"errors"
@@ -11,38 +11,33 @@ import (
 	"github.com/goproctree/go-proctree/backends/pgroup"
 	"github.com/goproctree/go-proctree/backends/polling"
 	"github.com/goproctree/go-proctree/backends/reaper"
+	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/engine/lookup"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
-// maxBusyPause ends the doubling pauses for a program file that is still open
-// for writing, after about a second in all.
-const maxBusyPause = 512 * time.Millisecond
-
-// DefaultDrivers returns this system's drivers, strongest first: cgroupv2,
-// reaper, pgroup and polling on Linux; jobobject and polling on Windows; pgroup
-// and polling elsewhere.
-func DefaultDrivers() []Driver {
+// DefaultDrivers returns this system's drivers, strongest first.
+func DefaultDrivers() []driver.Driver {
 	switch system {
 	case "linux":
-		return []Driver{cgroupv2.Driver{}, reaper.Driver{}, pgroup.Driver{}, polling.Driver{}}
+		return []driver.Driver{cgroupv2.Driver{}, reaper.Driver{}, pgroup.Driver{}, polling.Driver{}}
 	case "windows":
-		return []Driver{jobobject.Driver{}, polling.Driver{}}
+		return []driver.Driver{jobobject.Driver{}, polling.Driver{}}
 	default:
-		return []Driver{pgroup.Driver{}, polling.Driver{}}
+		return []driver.Driver{pgroup.Driver{}, polling.Driver{}}
 	}
 }
 
 // choose starts spec on the first driver that can serve it.
-func (t *tree) choose(spec *driver.Spec) error {
+func (t *Tree) choose(spec *driver.Spec) error {
 	drivers := t.opts.Drivers
 	if len(drivers) == 0 {
 		drivers = DefaultDrivers()
 	}
 	for _, d := range drivers {
 		err := t.startOn(d, spec)
-		for pause := time.Millisecond; lookup.Busy(err) && pause <= maxBusyPause && wait.Sleep(t.ctx, pause) == nil; pause *= 2 {
+		for pause := time.Millisecond; lookup.Busy(err) && pause <= busyLimit && wait.Sleep(t.ctx, pause) == nil; pause *= 2 {
 			err = t.startOn(d, spec)
 		}
 		if !errors.Is(err, driver.ErrUnavailable) {
@@ -54,38 +49,39 @@ func (t *tree) choose(spec *driver.Spec) error {
 	return noBackendError(t.result.PassedOver)
 }
 
-func (t *tree) startOn(d Driver, spec *driver.Spec) error {
-	backend, guarantees, err := d.Open(t.opts.config(&t.log))
+func (t *Tree) startOn(d driver.Driver, spec *driver.Spec) error {
+	b, guarantees, err := d.Open(t.opts.config(&t.log))
 	if err != nil {
 		return err
 	}
-	pid, err := 0, t.opts.suits(backend, guarantees)
-	switch {
-	case err != nil:
-	case t.dropIn != nil:
-		pid, err = t.dropIn.Start(t.ctx, backend, spec)
-	default:
-		pid, err = backend.Start(t.ctx, spec)
+	if err := t.opts.suits(b, guarantees); err != nil {
+		return Join(err, b.Close())
 	}
+	own, isOwn := b.(backend.Own)
+	t.leftRoot = isOwn && t.plan.LeaveRoot && own.LeaveRoot()
+	if isOwn {
+		own.SetFate(t.fate)
+	}
+	pid, err := b.Start(t.ctx, spec)
 	if err != nil {
-		return join(err, backend.Close())
+		return Join(err, b.Close())
 	}
-	if reviser, ok := backend.(driver.Reviser); ok {
+	if reviser, ok := b.(driver.Reviser); ok {
 		guarantees = reviser.Guarantees()
 	}
-	t.backend, t.pid = backend, pid
+	t.backend, t.own, t.pid = b, own, pid
 	t.result.Backend, t.result.Guarantees = d.Name(), guarantees
 	return nil
 }
 
 // suits returns why a backend cannot do what o asks, or nil.
-func (o *Options) suits(backend Backend, has Guarantees) error {
-	_, releases := backend.(driver.Releaser)
-	_, limits := backend.(driver.LimitReporter)
-	_, signals := backend.(driver.Signaler)
-	_, waits := backend.(driver.EmptyWaiter)
-	_, lists := backend.(driver.Lister)
-	_, spares := backend.(driver.Sparer)
+func (o *Options) suits(b driver.Backend, has driver.Guarantees) error {
+	_, releases := b.(driver.Releaser)
+	_, limits := b.(driver.LimitReporter)
+	_, signals := b.(driver.Signaler)
+	_, waits := b.(driver.EmptyWaiter)
+	_, lists := b.(driver.Lister)
+	_, spares := b.(driver.Sparer)
 	var missing []string
 	for _, need := range []struct {
 		name        string
@@ -100,7 +96,7 @@ func (o *Options) suits(backend Backend, has Guarantees) error {
 		{"HoldLeftovers", o.HoldLeftovers, waits},
 		{"FailOnLeftovers", o.FailOnLeftovers, lists},
 		{"DumpSignal", o.DumpSignal != nil, signals},
-		{"Limits", o.backendLimits() != Limits{}, limits},
+		{"Limits", o.backendLimits() != driver.Limits{}, limits},
 		{"SampledLimits", o.sampled(), lists},
 	} {
 		if need.wanted && !need.met {

@@ -1,34 +1,31 @@
-package proctree
+package engine
 
 import (
 	"context"
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/engine/describe"
+	"github.com/goproctree/go-proctree/proctree/driver"
 )
-
-// logPatience is how long a finished tree waits for its last lines to be logged.
-const logPatience = time.Second
 
 // A journal is a Logger that passes lines to the caller's, in order but in the
 // background, so that one that blocks holds up neither a start nor a kill.
 type journal struct {
-	logger Logger // may be nil
+	logger driver.Logger // may be nil
 
 	mu     sync.Mutex
 	logged <-chan struct{} // closed when the latest line is out
 }
 
-func (j *journal) Debug(msg string, args ...any) { j.add(Logger.Debug, msg, args) }
-func (j *journal) Info(msg string, args ...any)  { j.add(Logger.Info, msg, args) }
-func (j *journal) Warn(msg string, args ...any)  { j.add(Logger.Warn, msg, args) }
-func (j *journal) Error(msg string, args ...any) { j.add(Logger.Error, msg, args) }
+func (j *journal) Debug(msg string, args ...any) { j.add(driver.Logger.Debug, msg, args) }
+func (j *journal) Info(msg string, args ...any)  { j.add(driver.Logger.Info, msg, args) }
+func (j *journal) Warn(msg string, args ...any)  { j.add(driver.Logger.Warn, msg, args) }
+func (j *journal) Error(msg string, args ...any) { j.add(driver.Logger.Error, msg, args) }
 
-func (j *journal) add(level func(Logger, string, ...any), msg string, args []any) {
+func (j *journal) add(level func(driver.Logger, string, ...any), msg string, args []any) {
 	if j.logger == nil {
 		return
 	}
@@ -49,7 +46,7 @@ func (j *journal) flush(ctx context.Context) {
 	logged := j.logged
 	j.mu.Unlock()
 	if logged != nil {
-		ctx, cancel := context.WithTimeout(ctx, logPatience)
+		ctx, cancel := context.WithTimeout(ctx, callerLimit)
 		defer cancel()
 		_ = wait.For(ctx, logged)
 	}

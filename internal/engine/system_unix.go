@@ -1,12 +1,13 @@
 //go:build darwin || freebsd || linux || netbsd || openbsd
 
-package proctree
+package engine
 
 import (
 	"syscall"
 
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/helperctl"
+	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
 // cleanupAttr returns the part of the root's attributes that its clean-up shares.
@@ -19,7 +20,7 @@ func cleanupAttr(root *syscall.SysProcAttr) *syscall.SysProcAttr {
 
 // startCleaner returns nil if the host can have no helper. The backend then
 // lacks DiesWithHost for the same reason, and warns or refuses.
-func (t *tree) startCleaner(p *pendingCleanup) (cleaner, error) {
+func (t *Tree) startCleaner(p *pendingCleanup) (cleaner, error) {
 	if t.opts.NoHelper || helperctl.Check() != nil {
 		return nil, nil //nolint:nilerr // the host runs the clean-up
 	}
@@ -32,4 +33,11 @@ func (t *tree) startCleaner(p *pendingCleanup) (cleaner, error) {
 		return nil, err
 	}
 	return started, nil
+}
+
+func waitStatus(exit driver.Exit) syscall.WaitStatus {
+	if exit.Signal != 0 {
+		return syscall.WaitStatus(exit.Signal)
+	}
+	return syscall.WaitStatus(exit.Code << 8)
 }

@@ -1,10 +1,11 @@
-package proctree
+package engine
 
 import (
 	"context"
 	"fmt"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/engine/footprint"
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -27,57 +28,61 @@ func (o *Options) sampled() bool {
 }
 
 // backendLimits returns the limits that the backend has to enforce.
-func (o *Options) backendLimits() Limits {
+func (o *Options) backendLimits() driver.Limits {
 	if o.SampledLimits {
-		return Limits{CPUs: o.Limits.CPUs}
+		return driver.Limits{CPUs: o.Limits.CPUs}
 	}
 	return o.Limits
 }
 
-// watchLimits begins to sample the tree, if that was asked for. record stops
-// that, and completes the result with what became of the limits.
-func (t *tree) watchLimits() (record func()) {
+// A sampler kills a tree that it finds over a limit.
+type sampler struct {
+	stop context.CancelFunc
+	done <-chan struct{}
+	hit  driver.Limit // set before done is closed, as is err
+	err  error
+}
+
+// sampleLimits returns nil if there are none to sample.
+func (t *Tree) sampleLimits() *sampler {
 	if !t.opts.sampled() {
-		return t.recordEnforcedLimits
+		return nil
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	var hit Limit
-	var err error
-	done := wait.Go(func() {
-		if hit, err = t.awaitLimit(ctx); hit != "" || err != nil {
-			t.log.Info("killing the tree", "pid", t.pid, "limit", string(hit))
-			killing, cancel := context.WithTimeout(ctx, killPatience)
+	ctx, cancel := context.WithCancel(context.Background())
+	s := &sampler{stop: cancel}
+	s.done = wait.Go(func() {
+		if s.hit, s.err = t.awaitLimit(ctx); s.hit != "" || s.err != nil {
+			t.log.Info("killing the tree", "pid", t.pid, "limit", string(s.hit))
+			killing, cancel := context.WithTimeout(ctx, stop.KillTime)
 			defer cancel()
 			if t.backend.Kill(killing) != nil && ctx.Err() == nil {
-				t.force()
-				t.interrupt(errStop) // the ladder names the survivors
+				t.killSoon() // the ladder names the survivors
 			}
 		}
 	})
-	return func() {
-		stop()
-		<-done
-		t.recordEnforcedLimits()
-		t.result.LimitHit, t.result.SampledLimits = hit, true
-		t.stopErr = join(t.stopErr, err)
-	}
+	return s
 }
 
-// recordEnforcedLimits asks the backend about the limits that it was given.
-func (t *tree) recordEnforcedLimits() {
+// recordLimits completes the result with what became of the limits.
+func (t *Tree) recordLimits() {
 	if reporter, ok := t.backend.(driver.LimitReporter); ok {
 		t.result.LimitHit = reporter.LimitHit()
 	}
-	if checker, ok := t.backend.(interface{ CheckLimits() error }); ok {
-		if err := checker.CheckLimits(); err != nil {
+	if t.own != nil {
+		if err := t.own.CheckLimits(); err != nil {
 			t.log.Error("a limit was lost", "pid", t.pid, "reason", err)
-			t.stopErr = join(t.stopErr, fmt.Errorf("proctree: %w", err))
+			t.stopErr = Join(t.stopErr, fmt.Errorf("proctree: %w", err))
 		}
+	}
+	if s := t.limits; s != nil {
+		s.stop()
+		<-s.done
+		t.result.LimitHit, t.result.SampledLimits, t.stopErr = s.hit, true, Join(t.stopErr, s.err)
 	}
 }
 
 // awaitLimit samples the tree until it is over a limit, or ctx ends.
-func (t *tree) awaitLimit(ctx context.Context) (Limit, error) {
+func (t *Tree) awaitLimit(ctx context.Context) (driver.Limit, error) {
 	lister := t.backend.(driver.Lister)
 	for pause, failures := minSamplePause/5, 0; wait.Sleep(ctx, pause) == nil; {
 		began := time.Now()
@@ -97,7 +102,7 @@ func (t *tree) awaitLimit(ctx context.Context) (Limit, error) {
 	return "", nil
 }
 
-func sample(tree driver.Lister, limits Limits) (Limit, error) {
+func sample(tree driver.Lister, limits driver.Limits) (driver.Limit, error) {
 	pids, err := tree.Members()
 	if err != nil {
 		return "", err
@@ -108,11 +113,11 @@ func sample(tree driver.Lister, limits Limits) (Limit, error) {
 			return "", err
 		}
 		if over {
-			return LimitMemory, nil
+			return driver.LimitMemory, nil
 		}
 	}
 	if limits.Processes != 0 && len(pids) > limits.Processes {
-		return LimitProcesses, nil
+		return driver.LimitProcesses, nil
 	}
 	return "", nil
 }

@@ -1,0 +1,30 @@
+package backend
+
+import (
+	"github.com/goproctree/go-proctree/internal/early/stop"
+	"github.com/goproctree/go-proctree/proctree/driver"
+)
+
+// Own is what each of our backends is: the contract with its usual optional parts, and the few
+// things that the engine cannot ask of a backend from elsewhere.
+type Own interface {
+	driver.Backend
+	driver.Lister
+	driver.EmptyWaiter
+	driver.Signaler
+	driver.Suspender
+	driver.Meter
+	driver.Releaser
+	driver.Sparer
+	statusReporter
+
+	// LeaveRoot, called before Start, leaves it to the caller to reap the root. It reports
+	// false if the root will not be the host's own child.
+	LeaveRoot() bool
+
+	// SetFate changes what the end of the host does to the tree, before Start or after.
+	SetFate(stop.Fate)
+
+	// CheckLimits reports a limit that the system no longer enforces.
+	CheckLimits() error
+}

@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/goproctree/go-proctree/internal/engine/busy"
+	"github.com/goproctree/go-proctree/internal/engine/lookup"
+	"github.com/goproctree/go-proctree/internal/printable/redact"
+	"github.com/goproctree/go-proctree/internal/terminal"
+	"github.com/goproctree/go-proctree/proctree/driver"
+)
+
+// The errors for calls out of order.
+var (
+	ErrNotStarted = errors.New("proctree: not started")
+	ErrStarted    = errors.New("proctree: already started")
+)
+
+// Start starts the command that resolve returns, and the copying of its streams. The end of ctx
+// stops the tree. Unless Start fails, the caller goes on to supervise it. Other calls wait for a
+// Start in progress.
+func (t *Tree) Start(ctx context.Context, plan Plan, resolve func() (*driver.Spec, error)) error {
+	if !t.claim(ctx, plan) {
+		return ErrStarted
+	}
+	err := redact.Error(t.launch(resolve))
+	close(t.ready)
+	if err == nil {
+		t.log.Debug("tree started", "pid", t.pid, "backend", t.result.Backend)
+		t.Streams.Start()
+		return nil
+	}
+	if !plan.LeaveStreams {
+		t.Streams.Abort()
+	}
+	t.terminal.Restore(false)
+	t.log.flush(ctx)
+	t.finish(Answer{Err: err})
+	return err
+}
+
+func (t *Tree) claim(ctx context.Context, plan Plan) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.ready != nil {
+		return false
+	}
+	t.ready, t.answered = make(chan struct{}), t.doneLocked()
+	if plan.Options.HoldLeftovers {
+		t.answered = make(chan struct{})
+	}
+	t.ctx, t.plan, t.fate, t.began = ctx, plan, plan.Fate, time.Now()
+	t.init(&t.plan.Options)
+	t.interrupted, t.interrupt = context.WithCancelCause(ctx)
+	t.over, t.markOver = context.WithCancel(context.Background())
+	return true
+}
+
+func (t *Tree) launch(resolve func() (*driver.Spec, error)) error {
+	if err := Join(contextError(t.ctx), t.opts.validate()); err != nil {
+		return err
+	}
+	spec, err := resolve()
+	if err != nil {
+		return err
+	}
+	if runtime.GOOS == "windows" && len(spec.Files) > 3 {
+		return fmt.Errorf("proctree: ExtraFiles on Windows: %w", errors.ErrUnsupported)
+	}
+	if err := lookup.Adapt(spec); err != nil {
+		return err
+	}
+	t.watch = busy.New(spec.Files)
+	if !t.plan.LeaveTerminal {
+		t.terminal = terminal.Save(t.opts.Foreground, spec.SysProcAttr)
+	}
+	return t.chooseWithCleanup(spec)
+}
+
+// Begun reports whether Start has been called.
+func (t *Tree) Begun() bool { return t.readiness() != nil }
+
+func (t *Tree) readiness() <-chan struct{} {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.ready
+}
+
+// started waits for a start in progress, and reports whether there has been a good one.
+func (t *Tree) started() bool {
+	ready := t.readiness()
+	if ready == nil {
+		return false
+	}
+	<-ready
+	return t.backend != nil
+}
+
+// Pid returns the root's id, or 0 if it was not started.
+func (t *Tree) Pid() int {
+	if !t.started() {
+		return 0
+	}
+	return t.pid
+}
+
+// LeftRoot reports whether it is for the caller to reap the root of a started tree.
+func (t *Tree) LeftRoot() bool { return t.leftRoot }

@@ -1,0 +1,178 @@
+package stream
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+)
+
+// A Set is the pipes between the host and one command. The zero value has none.
+type Set struct {
+	// These are set before Connect.
+	Watched  bool      // all output passes through a pipe, so that Activity sees it
+	Taps     []Tap     // see the output on its way
+	Terminal *Terminal // if not nil, it is all three streams
+
+	childEnds []io.Closer // closed by Start
+	hostEnds  []io.Closer // of the adopted pipes
+	null      *os.File    // one of childEnds, or nil
+	input     *inputPipe
+	outputs   []*Reader
+	takeBack  func() // returns unread input to the pipe of another command
+	feeder    *feeder
+	copiers   []*copier
+}
+
+// A Tap stands in front of Stdout and Stderr. It cannot see a pipe that only the caller
+// reads, or a Terminal.
+type Tap struct {
+	InFront func(next io.Writer) io.Writer // next may be nil
+	Refusal error                          // fails Connect if the Tap cannot see; may be nil
+}
+
+// A Terminal is a pseudo-terminal of the command's own.
+type Terminal struct {
+	File     *os.File // the command's end
+	Output   *Reader  // what has been written to it
+	Stopping func()   // called as a grace begins
+}
+
+// Adopt takes over the ends of pipes that the caller has made.
+func (s *Set) Adopt(childEnds, hostEnds []io.Closer) {
+	s.childEnds, s.hostEnds = append(s.childEnds, childEnds...), append(s.hostEnds, hostEnds...)
+}
+
+// InputPipe returns a pipe to be the command's stdin. Both Drain and the caller may close w.
+func (s *Set) InputPipe() (childEnd *os.File, w io.WriteCloser, err error) {
+	r, file, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	s.childEnds, s.input = append(s.childEnds, r), &inputPipe{File: file}
+	return r, s.input, nil
+}
+
+// OutputPipe returns a pipe to be one of the command's outputs. It can be read after Drain.
+func (s *Set) OutputPipe() (r *Reader, childEnd *os.File, err error) {
+	if r, childEnd, err = Pipe(); err == nil {
+		s.childEnds, s.outputs = append(s.childEnds, childEnd), append(s.outputs, r)
+	}
+	return r, childEnd, err
+}
+
+// Connect returns the command's first three files.
+func (s *Set) Connect(stdin io.Reader, stdout, stderr io.Writer) ([]*os.File, error) {
+	if s.Terminal != nil {
+		return slices.Repeat([]*os.File{s.Terminal.File}, 3), s.refusal()
+	}
+	in, err := s.connectInput(stdin)
+	if err != nil {
+		return nil, err
+	}
+	out, err := s.connectOutput(stdout)
+	if err != nil {
+		return nil, err
+	}
+	errOut := out
+	if !SameWriter(stdout, stderr) && (!s.Watched || !sameFile(stdout, stderr)) {
+		errOut, err = s.connectOutput(stderr)
+	}
+	return []*os.File{in, out, errOut}, err
+}
+
+func (s *Set) connectInput(r io.Reader) (_ *os.File, err error) {
+	switch r := r.(type) {
+	case nil:
+		return s.openNull()
+	case *os.File:
+		if r == nil {
+			return s.openNull()
+		}
+		return r, nil
+	case *Reader:
+		var input *os.File
+		input, s.takeBack, err = r.Forward()
+		return input, err
+	}
+	childEnd, _, err := s.InputPipe()
+	if err == nil {
+		s.feeder = &feeder{pipe: s.input, src: r, done: make(chan struct{})}
+	}
+	return childEnd, err
+}
+
+func (s *Set) connectOutput(w io.Writer) (*os.File, error) {
+	file, isFile := w.(*os.File)
+	if isFile && file == nil {
+		w, isFile = nil, false
+	}
+	unseen := !s.Watched && len(s.Taps) == 0
+	switch {
+	case isFile && (unseen || slices.ContainsFunc(s.outputs, func(r *Reader) bool { return r.writeEnd == file })):
+		return file, s.refusal()
+	case w == nil && unseen:
+		return s.openNull()
+	}
+	for _, tap := range s.Taps {
+		w = tap.InFront(w)
+	}
+	r, childEnd, err := s.OutputPipe()
+	if err != nil {
+		return nil, err
+	}
+	c := &copier{dst: w, pipe: r, done: make(chan struct{})}
+	if i := slices.Index(s.childEnds, io.Closer(file)); i >= 0 { // an adopted pipe, which the copier now feeds
+		s.childEnds, s.hostEnds, c.ends = slices.Delete(s.childEnds, i, i+1), append(s.hostEnds, file), file
+	}
+	s.copiers = append(s.copiers, c)
+	return childEnd, nil
+}
+
+func (s *Set) refusal() error {
+	for _, tap := range s.Taps {
+		if tap.Refusal != nil {
+			return tap.Refusal
+		}
+	}
+	return nil
+}
+
+func (s *Set) openNull() (_ *os.File, err error) {
+	if s.null == nil {
+		if s.null, err = openNull(); err == nil {
+			s.childEnds = append(s.childEnds, s.null)
+		}
+	}
+	return s.null, err
+}
+
+// SameWriter is a == b, but false where that would panic.
+func SameWriter(a, b io.Writer) (same bool) {
+	defer func() { _ = recover() }()
+	return a == b
+}
+
+// sameFile reports whether a and b lead to one file, as after 2>&1. One pipe then
+// keeps the order of the writes.
+func sameFile(a, b io.Writer) bool {
+	stat := func(w io.Writer) fs.FileInfo {
+		file, _ := w.(*os.File)
+		info, _ := file.Stat() // nil for what is no file
+		return info
+	}
+	return os.SameFile(stat(a), stat(b))
+}
+
+// inputPipe is a write end that may be closed twice.
+type inputPipe struct {
+	*os.File
+	once sync.Once
+	err  error
+}
+
+func (p *inputPipe) Close() error {
+	p.once.Do(func() { p.err = p.File.Close() })
+	return p.err
+}
