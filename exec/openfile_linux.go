@@ -1,10 +1,10 @@
 package exec
 
 import (
-	"errors"
-	"io/fs"
 	"os"
-	"strconv"
+	"slices"
+
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
 // An openFile is the name that /proc gives an open file in every process that has
@@ -12,18 +12,12 @@ import (
 type openFile string
 
 func identify(f *os.File) openFile {
-	name, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(f.Fd())))
-	return openFile(name)
+	d, _ := proctable.DescriptorAt(os.Getpid(), int(f.Fd()))
+	return openFile(d.Link)
 }
 
 // mayBeHeldBy is false only if the process surely does not have the file open.
 func (f openFile) mayBeHeldBy(pid int) bool {
-	dir := "/proc/" + strconv.Itoa(pid) + "/fd/"
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		if name, _ := os.Readlink(dir + entry.Name()); openFile(name) == f {
-			return true
-		}
-	}
-	return err != nil && !errors.Is(err, fs.ErrNotExist)
+	open, err := proctable.Descriptors(pid)
+	return err != nil && len(open) == 0 || slices.ContainsFunc(open, func(d proctable.Descriptor) bool { return openFile(d.Link) == f })
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend/attached"
-	"github.com/goproctree/go-proctree/internal/engine/describe"
+	"github.com/goproctree/go-proctree/internal/procinfo"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -50,7 +50,7 @@ func (a *Attached) open(pid int) (err error) {
 		return os.ErrProcessDone
 	}
 	a.tree, a.Guarantees, err = attached.Open(pid, a.opts.config(&a.log), func(pid int) (string, time.Time) {
-		info, _ := describe.Process(pid)
+		info, _ := procinfo.Describe(pid)
 		return info.Name, info.Started
 	})
 	if err != nil {
@@ -59,7 +59,7 @@ func (a *Attached) open(pid int) (err error) {
 	if want := a.opts.Require; want != (driver.Guarantees{}) && want != a.Guarantees {
 		return Join(fmt.Errorf("a running tree cannot give the required guarantees: %w", errors.ErrUnsupported), a.tree.Close())
 	}
-	info, _ := describe.Process(pid)
+	info, _ := procinfo.Describe(pid)
 	a.Root, a.backend, a.pid = Process(info), a.tree, pid
 	return nil
 }

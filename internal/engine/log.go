@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
-	"github.com/goproctree/go-proctree/internal/engine/describe"
+	"github.com/goproctree/go-proctree/internal/procinfo"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -60,7 +60,7 @@ func (j *journal) names(processes []Process) string {
 	}
 	processes = slices.Clone(processes)
 	for i, p := range processes {
-		processes[i].Name = describe.Program(describe.Info(p))
+		processes[i].Name = procinfo.Program(procinfo.Info(p))
 	}
 	return joinProcesses(processes)
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/goproctree/go-proctree/internal/engine/describe"
 	"github.com/goproctree/go-proctree/internal/printable"
+	"github.com/goproctree/go-proctree/internal/procinfo"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -51,7 +51,7 @@ const (
 )
 
 // A Process describes a member.
-type Process describe.Info
+type Process procinfo.Info
 
 // String returns the id and the name, with secrets hidden and control characters escaped.
 func (p Process) String() string {
@@ -66,7 +66,7 @@ func describeAll(pids []int) []Process {
 		if isHelper(pid) {
 			continue
 		}
-		if info, alive := describe.Process(pid); alive {
+		if info, alive := procinfo.Describe(pid); alive {
 			processes = append(processes, Process(info))
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/early/wait"
-	"github.com/goproctree/go-proctree/internal/engine/footprint"
+	"github.com/goproctree/go-proctree/internal/procinfo"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -108,7 +108,7 @@ func sample(tree driver.Lister, limits driver.Limits) (driver.Limit, error) {
 		return "", err
 	}
 	if limits.Memory != 0 {
-		over, err := footprint.Exceeds(pids, limits.Memory)
+		over, err := procinfo.MemoryExceeds(pids, limits.Memory)
 		if err != nil {
 			return "", err
 		}

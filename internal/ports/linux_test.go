@@ -3,6 +3,7 @@
 package ports
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
 func FuzzParseRow(f *testing.F) {
@@ -27,14 +30,14 @@ func FuzzParseRow(f *testing.F) {
 // The kernel may give any bytes, and stop short in the middle of a record.
 func FuzzMacOSAnswers(f *testing.F) {
 	listening, _ := binary.Append(nil, binary.LittleEndian, tcpInfo("[::1]:3000", 2, 1))
-	f.Add([]byte{7, 0, 0, 0}, []byte{3, 0, 0, 0, 2, 0, 0, 0}, listening)
+	f.Add([]byte{7, 0, 0, 0}, []byte{3, 0, 0, 0, 2, 0, 0, 0}, append(listening, make([]byte, socketInfoSize-len(listening))...))
 	f.Add([]byte{7, 0, 0, 0, 8}, []byte{3, 0, 0, 0, 2}, []byte{})
 	f.Fuzz(func(t *testing.T, pids, fds, info []byte) {
-		kernel := procInfo(func(call, _, _, _ int, buf []byte) (int, error) {
-			answer := map[int][]byte{callListPids: pids, callPidInfo: fds, callFDInfo: info}[call]
+		kernel := xnu{func(call, _, _ int, _ uintptr, buf []byte) (int, error) {
+			answer := map[int][]byte{1: pids, 2: fds, 3: info}[call]
 			copy(buf, answer)
 			return len(answer), nil
-		})
+		}}
 		found, err := kernel.on(3000)
 		if err != nil || slices.ContainsFunc(listeners(found), func(l Listener) bool { return !l.Addr.IsValid() || l.Addr.Port() != 3000 }) {
 			t.Errorf("got %v, %v", found, err)
@@ -76,7 +79,7 @@ func tcpInfo(text string, kind, state int32) socketFDInfo {
 func TestMacOSAnswers(t *testing.T) {
 	const foreign, gone, server = 1, 2, 3
 	sockets := []socketFDInfo{tcpInfo("127.0.0.1:3000", 2, 1), tcpInfo("[::1]:3001", 2, 1), tcpInfo("127.0.0.1:3000", 2, 4), tcpInfo("0.0.0.0:3000", 1, 1)}
-	kernel := procInfo(func(call, pid, flavor, arg int, buf []byte) (int, error) {
+	kernel := xnu{func(call, pid, flavor int, arg uintptr, buf []byte) (int, error) {
 		switch {
 		case buf == nil:
 			return 1024, nil
@@ -88,11 +91,12 @@ func TestMacOSAnswers(t *testing.T) {
 			return 0, syscall.ESRCH
 		case call == 2 && flavor == 1: // the last two are a file, and a socket that is closed meanwhile
 			return binary.Encode(buf, binary.LittleEndian, []int32{0, 2, 1, 2, 2, 2, 3, 2, 4, 1, 5, 2})
-		case call == 3 && flavor == 3 && arg < len(sockets):
-			return binary.Encode(buf, binary.LittleEndian, sockets[arg])
+		case call == 3 && flavor == 3 && int(arg) < len(sockets):
+			_, err := binary.Encode(buf, binary.LittleEndian, sockets[arg])
+			return 792, err
 		}
 		return 0, syscall.EBADF
-	})
+	}}
 	want := []Listener{{netip.MustParseAddrPort("127.0.0.1:3000"), server}, {netip.MustParseAddrPort("[::1]:3001"), server}}
 	if got, err := kernel.on(3000); err != nil || !slices.Equal(listeners(got), want[:1]) {
 		t.Errorf("on = %v, %v", got, err)
@@ -104,17 +108,17 @@ func TestMacOSAnswers(t *testing.T) {
 
 // unixFDInfo is socketFDInfo for a Unix socket.
 type unixFDInfo struct {
-	_         [24 + 136]byte
-	Socket, _ uint64
-	_         [3]int32
-	Options   int16
-	_         [7]int16
-	_         uint32
-	_         [2][24]byte
-	Kind, _   int32
-	Peer, _   uint64
-	_         [2]byte // sun_len, sun_family
-	Path      [104]byte
+	_                 [24 + 136]byte
+	Socket, _         uint64
+	_                 [3]int32
+	Options, _, State int16
+	_                 [5]int16
+	_                 uint32
+	_                 [2][24]byte
+	Kind, _           int32
+	Peer, _           uint64
+	_                 [2]byte // sun_len, sun_family
+	Path              [104]byte
 }
 
 func TestMacOSClients(t *testing.T) {
@@ -147,5 +151,30 @@ func TestMacOSClients(t *testing.T) {
 	}
 	if got, want := inUse(sockets), []Service{{Port: 1}, {Path: "/used"}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestMacOSPeers(t *testing.T) {
+	for _, c := range []struct {
+		info unixFDInfo
+		size int
+		err  error
+		want proctable.Peer
+	}{
+		{unixFDInfo{Kind: 3, State: 0x2}, 792, nil, proctable.PeerOpen},
+		{unixFDInfo{Kind: 3, State: 0x2030}, 792, nil, proctable.PeerClosed},
+		{unixFDInfo{Kind: 3, State: 0x2030}, 784, nil, proctable.PeerUnknown},
+		{unixFDInfo{Kind: 2, State: 0x2030}, 792, nil, proctable.PeerUnknown},
+		{err: syscall.ENOTSOCK, want: proctable.NoPeer},
+		{err: syscall.EBADF, want: proctable.NoPeer},
+		{err: syscall.EPERM, want: proctable.PeerUnknown},
+	} {
+		kernel := xnu{func(_, _, _ int, _ uintptr, buf []byte) (int, error) {
+			_, err := binary.Encode(buf, binary.LittleEndian, c.info)
+			return c.size, cmp.Or(c.err, err)
+		}}
+		if got := kernel.peerAt(7, 0); got != c.want {
+			t.Errorf("kind %d in state %#x, %d bytes and %v: got %d, want %d", c.info.Kind, c.info.State, c.size, c.err, got, c.want)
+		}
 	}
 }

@@ -1,15 +1,11 @@
 package ports
 
-import (
-	"os"
+import "github.com/goproctree/go-proctree/internal/early/proctable"
 
-	"github.com/goproctree/go-proctree/internal/early/proctable"
-)
+var kernel = xnu{proctable.CallProcInfo}
 
-func on(port uint16) ([]socket, error) { return procInfo(kernel).on(port) }
-func of(pids []int) ([]socket, error)  { return procInfo(kernel).of(pids) }
+func on(port uint16) ([]socket, error) { return kernel.on(port) }
+func of(pids []int) ([]socket, error)  { return kernel.of(pids) }
 
-func kernel(call, pid, flavor, arg int, buf []byte) (int, error) {
-	n, err := proctable.ProcInfo(call, pid, flavor, uintptr(arg), buf)
-	return n, os.NewSyscallError("proc_info", err)
-}
+// PeerAt looks at the far end of the Unix socket that is one of pid's descriptors.
+func PeerAt(pid, fd int) proctable.Peer { return kernel.peerAt(pid, fd) }

@@ -12,7 +12,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
+
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
 // A table holds TCP sockets by inode.
@@ -24,7 +26,7 @@ func on(port uint16) ([]socket, error) {
 	if err != nil || len(all) == 0 {
 		return nil, err
 	}
-	names, err := list("/proc")
+	names, err := rawfile.List("/proc")
 	if err != nil {
 		return nil, err
 	}
@@ -73,39 +75,18 @@ func of(pids []int) (found []socket, failed error) {
 	return found, failed
 }
 
-// Inode returns the socket that a link in /proc/PID/fd names, if it names one.
-func Inode(link string) (inode uint32, ok bool) {
-	digits, ok := strings.CutPrefix(link, "socket:[")
-	number, err := strconv.ParseUint(strings.TrimSuffix(digits, "]"), 10, 32)
-	return uint32(number), ok && err == nil
-}
-
-// heldBy returns the sockets that pid has open. One that has exited has none.
+// heldBy returns the sockets that pid has open.
 func heldBy(pid int) (inodes []uint32, err error) {
-	dir := "/proc/" + strconv.Itoa(pid) + "/fd/"
-	fds, err := list(dir)
-	for _, fd := range fds {
-		link, err := os.Readlink(dir + fd)
-		if errors.Is(err, os.ErrPermission) {
-			return nil, err
-		}
-		if inode, ok := Inode(link); ok {
+	open, err := proctable.Descriptors(pid)
+	if err != nil {
+		return nil, fmt.Errorf("the files of process %d: %w", pid, err)
+	}
+	for _, d := range open {
+		if inode, ok := d.Socket(); ok {
 			inodes = append(inodes, inode)
 		}
 	}
-	if errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ESRCH) {
-		err = nil
-	}
-	return inodes, err
-}
-
-func list(dir string) ([]string, error) {
-	f, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return f.Readdirnames(0)
+	return inodes, nil
 }
 
 // tcpSockets returns those of the caller's network namespace.

@@ -6,19 +6,39 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
-// A Unix is what the kernel says of a Unix socket.
-type Unix struct {
-	Path      string
-	Listening bool
-	Peer      uint32 // the other end's inode; 0 if that is closed, or not yet accepted
-	Shut      bool   // in both directions
+// A unixState is what the kernel says of a Unix socket.
+type unixState struct {
+	path      string
+	listening bool
+	peer      uint32 // the other end's inode; 0 if that is closed, or not yet accepted
+	shut      bool   // in both directions
 }
 
-// LookUpUnix asks as sock_diag(7) describes. It reports false if the socket is of
+// PeerAt looks at the far end of the Unix socket that is one of pid's descriptors.
+func PeerAt(pid, fd int) proctable.Peer {
+	d, err := proctable.DescriptorAt(pid, fd)
+	inode, isSocket := d.Socket()
+	if err != nil {
+		return proctable.PeerUnknown
+	} else if !isSocket {
+		return proctable.NoPeer
+	}
+	switch u := lookUpUnix(inode); {
+	case u.peer != 0:
+		return proctable.PeerOpen
+	case u.shut:
+		return proctable.PeerClosed
+	}
+	return proctable.PeerUnknown
+}
+
+// lookUpUnix asks as sock_diag(7) describes. The answer is zero if the socket is of
 // another kind or network namespace, or the kernel does not say.
-func LookUpUnix(inode uint32) (u Unix, ok bool) {
+func lookUpUnix(inode uint32) (u unixState) {
 	const (
 		showName, showPeer                          = 1, 4    // UDIAG_SHOW_*
 		nameAttribute, peerAttribute, shutAttribute = 0, 2, 6 // UNIX_DIAG_*
@@ -37,29 +57,29 @@ func LookUpUnix(inode uint32) (u Unix, ok bool) {
 	encoded, _ := binary.Append(nil, binary.NativeEndian, request) // its size is fixed
 	reply := askKernel(encoded)
 	if len(reply) < replyHead {
-		return u, false
+		return u
 	}
-	u.Listening = reply[stateAt] == listen
+	u.listening = reply[stateAt] == listen
 	for rest := reply[replyHead:]; len(rest) >= 8; {
 		size := min(max(4, int(binary.NativeEndian.Uint16(rest))), len(rest))
 		switch binary.NativeEndian.Uint16(rest[2:]) {
 		case nameAttribute:
-			u.Path = strings.TrimSuffix(string(rest[4:size]), "\x00")
+			u.path = strings.TrimSuffix(string(rest[4:size]), "\x00")
 		case peerAttribute:
-			u.Peer = binary.NativeEndian.Uint32(rest[4:])
+			u.peer = binary.NativeEndian.Uint32(rest[4:])
 		case shutAttribute:
-			u.Shut = rest[4] == bothWays
+			u.shut = rest[4] == bothWays
 		}
 		rest = rest[min((size+3)&^3, len(rest)):]
 	}
-	return u, true
+	return u
 }
 
 // unixSocket reports false for any but one that listens or is connected.
 func unixSocket(inode uint32) (socket, bool) {
-	u, _ := LookUpUnix(inode)
-	s := socket{listening: u.Listening, path: u.Path, local: endpoint{id: uint64(inode)}, remote: endpoint{id: uint64(u.Peer)}}
-	return s, u.Listening || u.Peer != 0
+	u := lookUpUnix(inode)
+	s := socket{listening: u.listening, path: u.path, local: endpoint{id: uint64(inode)}, remote: endpoint{id: uint64(u.peer)}}
+	return s, u.listening || u.peer != 0
 }
 
 // askKernel returns the body of sock_diag's reply, or nil.

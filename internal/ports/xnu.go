@@ -10,68 +10,56 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
-// procInfo is macOS's system call proc_info. It returns how many bytes it wrote,
-// or with an empty buffer how many a list may need. It is a value so that what
-// reads its answers can be tested on Linux too.
-type procInfo func(call, pid, flavor, arg int, buf []byte) (int, error)
+// xnu reads sockets as macOS shows them.
+type xnu struct{ call proctable.ProcInfo }
 
-// From xnu's bsd/sys/proc_info.h and proc_info_private.h.
+// From xnu's bsd/sys/proc_info.h.
 const (
-	callListPids, flavorAllPids = 1, 1
-	callPidInfo, flavorListFDs  = 2, 1
-	callFDInfo, flavorSocket    = 3, 3
-
-	pidSize      = 4
-	fdInfoSize   = 8 // struct proc_fdinfo: the descriptor, then its type
-	fdTypeSocket = 2
+	fdTypeSocket, flavorSocket = 2, 3
 
 	// In struct socket_fdinfo.
-	socketInfoSize            = 792
-	idAt                      = 160       // soi_so
-	optionsAt, optionListen   = 188, 2    // soi_options, SO_ACCEPTCONN
-	kindAt, kindTCP, kindUnix = 256, 2, 3 // soi_kind
+	socketInfoSize               = 792
+	idAt                         = 160         // soi_so
+	optionsAt, optionListen      = 188, 2      // soi_options, SO_ACCEPTCONN
+	statusAt, statusDisconnected = 192, 0x2000 // soi_state, SS_ISDISCONNECTED
+	kindAt, kindTCP, kindUnix    = 256, 2, 3   // soi_kind
 
 	remotePortAt, portAt                   = 264, 268  // insi_fport and insi_lport, in network order
 	versionAt, versionIPv6                 = 288, 2    // insi_vflag
 	remoteAddrAt, addrAt                   = 296, 312  // insi_faddr and insi_laddr: 16 bytes, of which IPv4 uses the last four
 	stateAt, stateListen, stateEstablished = 344, 1, 4 // tcpsi_state
 
-	peerAt           = 264      // unsi_conn_so
+	peerIDAt         = 264      // unsi_conn_so
 	pathAt, pathSize = 282, 104 // unsi_addr's sun_path
 )
 
-func (call procInfo) on(port uint16) ([]socket, error) {
-	list, err := call.list(callListPids, flavorAllPids, 0, pidSize) // this call takes its flavor in the pid's place
+func (x xnu) on(port uint16) ([]socket, error) {
+	pids, err := x.call.Pids()
 	if err != nil {
 		return nil, err
 	}
-	var pids []int
-	for pid := range slices.Chunk(list, pidSize) {
-		pids = append(pids, number(pid))
-	}
-	found, err := call.of(pids)
+	found, err := x.of(pids)
 	if errors.Is(err, os.ErrPermission) {
 		err = nil
 	}
 	return slices.DeleteFunc(found, func(s socket) bool { return s.local.addr.Port() != port }), err
 }
 
-func (call procInfo) of(pids []int) (found []socket, denied error) {
+func (x xnu) of(pids []int) (found []socket, denied error) {
 	info := make([]byte, socketInfoSize)
 	for _, pid := range pids {
-		fds, err := call.list(callPidInfo, pid, flavorListFDs, fdInfoSize)
+		fds, err := x.call.Descriptors(pid, fdTypeSocket)
 		if errors.Is(err, os.ErrPermission) {
 			denied = err
 		} else if err != nil && !errors.Is(err, syscall.ESRCH) {
 			return nil, err
 		}
-		for fd := range slices.Chunk(fds, fdInfoSize) {
-			if number(fd[4:]) != fdTypeSocket {
-				continue
-			}
-			if _, err := call(callFDInfo, pid, flavorSocket, number(fd), info); err != nil {
+		for _, fd := range fds {
+			if x.call.Descriptor(pid, fd, flavorSocket, info) != nil {
 				continue // it was closed meanwhile
 			}
 			if s, ok := decodeSocket(info); ok {
@@ -83,18 +71,17 @@ func (call procInfo) of(pids []int) (found []socket, denied error) {
 	return found, denied
 }
 
-// list makes a call whose answer is an array. The kernel's estimate of its size
-// leaves room for growth.
-func (call procInfo) list(which, pid, flavor, recordSize int) ([]byte, error) {
-	size, err := call(which, pid, flavor, 0, nil)
-	if err != nil || size == 0 {
-		return nil, err
+func (x xnu) peerAt(pid, fd int) proctable.Peer {
+	info := make([]byte, socketInfoSize)
+	switch err := x.call.Descriptor(pid, fd, flavorSocket, info); {
+	case errors.Is(err, syscall.ENOTSOCK), errors.Is(err, syscall.EBADF):
+		return proctable.NoPeer
+	case err != nil, number(info[kindAt:]) != kindUnix:
+		return proctable.PeerUnknown
+	case binary.LittleEndian.Uint16(info[statusAt:])&statusDisconnected != 0:
+		return proctable.PeerClosed
 	}
-	buf := make([]byte, size)
-	if size, err = call(which, pid, flavor, 0, buf); err != nil {
-		return nil, err
-	}
-	return buf[:size-size%recordSize], nil
+	return proctable.PeerOpen
 }
 
 // decodeSocket reports false for one that neither listens nor is connected.
@@ -107,7 +94,7 @@ func decodeSocket(info []byte) (s socket, ok bool) {
 		return s, s.listening || state == stateEstablished
 	case kindUnix:
 		s.listening = info[optionsAt]&optionListen != 0
-		s.local.id, s.remote.id = binary.LittleEndian.Uint64(info[idAt:]), binary.LittleEndian.Uint64(info[peerAt:])
+		s.local.id, s.remote.id = binary.LittleEndian.Uint64(info[idAt:]), binary.LittleEndian.Uint64(info[peerIDAt:])
 		s.path, _, _ = strings.Cut(string(info[pathAt:][:pathSize]), "\x00")
 		return s, s.listening || s.remote.id != 0
 	}

@@ -30,24 +30,24 @@ func Environ(id ID) (env []string, err error) {
 	return env, err
 }
 
-// Arguments reads the process's command line from its memory, and can fail as [Environ] can.
-func (p *Process) Arguments() (args []string, err error) {
+// Arguments returns pid's command line, or nil. It is read as [Environ] is, since Wine
+// lacks the query that newer Windows has for it.
+func Arguments(pid int) (args []string) {
+	h, err := windows.OpenProcess(readAccess, false, uint32(pid))
+	if err != nil {
+		return nil
+	}
+	defer closeHandle(h)
 	type text struct { // UNICODE_STRING
 		size, _ uint16
 		address uintptr
 	}
-	err = p.reopen(readAccess, func(h windows.Handle) error {
-		line, err := readParameter[text](h, unsafe.Offsetof(windows.RTL_USER_PROCESS_PARAMETERS{}.CommandLine))
-		if err != nil {
-			return err
-		}
-		units := make([]uint16, line.size/2+1)
-		if err = readMemory(h, line.address, unsafe.Pointer(&units[0]), uintptr(line.size)); err == nil {
-			args, err = windows.DecomposeCommandLine(syscall.UTF16ToString(units))
-		}
-		return err
-	})
-	return args, err
+	line, err := readParameter[text](h, unsafe.Offsetof(windows.RTL_USER_PROCESS_PARAMETERS{}.CommandLine))
+	units := make([]uint16, line.size/2+1)
+	if err == nil && readMemory(h, line.address, unsafe.Pointer(&units[0]), uintptr(line.size)) == nil {
+		args, _ = windows.DecomposeCommandLine(syscall.UTF16ToString(units)) // it fails only on a NUL
+	}
+	return args
 }
 
 // basicInformation is PROCESS_BASIC_INFORMATION, without x/sys's Go pointer to foreign memory.

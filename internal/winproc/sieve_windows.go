@@ -51,15 +51,7 @@ func (system) Lookup(pid int) (proctable.Entry, error) {
 	return proctable.Entry{ID: portable(id), Dead: !p.Alive()}, err
 }
 
-func (system) Arguments(pid int) []string {
-	p, err := Open(pid)
-	if err != nil {
-		return nil
-	}
-	defer p.Close()
-	args, _ := p.Arguments()
-	return args
-}
+func (system) Arguments(pid int) []string { return Arguments(pid) }
 
 func (s system) Variable(pid int, name string) string {
 	e, _ := s.Lookup(pid)

@@ -16,6 +16,15 @@ type ID struct {
 	Created int64 // in Ticks since 1601
 }
 
+// Started returns when the process was created, or the zero time.
+func (id ID) Started() time.Time {
+	if id.Created == 0 {
+		return time.Time{}
+	}
+	created := windows.Filetime{HighDateTime: uint32(id.Created >> 32), LowDateTime: uint32(id.Created)}
+	return time.Unix(0, created.Nanoseconds())
+}
+
 // An Entry is one row of the process table.
 type Entry struct {
 	ID

@@ -165,11 +165,10 @@ func (o Order) findBacklogs(leftovers []proctable.Entry) {
 }
 
 func hasBacklog(m proctable.Entry) bool {
-	if pipe := proctable.PipeAt(m.Pid, 0); pipe == "" || pipe[0] == '/' { // a look at a path can hang
+	if pipe := proctable.PipeAt(m.Pid, 0); pipe == "" || pipe.IsPath() { // a look at a path can hang
 		return false
 	}
-	input, _ := proctable.FlowAt(m.Pid, 0)
-	return input.Unread > 0
+	return proctable.FlowAt(m.Pid, 0).Unread > 0
 }
 
 func programOf(m proctable.Entry) known.Process {

@@ -5,10 +5,12 @@ import (
 	"unsafe"
 )
 
-func newXNU() *xnu { return &xnu{procInfo: ProcInfo, getsid: syscall.Getsid, openNotices: openKqueue} }
+func newXNU() *xnu {
+	return &xnu{procInfo: CallProcInfo, getsid: syscall.Getsid, openNotices: openKqueue}
+}
 
-// ProcInfo is the system call proc_info. It returns how many bytes it wrote.
-func ProcInfo(call, pid, flavor int, arg uintptr, buf []byte) (int, error) {
+// CallProcInfo is the real [ProcInfo].
+func CallProcInfo(call, pid, flavor int, arg uintptr, buf []byte) (int, error) {
 	n, _, errno := syscall.Syscall6(syscall.SYS_PROC_INFO, uintptr(call), uintptr(pid), uintptr(flavor), arg,
 		uintptr(unsafe.Pointer(unsafe.SliceData(buf))), uintptr(len(buf)))
 	if errno != 0 {

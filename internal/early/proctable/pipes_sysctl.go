@@ -2,7 +2,10 @@
 
 package proctable
 
-import "strconv"
+import (
+	"strconv"
+	"syscall"
+)
 
 // Only macOS tells of a process's pipes, and not of named ones. The calls and records are
 // those of <sys/proc_info.h>.
@@ -12,28 +15,22 @@ func PipeAt(pid, fd int) PipeID { return readPipe(pid, fd).id }
 
 // Outputs returns the pipes that pid can write to.
 func Outputs(pid int) (outputs []Output) {
-	const infoDescriptors, entrySize, typePipe, most = 1, 8, 6, 1024
-	x, list := kernelTable().xnu, make([]byte, most*entrySize)
+	const typePipe = 6
+	x := kernelTable().xnu
 	if x == nil {
 		return nil
 	}
-	n, err := x.procInfo(callPidInfo, pid, infoDescriptors, 0, list)
-	for i := 0; err == nil && i+entrySize <= min(n, len(list)); i += entrySize {
-		if nativeEndian[uint32](list[i+4:]) != typePipe {
-			continue
-		}
-		if end := readPipe(pid, int(nativeEndian[uint32](list[i:]))); end.writes && end.id != "" {
+	fds, _ := x.procInfo.Descriptors(pid, typePipe) // they may not be ours to read
+	for _, fd := range fds {
+		if end := readPipe(pid, fd); end.writes && end.id != "" {
 			outputs = append(outputs, Output{end.id, end.inherited})
 		}
 	}
 	return outputs
 }
 
-// FlowAt looks at pid's stdin or stdout. It reports false if that is no pipe.
-func FlowAt(pid, fd int) (flow Flow, ok bool) {
-	end := readPipe(pid, fd)
-	return end.Flow, end.id != "" || end.Broken
-}
+// FlowAt looks at the pipe that is pid's stdin or stdout.
+func FlowAt(pid, fd int) Flow { return readPipe(pid, fd).Flow }
 
 type pipeEnd struct {
 	Flow
@@ -43,24 +40,31 @@ type pipeEnd struct {
 
 // readPipe decodes struct pipe_fdinfo.
 func readPipe(pid, fd int) (end pipeEnd) {
-	const callDescriptorInfo, infoPipe, forWriting, closeOnExec = 3, 6, 2, 2
+	const infoPipe, forWriting, closeOnExec = 6, 2, 2
 	var info [184]byte
 	x := kernelTable().xnu
 	if x == nil {
 		return end
 	}
-	if n, err := x.procInfo(callDescriptorInfo, pid, infoPipe, uintptr(fd), info[:]); err != nil || n != len(info) {
+	if err := x.procInfo.Descriptor(pid, fd, infoPipe, info[:]); err != nil {
+		if err == syscall.EBADF {
+			end.Peer = NoPeer
+		}
 		return end
 	}
-	end.writes = nativeEndian[uint32](info[0:])&forWriting != 0     // fi_openflags
-	end.inherited = nativeEndian[uint32](info[4:])&closeOnExec == 0 // fi_status
-	end.Unread = int(nativeEndian[int64](info[112:]))               // vst_size
-	handle := nativeEndian[int64](info[160:])                       // pipe_handle
-	if end.writes {
-		handle = nativeEndian[int64](info[168:]) // pipe_peerhandle
+	end.writes = nativeEndian[uint32](info[0:])&forWriting != 0                   // fi_openflags
+	end.inherited = nativeEndian[uint32](info[4:])&closeOnExec == 0               // fi_status
+	end.Unread = int(nativeEndian[int64](info[112:]))                             // vst_size
+	own, peer := nativeEndian[int64](info[160:]), nativeEndian[int64](info[168:]) // pipe_handle, pipe_peerhandle
+	if end.Peer = PeerOpen; own != 0 && peer == 0 {
+		end.Peer = PeerClosed
 	}
-	if end.Broken = handle == 0; !end.Broken {
-		end.id = PipeID(strconv.FormatInt(handle, 16))
+	reader := own
+	if end.writes {
+		reader = peer
+	}
+	if reader != 0 {
+		end.id = PipeID(strconv.FormatInt(reader, 16))
 	}
 	return end
 }

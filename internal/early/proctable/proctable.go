@@ -1,5 +1,10 @@
 // Package proctable reads the system's process table and signals its entries.
 //
+//   - A [Table] lists processes and signals them. Linux's reads /proc (scan_linux.go), and
+//     that of macOS and the BSDs reads sysctl (sysctl.go, xnu.go).
+//   - What an [Entry] lacks is read on demand: arguments, variables and memory in
+//     details_*.go, and open files in descriptors_linux.go and pipes*.go.
+//
 // Helper processes use it before package os is initialised, so it may import
 // only what package helper may.
 package proctable

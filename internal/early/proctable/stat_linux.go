@@ -34,8 +34,6 @@ type stat struct {
 	status             syscall.WaitStatus // of one that is exiting
 }
 
-func procPath(pid int, file string) string { return "/proc/" + strconv.Itoa(pid) + "/" + file }
-
 func (s stat) exiting() bool { return s.flags&flagExiting != 0 }
 
 // readStat returns syscall.ESRCH if there is no such process. As another thread
@@ -63,28 +61,6 @@ func readTask(pid int) (stat, error) {
 		return stat{}, errors.New("cannot parse " + procPath(pid, "stat"))
 	}
 	return s, nil
-}
-
-// readOnce reads a file that the kernel produces in one piece.
-func readOnce(path string, buf []byte) ([]byte, error) {
-	fd, err := rawfile.Open(path, syscall.O_RDONLY)
-	if err != nil {
-		return nil, err
-	}
-	defer fd.Close()
-	n, err := fd.Read(buf)
-	return buf[:n], err
-}
-
-// readMemory returns environ or cmdline, in buf if that is large enough. It takes a
-// single read, since an exec between two would pass for the end of the file.
-func readMemory(pid int, file string, buf []byte) ([]byte, error) {
-	for buf = slices.Grow(buf[:0], 4096); ; buf = make([]byte, 4*cap(buf)) {
-		block, err := readOnce(procPath(pid, file), buf[:cap(buf)])
-		if len(block) < cap(buf) {
-			return block, err
-		}
-	}
 }
 
 func parseStat(text []byte) (s stat, ok bool) {

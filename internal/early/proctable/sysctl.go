@@ -131,19 +131,20 @@ func (t *sysctlTable) whole() (bool, error) {
 	return false, err
 }
 
-// describe returns what it can read of pid's arguments and its start, in
-// microseconds since 1970.
-func (t *sysctlTable) describe(pid int) (args []string, started int64) {
-	record, err := t.record(pid)
-	if err != nil {
-		return nil, 0
+func (t *sysctlTable) started(pid int) time.Time {
+	if record, err := t.record(pid); err == nil && t.layout.start.microseconds(record) != 0 {
+		return time.UnixMicro(t.layout.start.microseconds(record))
 	}
+	return time.Time{}
+}
+
+func (t *sysctlTable) commandLine(pid int) (args []string) {
 	buf := stringBuffers.Get().(*[]byte)
 	defer stringBuffers.Put(buf)
 	for block := t.readStrings(t.arguments, pid, buf); len(block) > 0; block = afterNUL(block) {
 		args = append(args, kinfoField{0, len(block)}.text(block))
 	}
-	return args, t.layout.start.microseconds(record)
+	return args
 }
 
 func (t *sysctlTable) variable(pid int, name string) string {

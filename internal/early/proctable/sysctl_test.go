@@ -277,11 +277,11 @@ func TestSysctlDescribes(t *testing.T) {
 	forEachKernel(t, func(t *testing.T, k *fakeKernel) {
 		want := []string{"sh", "", "a b"}
 		k.processes = []fakeKinfo{{pid: 10, started: 5, args: want, env: []string{"SECRET=1"}}}
-		if args, started := k.table().describe(10); !slices.Equal(args, want) || started != k.bootTime+5 {
-			t.Errorf("got %q, %d; want %q, %d", args, started, want, k.bootTime+5)
+		if args, started := k.table().commandLine(10), k.table().started(10); !slices.Equal(args, want) || started.UnixMicro() != k.bootTime+5 {
+			t.Errorf("got %q, %v; want %q, %d", args, started, want, k.bootTime+5)
 		}
-		if args, started := k.table().describe(11); args != nil || started != 0 {
-			t.Errorf("an absent process has %q, %d", args, started)
+		if args, started := k.table().commandLine(11), k.table().started(11); args != nil || !started.IsZero() {
+			t.Errorf("an absent process has %q, %v", args, started)
 		}
 	})
 }
@@ -336,7 +336,8 @@ func FuzzSysctlAnswers(f *testing.F) {
 				return len(value), nil
 			}
 			snapshot, _ := table.scan(Query{NeedMarker: func(Entry) bool { return true }})
-			table.describe(10)
+			table.commandLine(10)
+			table.started(10)
 			for _, e := range snapshot.Entries {
 				if e.Marker != "" && !strings.Contains(string(environment), marker.Variable+"="+e.Marker+"\x00") {
 					t.Errorf("%s: marker %q is not in the environment", system, e.Marker)

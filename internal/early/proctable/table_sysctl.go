@@ -29,13 +29,6 @@ func (native) SignalGroup(group int, sig syscall.Signal) error {
 	return kernelTable().signalGroup(group, sig)
 }
 
-// Describe returns pid's arguments and its start, in microseconds since 1970.
-// Each is zero if it cannot be read.
-func Describe(pid int) (args []string, started int64) { return kernelTable().describe(pid) }
-
-// Variable returns a value from pid's initial environment, or "" if it cannot be read.
-func Variable(pid int, name string) string { return kernelTable().variable(pid, name) }
-
 // Whole reports whether a scan lists every process, or only a Query's Roots and
 // their groups. It fails if not even those can be listed.
 func Whole() (bool, error) { return kernelTable().whole() }

@@ -11,7 +11,7 @@ import (
 // xnu supplies what macOS's kinfo_proc lacks, mostly from proc_info
 // (bsd/kern/proc_info.c). That call is private, so each use of it waits for check.
 type xnu struct {
-	procInfo    func(call, pid, flavor int, arg uintptr, buf []byte) (int, error)
+	procInfo    ProcInfo
 	getsid      func(pid int) (int, error)
 	openNotices func() (Notices, error)
 
@@ -23,10 +23,11 @@ type xnu struct {
 
 // The calls of proc_info, and their flavors.
 const (
-	callListPids, listByParent = 1, 6
-	callPidInfo, infoUniqueIDs = 2, 17
-	callUsage, usageVersion2   = 9, 2
-	callSignalToken            = 17 // since macOS 14.2
+	callListPids, listAll, listByParent         = 1, 1, 6
+	callPidInfo, infoDescriptors, infoUniqueIDs = 2, 1, 17
+	callDescriptorInfo                          = 3
+	callUsage, usageVersion2                    = 9, 2
+	callSignalToken                             = 17 // since macOS 14.2
 )
 
 const launchd = 1

@@ -130,7 +130,7 @@ func TestXNUArgumentsThatGrowAreReadWhole(t *testing.T) {
 		}
 		return n, err
 	}
-	if got, _ := table.describe(10); !slices.Equal(got, want) {
+	if got := table.commandLine(10); !slices.Equal(got, want) {
 		t.Errorf("got %d arguments, want 2", len(got))
 	}
 }

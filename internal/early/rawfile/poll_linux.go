@@ -27,8 +27,8 @@ func (fd FD) Readable(limit time.Duration) bool {
 	return poll(limit, pollFD{fd: int32(fd), events: pollIn})&(pollIn|pollHangUp) != 0
 }
 
-// Broken reports whether fd is the writing end of a pipe that has no reader.
-func (fd FD) Broken() bool { return poll(0, pollFD{fd: int32(fd)})&pollError != 0 }
+// Broken reports whether fd is a pipe whose other end is closed.
+func (fd FD) Broken() bool { return poll(0, pollFD{fd: int32(fd)})&(pollError|pollHangUp) != 0 }
 
 // SleepUntilHangUp is Sleep, but ends when the other end of a socket is closed.
 func (fd FD) SleepUntilHangUp(d time.Duration) { poll(d, pollFD{fd: int32(fd)}) }

@@ -5,13 +5,13 @@ package busy
 import (
 	"os"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/ports"
+	"github.com/goproctree/go-proctree/internal/procinfo"
 )
 
 const (
@@ -88,9 +88,12 @@ func (w *Watch) isFilter(l *look, e proctable.Entry, h *history) bool {
 	if pipe == "" || pipe == w.stdio[0] || l.scripts[pipe] {
 		return false
 	}
-	input, isPipe := flowAt(e.Pid, 0)
-	output, _ := flowAt(e.Pid, 1)
-	if !isPipe || output.Broken {
+	input, output := procinfo.FlowAt(e.Pid, 0), procinfo.FlowAt(e.Pid, 1)
+	isPipe := input.Peer != proctable.NoPeer
+	if pipe.IsSocket() { // who feeds it cannot be seen, so it counts once nobody does
+		isPipe = input.Peer == proctable.PeerClosed
+	}
+	if !isPipe || output.Peer == proctable.PeerClosed {
 		return false
 	}
 	h.growing = h.growing || !h.moved.IsZero() && input.Unread > h.unread
@@ -109,14 +112,14 @@ func (w *Watch) isFilter(l *look, e proctable.Entry, h *history) bool {
 
 // isJob updates h, and reports whether e is a job at work.
 func (w *Watch) isJob(l *look, e proctable.Entry, h *history) bool {
-	switch demand := e.CPU + queued(e.Pid); {
+	switch demand := e.CPU + proctable.Queued(e.Pid); {
 	case !h.measured.IsZero() && demand-h.demand >= jobShare:
 		h.demand, h.measured, h.computed = demand, l.now, l.now
 	case l.now.Sub(h.measured) > pause:
 		h.demand, h.measured = demand, l.now
 	}
 	return l.now.Sub(h.computed) < pause && slices.ContainsFunc(proctable.Outputs(e.Pid), func(o proctable.Output) bool {
-		return strings.HasPrefix(string(o.Pipe), "/") && !slices.Contains(w.stdio[:], o.Pipe)
+		return o.Pipe.IsPath() && !slices.Contains(w.stdio[:], o.Pipe)
 	})
 }
 

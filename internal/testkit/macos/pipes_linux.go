@@ -20,10 +20,14 @@ func pipeAt(pid int, fd string) int64 {
 	return inode
 }
 
-// listDescriptors writes a struct proc_fdinfo for each.
+// listDescriptors writes a struct proc_fdinfo for each, or says how much room that may take.
 func listDescriptors(pid int, buf []byte) (n int, err error) {
 	const file, pipe = 1, 6
 	names, err := rawfile.List(path(pid, "fd"))
+	if len(buf) == 0 {
+		const spare = 20
+		return (len(names) + spare) * 8, err
+	}
 	for _, name := range names[:min(len(names), len(buf)/8)] {
 		fd, _ := rawfile.Number(name)
 		put(buf, n, int32(fd))

@@ -1,13 +1,12 @@
 package kill
 
 import (
-	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -40,16 +39,12 @@ func soleMaster(members []proctree.Process, outsiders map[int]uint32) (proctree.
 // mastersOf returns the terminals whose master side pid is seen to hold.
 func mastersOf(pid int) (terminals []uint32) {
 	const ptsMajor = 136
-	proc := "/proc/" + strconv.Itoa(pid)
-	fds, _ := os.ReadDir(proc + "/fd")
-	for _, fd := range fds {
-		if link, _ := os.Readlink(proc + "/fd/" + fd.Name()); filepath.Base(link) != "ptmx" {
+	open, _ := proctable.Descriptors(pid) // another user's are hidden
+	for _, d := range open {
+		if filepath.Base(d.Link) != "ptmx" {
 			continue
 		}
-		info, _ := os.ReadFile(proc + "/fdinfo/" + fd.Name())
-		_, rest, _ := strings.Cut(string(info), "tty-index:\t")
-		digits, _, _ := strings.Cut(rest, "\n")
-		if index, err := strconv.ParseUint(digits, 10, 32); err == nil {
+		if index, err := strconv.ParseUint(d.Field("tty-index:"), 10, 32); err == nil {
 			terminals = append(terminals, uint32(unix.Mkdev(ptsMajor, uint32(index))))
 		}
 	}

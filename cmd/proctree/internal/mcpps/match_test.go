@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/mcpconfig"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -83,11 +84,11 @@ func TestLikeness(t *testing.T) {
 }
 
 func TestOnlyOneCaseIsAnOrphan(t *testing.T) {
-	links := []link{unknown, noPipe, held, hungUp}
+	peers := []proctable.Peer{proctable.PeerUnknown, proctable.NoPeer, proctable.PeerOpen, proctable.PeerClosed}
 	for _, like := range []likeness{similar, likely, same} {
-		for _, stdin := range links {
-			for _, stdout := range links {
-				if got, _ := judge(like, stdin, stdout); (got == orphan) != (like == same && stdin == hungUp && stdout == hungUp) {
+		for _, stdin := range peers {
+			for _, stdout := range peers {
+				if got, _ := judge(like, stdin, stdout); (got == orphan) != (like == same && stdin == proctable.PeerClosed && stdout == proctable.PeerClosed) {
 					t.Errorf("judge(%d, %d, %d) = %s", like, stdin, stdout, got)
 				}
 			}

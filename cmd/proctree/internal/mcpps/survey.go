@@ -7,17 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/proctree"
-)
-
-// A link is the state of the far end of a process's stdin or stdout.
-type link int
-
-const (
-	unknown link = iota // the system does not say
-	noPipe              // a terminal, a file or nothing
-	held                // some process has the other end
-	hungUp              // no process has, and so none ever will
 )
 
 // A state says whether a copy has a host.
@@ -62,13 +53,13 @@ func asMembers(processes []proctree.Process, resident map[int]int64) (members []
 // judge decides by the pipes, for a host is whoever holds their other ends. Parents
 // prove nothing: pid 1 may be a host, any process may adopt orphans, and a launcher
 // may exit while the host behind it lives.
-func judge(like likeness, stdin, stdout link) (_ state, reason string) {
+func judge(like likeness, stdin, stdout proctable.Peer) (_ state, reason string) {
 	switch {
-	case stdin == held, stdin == hungUp && stdout == held:
+	case stdin == proctable.PeerOpen, stdin == proctable.PeerClosed && stdout == proctable.PeerOpen:
 		return inUse, ""
-	case stdin == noPipe, stdout == noPipe:
+	case stdin == proctable.NoPeer, stdout == proctable.NoPeer:
 		return suspect, "it has no pipes to a host; it may have been started by hand or as a service"
-	case stdin != hungUp, stdout != hungUp:
+	case stdin != proctable.PeerClosed, stdout != proctable.PeerClosed:
 		return suspect, "the system does not say who holds its pipes"
 	case like != same:
 		return suspect, "its host is gone, but it only resembles this server"
@@ -141,7 +132,7 @@ func hold(p process, servers []*server, opts proctree.Options, resident map[int]
 	c := &running{Pid: p.pid, Started: tree.Root().Started, tree: tree}
 	p.words, c.Protected = withoutLaunchers(tree.Root().Args)
 	c.like, c.servers = bestMatches(servers, p)
-	stdin, stdout := linksOf(p.pid)
+	stdin, stdout := peersOf(p.pid)
 	c.State, c.Reason = judge(c.like, stdin, stdout)
 	members, err := tree.Members()
 	if err != nil || len(members) == 0 || !worthShowing(c.like, p, stdin) || isStrangers(p.pid) {
@@ -155,14 +146,14 @@ func hold(p process, servers []*server, opts proctree.Options, resident map[int]
 }
 
 // worthShowing leaves out what is more probably another program.
-func worthShowing(like likeness, p process, stdin link) bool {
+func worthShowing(like likeness, p process, stdin proctable.Peer) bool {
 	switch {
 	case like == same:
 		return true
-	case like == unlike, stdin == noPipe && p.title() != "":
+	case like == unlike, stdin == proctable.NoPeer && p.title() != "":
 		return false
 	}
-	return like == likely || stdin == hungUp || stdin == noPipe
+	return like == likely || stdin == proctable.PeerClosed || stdin == proctable.NoPeer
 }
 
 // outermost drops each copy that is part of another copy of its server, as node is

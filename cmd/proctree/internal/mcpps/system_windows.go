@@ -8,6 +8,7 @@ import (
 	psutil "github.com/shirou/gopsutil/v3/process"
 	"golang.org/x/sys/windows"
 
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/winproc"
 )
 
@@ -16,11 +17,8 @@ func listProcesses() ([]process, error) {
 	table := make([]process, len(entries))
 	for i, e := range entries {
 		// What cannot be read is empty, and matches no server.
-		p := psutil.Process{Pid: int32(e.Pid)}
-		line, _ := p.Cmdline()
-		words, _ := windows.DecomposeCommandLine(line)
-		dir, _ := p.Cwd()
-		table[i] = process{pid: e.Pid, words: words, dir: dir, resident: e.Resident}
+		dir, _ := (&psutil.Process{Pid: int32(e.Pid)}).Cwd()
+		table[i] = process{pid: e.Pid, words: winproc.Arguments(e.Pid), dir: dir, resident: e.Resident}
 	}
 	return table, err
 }
@@ -34,25 +32,25 @@ func isStrangers(pid int) bool {
 	return errors.Is(err, windows.ERROR_ACCESS_DENIED)
 }
 
-func linksOf(pid int) (stdin, stdout link) {
+func peersOf(pid int) (stdin, stdout proctable.Peer) {
 	in, out, err := winproc.CopyStdio(pid)
 	if err != nil {
-		return unknown, unknown
+		return proctable.PeerUnknown, proctable.PeerUnknown
 	}
-	if stdin = pipeLink(in); stdin != hungUp {
+	if stdin = pipePeer(in); stdin != proctable.PeerClosed {
 		_ = windows.CloseHandle(out)
-		return stdin, unknown
+		return stdin, proctable.PeerUnknown
 	}
-	return stdin, pipeLink(out)
+	return stdin, pipePeer(out)
 }
 
 // pipePatience is how long a pipe has to answer. Tests lengthen it.
 var pipePatience = 200 * time.Millisecond
 
-// pipeLink closes h. A question about a pipe waits for any read of it that is under
+// pipePeer closes h. A question about a pipe waits for any read of it that is under
 // way, and a read can be under way only while the other end is held.
-func pipeLink(h windows.Handle) link {
-	answer := make(chan link, 1)
+func pipePeer(h windows.Handle) proctable.Peer {
+	answer := make(chan proctable.Peer, 1)
 	go func() {
 		defer windows.CloseHandle(h)
 		answer <- askPipe(h)
@@ -61,16 +59,16 @@ func pipeLink(h windows.Handle) link {
 	case l := <-answer:
 		return l
 	case <-time.After(pipePatience):
-		return held
+		return proctable.PeerOpen
 	}
 }
 
 var ntQueryInformationFile = windows.NewLazySystemDLL("ntdll.dll").NewProc("NtQueryInformationFile")
 
-func askPipe(h windows.Handle) link {
+func askPipe(h windows.Handle) proctable.Peer {
 	const pipeLocalInformation, closing = 24, 4 // FilePipeLocalInformation, FILE_PIPE_CLOSING_STATE
 	if kind, _ := windows.GetFileType(h); kind != windows.FILE_TYPE_PIPE {
-		return noPipe
+		return proctable.NoPeer
 	}
 	var info struct {
 		_        [8]uint32
@@ -81,9 +79,9 @@ func askPipe(h windows.Handle) link {
 		uintptr(unsafe.Pointer(&info)), unsafe.Sizeof(info), pipeLocalInformation)
 	switch {
 	case status != 0:
-		return unknown
+		return proctable.PeerUnknown
 	case info.state == closing:
-		return hungUp
+		return proctable.PeerClosed
 	}
-	return held
+	return proctable.PeerOpen
 }

@@ -1,10 +1,8 @@
 package mcprun
 
 import (
-	"io/fs"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -12,22 +10,19 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
-// A link in /proc/PID/fd has these permissions if its file is open that way.
-const forReading, forWriting fs.FileMode = 0o400, 0o200
-
 // findHost returns the process at the other end of stdin, or 0.
 func findHost() int {
 	// Node gives its children sockets, which remember who made them.
 	if peer, err := unix.GetsockoptUcred(0, unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
 		return int(peer.Pid)
 	}
-	stdin, err := os.Readlink("/proc/self/fd/0")
-	if err != nil || !strings.HasPrefix(stdin, "pipe:") {
+	stdin, _ := proctable.DescriptorAt(os.Getpid(), 0)
+	if !strings.HasPrefix(stdin.Link, "pipe:") {
 		return 0
 	}
 	// The outermost comes first: a launcher may have inherited the write end.
 	for _, pid := range slices.Backward(ancestors()) {
-		if holds(pid, stdin, forWriting) {
+		if holds(pid, stdin, unix.O_WRONLY) {
 			return pid
 		}
 	}
@@ -36,16 +31,16 @@ func findHost() int {
 
 // oldestPeer finds a host that is no longer our ancestor, its launcher having
 // gone. Unlike a stage of a pipeline, it holds both our input and our output.
-func oldestPeer(stdin string) int {
-	stdout, err := os.Readlink("/proc/self/fd/1")
-	if err != nil {
+func oldestPeer(stdin proctable.Descriptor) int {
+	stdout, _ := proctable.DescriptorAt(os.Getpid(), 1)
+	if stdout.Link == "" {
 		return 0
 	}
 	table, _ := proctable.System.Scan(proctable.Query{}) // without one, no host is found
 	var oldest proctable.ID
 	for _, e := range table.Entries {
 		older := oldest.Pid == 0 || e.Start < oldest.Start || e.Start == oldest.Start && e.Pid < oldest.Pid
-		if older && holds(e.Pid, stdin, forWriting) && holds(e.Pid, stdout, forReading) {
+		if older && holds(e.Pid, stdin, unix.O_WRONLY) && holds(e.Pid, stdout, unix.O_RDONLY) {
 			oldest = e.ID
 		}
 	}
@@ -65,15 +60,14 @@ func ancestors() (pids []int) {
 	return pids
 }
 
-// holds reports whether pid is seen to have the file that /proc calls name open.
-func holds(pid int, name string, access fs.FileMode) bool {
-	dir := "/proc/" + strconv.Itoa(pid) + "/fd/"
-	links, _ := os.ReadDir(dir) // another user's are hidden
-	return slices.ContainsFunc(links, func(link fs.DirEntry) bool {
-		if target, _ := os.Readlink(dir + link.Name()); target != name {
+// holds reports whether pid is seen to have the same file as ours, open for access.
+func holds(pid int, ours proctable.Descriptor, access int) bool {
+	open, _ := proctable.Descriptors(pid) // another user's are hidden
+	return slices.ContainsFunc(open, func(d proctable.Descriptor) bool {
+		if d.Link != ours.Link {
 			return false
 		}
-		info, err := link.Info()
-		return err == nil && info.Mode()&access != 0
+		flags, ok := d.Flags()
+		return ok && (flags&unix.O_ACCMODE == access || flags&unix.O_ACCMODE == unix.O_RDWR)
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
 	"github.com/goproctree/go-proctree/internal/ports"
+	"github.com/goproctree/go-proctree/internal/procinfo"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -35,11 +36,6 @@ type row struct {
 	Ports       []uint16 `json:"ports"`
 
 	node
-}
-
-type usage struct {
-	cpu      time.Duration
-	resident int64
 }
 
 // Command returns the command, for main to register.
@@ -89,7 +85,7 @@ func measure(trees []Tree) ([]row, error) {
 	for i, n := range nodes {
 		pids[i] = n.process.Pid
 	}
-	used, err := usageOf(pids)
+	used, err := procinfo.UsageOf(pids)
 	if err != nil {
 		return nil, err
 	}
@@ -104,8 +100,8 @@ func measure(trees []Tree) ([]row, error) {
 		if !p.Started.IsZero() {
 			rows[i].AgeSeconds = new(max(time.Since(p.Started), 0).Round(time.Millisecond).Seconds())
 		}
-		if u := used[p.Pid]; u != (usage{}) {
-			rows[i].MemoryBytes, rows[i].CPUSeconds = &u.resident, new(u.cpu.Seconds())
+		if u := used[p.Pid]; u != (procinfo.Usage{}) {
+			rows[i].MemoryBytes, rows[i].CPUSeconds = &u.Resident, new(u.CPU.Seconds())
 		}
 	}
 	return rows, nil

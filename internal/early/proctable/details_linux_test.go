@@ -1,4 +1,6 @@
-package footprint
+//go:build !imitatemacos
+
+package proctable_test
 
 import (
 	"testing"
@@ -8,7 +10,7 @@ import (
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
-// A member may exit between the two looks that Exceeds takes at it.
+// A member may exit between the two looks that a memory limit takes at it.
 func TestAMemberThatHasExitedHoldsNothing(t *testing.T) {
 	const earlierSize = 8 << 20
 	cmd := fixture.Command(fixture.Exit(0))
@@ -17,13 +19,13 @@ func TestAMemberThatHasExitedHoldsNothing(t *testing.T) {
 	}
 	pid := cmd.Process.Pid
 	witness.Eventually(t, "a zombie", func() bool { e, _ := proctable.System.Lookup(pid); return e.Dead })
-	if got := share(pid, earlierSize); got != 0 {
+	if got := proctable.MemoryShare(pid, earlierSize); got != 0 {
 		t.Errorf("a zombie holds %d bytes", got)
 	}
 	if err := cmd.Wait(); err != nil {
 		t.Fatal(err)
 	}
-	if got := share(pid, earlierSize); got != 0 {
+	if got := proctable.MemoryShare(pid, earlierSize); got != 0 {
 		t.Errorf("a reaped process holds %d bytes", got)
 	}
 }

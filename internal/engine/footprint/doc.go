@@ -1,2 +1,0 @@
-// Package footprint measures the memory that a set of processes holds.
-package footprint
