@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"syscall"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/urfave/cli/v3"
-	"golang.org/x/term"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
@@ -119,8 +117,7 @@ func among(trees []ps.Tree, pids []int) (found []proctree.Process) {
 
 // confirm returns nil if the user agrees to go on.
 func confirm() error {
-	// With stderr sent elsewhere, the question would wait unseen.
-	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
+	if !console.CanAsk() {
 		return errors.New("nothing was ended: there is no terminal to ask at, so give --yes or a pid")
 	}
 	if !console.Confirm("End it all?") {

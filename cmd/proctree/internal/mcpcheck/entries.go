@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/go-hclog"
-	"golang.org/x/term"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
 	"github.com/goproctree/go-proctree/internal/environ"
@@ -117,7 +116,7 @@ func (l *loader) fromAllFiles(named string, out console.Console) ([]checkedServe
 // agreed asks at the terminal whether to run a project's servers. Without one,
 // the answer is no.
 func agreed(file mcpconfig.File, entries []mcpconfig.Entry) bool {
-	if len(entries) == 0 || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
+	if len(entries) == 0 || !console.CanAsk() {
 		return false
 	}
 	fmt.Fprintf(os.Stderr, "The project's %s has these servers:\n", printable.Escape(file.Path))

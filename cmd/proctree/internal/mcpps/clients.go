@@ -8,10 +8,10 @@ import (
 	"github.com/goproctree/go-proctree/internal/ports"
 )
 
-// spareIfServing makes a suspect of an orphan that has a client outside its tree.
+// spareIfServing keeps "mcp clean" from a copy that has a client outside its tree.
 // A member that hides its sockets, as a browser's sandbox does, is taken to have none.
 func (c *running) spareIfServing() {
-	if c.State != orphan {
+	if c.State != orphan && !c.offered {
 		return
 	}
 	pids := make([]int, len(c.Processes))
@@ -20,10 +20,13 @@ func (c *running) spareIfServing() {
 	}
 	switch used, err := ports.InUse(pids); {
 	case len(used) > 0 && used[0].Port != 0:
-		c.State, c.Reason = suspect, fmt.Sprintf("its host is gone, but a client is connected to its port %d", used[0].Port)
+		c.Reason = fmt.Sprintf("its host is gone, but a client is connected to its port %d", used[0].Port)
 	case len(used) > 0: // the path may be one of its arguments
-		c.State, c.Reason = suspect, "its host is gone, but a client is connected to its Unix socket"
+		c.Reason = "its host is gone, but a client is connected to its Unix socket"
 	case err != nil && !errors.Is(err, os.ErrPermission) && !errors.Is(err, errors.ErrUnsupported):
-		c.State, c.Reason = suspect, "its host is gone, but it may have a client: "+err.Error()
+		c.Reason = "its host is gone, but it may have a client: " + err.Error()
+	default:
+		return
 	}
+	c.State, c.offered = suspect, false
 }

@@ -1,17 +1,22 @@
 // Package mcpps has the commands "mcp ps" and "mcp clean", which find the running
 // copies of configured servers and end those whose host is gone.
+//
+// A process is a copy by its likeness to an entry (match.go), and has a host by its
+// pipes (survey.go). Together they give its state:
+//
+//	State     It has                                           "mcp clean"
+//	in use    a pipe that someone holds                        leaves it
+//	orphan    no host, no client, and surely this entry        ends it, after one question or --yes
+//	suspect   the same, but a shell between it and the entry   asks about it alone, and never under --yes
+//	suspect   any other doubt                                  leaves it
 package mcpps
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"sync"
 
 	"github.com/urfave/cli/v3"
-	"golang.org/x/term"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
@@ -28,7 +33,8 @@ Example:
 const cleanDescription = `Ends each copy of a configured server whose stdin and stdout no process holds any
 more, with all that it started but your own programs, such as tmux or a browser.
 It lists them and asks first. A copy that is in use, or only a suspect, is left
-alone. One that a client is connected to is a suspect.
+alone. One that a client is connected to is a suspect. So is one that was started
+through a shell, which it offers at the prompt and never ends under --yes.
 
 Example:
   proctree mcp clean --yes`
@@ -109,48 +115,4 @@ func withCopies(c *cli.Command, configs []string, opts proctree.Options, use fun
 		return err
 	}
 	return status
-}
-
-func clean(ctx context.Context, copies []*running, yes bool) error {
-	printCopies("Suspects, which are left alone:", withState(copies, suspect))
-	orphans := withState(copies, orphan)
-	if len(orphans) == 0 {
-		fmt.Println("No orphans were found.")
-		return nil
-	}
-	printCopies("Orphans:", orphans)
-	if !yes {
-		if !term.IsTerminal(int(os.Stdin.Fd())) {
-			return errors.New("nothing was ended: there is no terminal to ask at, so give --yes")
-		}
-		if !console.Confirm("End them?") {
-			fmt.Println("Nothing was ended.")
-			return nil
-		}
-		for _, c := range orphans {
-			c.spareIfServing() // the answer may have taken long
-		}
-		printCopies("Now suspects, which are left alone:", withState(orphans, suspect))
-		orphans = withState(orphans, orphan)
-	}
-
-	errs := make([]error, len(orphans))
-	var stops sync.WaitGroup
-	for i, c := range orphans {
-		stops.Go(func() { errs[i] = c.tree.Stop(ctx) })
-	}
-	stops.Wait()
-	var ended []*running
-	for i, c := range orphans {
-		c.printEnd()
-		if errs[i] == nil {
-			ended = append(ended, c)
-		}
-	}
-	fmt.Printf("Ended %s.\n", total(ended))
-	return errors.Join(errs...)
-}
-
-func withState(copies []*running, want state) []*running {
-	return slices.DeleteFunc(slices.Clone(copies), func(c *running) bool { return c.State != want })
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/mcpfile"
 )
 
@@ -34,19 +35,21 @@ type process struct {
 	variable func(name string) string
 }
 
-// A line is a command line that a server has, or comes to have.
+// A line is a command line that a server is started with.
 type line struct {
 	words []string // without launchers; nil if there is none
 	dir   string
 }
 
-// likeness is p's to the best of the server's command lines.
+// likeness is p's to the server's command line, or to what its script may have become.
 func (s *server) likeness(p process) likeness {
-	best := max(s.line.likeness(p), s.likenessOfTitle(s.line, p))
-	for _, next := range s.successors {
-		best = max(best, min(next.likeness(p), next.certainty(p)), min(s.likenessOfTitle(next.line, p), likely))
-	}
-	return best
+	return max(s.line.likeness(p), s.likenessOfTitle(p), s.script.likeness(p))
+}
+
+// isSeenThroughShell reports whether a shell stands between the entry and p, so that
+// only the user can say that p is this server.
+func (s *server) isSeenThroughShell(p process) bool {
+	return s.startsShell || s.script.likeness(p) > s.line.likeness(p) && s.likenessOfTitle(p) < same
 }
 
 // withoutLaunchers takes "proctree mcp run", "env NAME=VALUE" and "cmd /c" off a command line.
@@ -79,9 +82,7 @@ func stem(path string) string {
 // family is a program's stem without its version.
 func family(path string) string { return strings.TrimRight(stem(path), "0123456789.") }
 
-func isShell(path string) bool {
-	return slices.Contains([]string{"sh", "bash", "dash", "zsh", "ksh", "ash"}, family(path))
-}
+func isShell(path string) bool { return known.Process{Args: []string{family(path)}}.IsShell() }
 
 func isInterpreter(path string) bool {
 	return isShell(path) || slices.Contains([]string{"node", "nodejs", "bun", "deno", "python", "pypy", "ruby", "perl", "php"}, family(path))

@@ -132,6 +132,7 @@ func FuzzLikeness(f *testing.F) {
 	f.Add("uvx --from a[b] c", "cmd /c proctree mcp run --")
 	f.Fuzz(func(t *testing.T, configured, running string) {
 		s := &server{line: line{words: strings.Split(configured, " ")}}
+		s.script = script{names: namesIn(configured), programs: namesIn(configured)}
 		s.likeness(process{words: strings.Split(running, " ")})
 		s.likeness(process{words: []string{running}, program: "node", variable: func(string) string { return "" }})
 		if !strings.Contains(configured, wildcard) && s.likeness(process{words: s.words}) != same {

@@ -23,8 +23,9 @@ type server struct {
 	Copies    []*running `json:"copies"`
 
 	line
-	successors []successor
-	env        map[string]string
+	startsShell bool // its command is a shell, or cmd /c
+	script      script
+	env         map[string]string
 }
 
 // chooseFiles returns the named files, or else all of the user's and the project's.
@@ -123,8 +124,11 @@ func loadFor(file mcpconfig.File, workspace string) ([]*server, error) {
 
 func (s *server) setCommand(from mcpstdio.Server) {
 	if from.Command != "" {
-		s.words, s.Protected = withoutLaunchers(append([]string{from.Command}, from.Args...))
+		written := append([]string{from.Command}, from.Args...)
+		s.words, s.Protected = withoutLaunchers(written)
+		launchers := written[:len(written)-len(s.words)]
 		s.dir, s.env = from.Dir, from.Env
-		s.successors = successorsOf(s.line, maxExecs)
+		s.startsShell = isShell(s.words[0]) || slices.ContainsFunc(launchers, func(word string) bool { return stem(word) == "cmd" })
+		s.script = scriptOf(s.line)
 	}
 }

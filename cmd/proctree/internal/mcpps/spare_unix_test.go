@@ -53,11 +53,11 @@ func TestCleanSparesTheUsersPrograms(t *testing.T) {
 	witness.Alive(t, spared)
 }
 
-// The shell and the program that it runs are each a configured server.
+// The script and the program that it runs are each a configured server.
 func TestAKeptProgramIsNoOrphanOfItsOwn(t *testing.T) {
 	s := newScene(t)
 	inner := s.argv
-	outer := append([]string{"/bin/sh", "-c", `"$@"; :`, "sh"}, inner...)
+	outer := append([]string{writeScript(t, t.TempDir(), "start", "#!/bin/sh\n\"$@\"; :")}, inner...)
 	s.configure(outer...)
 	host := s.host()
 	kept := s.start(host)

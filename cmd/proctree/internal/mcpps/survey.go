@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/proctable"
@@ -31,9 +32,13 @@ type running struct {
 	Processes []member  `json:"processes"`
 	Spared    []member  `json:"spared,omitempty"` // the user's own programs, which are no part of it
 
-	like    likeness
-	servers []*server // every entry that it may be a copy of
-	tree    *proctree.Attached
+	like likeness
+	// throughShell is set if a shell stands between it and each of its entries. Such a copy is
+	// judged as any other, and at last is offered where another would be an orphan.
+	throughShell bool
+	offered      bool      // a suspect that "mcp clean" asks about
+	servers      []*server // every entry that it may be a copy of
+	tree         *proctree.Attached
 }
 
 type member struct {
@@ -74,23 +79,9 @@ func findCopies(servers []*server, opts proctree.Options) ([]*running, error) {
 	if err != nil {
 		return nil, err
 	}
-	resident := map[int]int64{}
-	for _, p := range table {
-		resident[p.pid] = p.resident
-	}
-	var found []*running
-	for _, p := range table {
-		p.words, _ = withoutLaunchers(p.words)
-		if like, _ := bestMatches(servers, p); like == unlike || p.pid == os.Getpid() {
-			continue
-		}
-		switch c, err := hold(p, servers, opts, resident); {
-		case err != nil && !errors.Is(err, os.ErrProcessDone) && !errors.Is(err, os.ErrPermission):
-			closeAll(found)
-			return nil, err
-		case c != nil:
-			found = append(found, c)
-		}
+	found, err := holdAll(table, servers, opts)
+	if err != nil {
+		return nil, err
 	}
 	copies := outermost(found)
 	slices.SortFunc(copies, func(a, b *running) int { return a.Started.Compare(b.Started) })
@@ -103,11 +94,40 @@ func findCopies(servers []*server, opts proctree.Options) ([]*running, error) {
 			c.State, c.Reason = suspect, "it is in use, but it only resembles this server"
 		}
 		c.spareIfServing()
+		if c.State == orphan && c.throughShell {
+			c.State, c.Reason, c.offered = suspect, "its host is gone, but it was started through a shell, and may be another program", true
+		}
 		for _, s := range c.servers {
 			s.Copies = append(s.Copies, c)
 		}
 	}
 	return copies, nil
+}
+
+// holdAll holds each process that is like a server. It does so at once, since a pipe
+// can be slow to answer.
+func holdAll(table []process, servers []*server, opts proctree.Options) ([]*running, error) {
+	resident := map[int]int64{}
+	for _, p := range table {
+		resident[p.pid] = p.resident
+	}
+	found, errs := make([]*running, len(table)), make([]error, len(table))
+	var holding sync.WaitGroup
+	for i, p := range table {
+		p.words, _ = withoutLaunchers(p.words)
+		if like, _ := bestMatches(servers, p); like != unlike && p.pid != os.Getpid() {
+			holding.Go(func() { found[i], errs[i] = hold(p, servers, opts, resident) })
+		}
+	}
+	holding.Wait()
+	found = slices.DeleteFunc(found, func(c *running) bool { return c == nil })
+	for _, err := range errs {
+		if err != nil && !errors.Is(err, os.ErrProcessDone) && !errors.Is(err, os.ErrPermission) {
+			closeAll(found)
+			return nil, err
+		}
+	}
+	return found, nil
 }
 
 func bestMatches(servers []*server, p process) (best likeness, matches []*server) {
@@ -133,7 +153,12 @@ func hold(p process, servers []*server, opts proctree.Options, resident map[int]
 	p.words, c.Protected = withoutLaunchers(tree.Root().Args)
 	c.like, c.servers = bestMatches(servers, p)
 	stdin, stdout := peersOf(p.pid)
-	c.State, c.Reason = judge(c.like, stdin, stdout)
+	c.throughShell = c.like >= likely && !slices.ContainsFunc(c.servers, func(s *server) bool { return !s.isSeenThroughShell(p) })
+	if c.throughShell {
+		c.State, c.Reason = judge(same, stdin, stdout)
+	} else {
+		c.State, c.Reason = judge(c.like, stdin, stdout)
+	}
 	members, err := tree.Members()
 	if err != nil || len(members) == 0 || !worthShowing(c.like, p, stdin) || isStrangers(p.pid) {
 		return nil, errors.Join(err, tree.Close())

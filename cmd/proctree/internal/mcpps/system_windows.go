@@ -44,8 +44,9 @@ func peersOf(pid int) (stdin, stdout proctable.Peer) {
 	return stdin, pipePeer(out)
 }
 
-// pipePatience is how long a pipe has to answer. Tests lengthen it.
-var pipePatience = 200 * time.Millisecond
+// pipeTimeout is how long a pipe has to answer. Too short a time would hide an orphan
+// on a busy machine. The copies that are in use wait it out together.
+const pipeTimeout = 1500 * time.Millisecond
 
 // pipePeer closes h. A question about a pipe waits for any read of it that is under
 // way, and a read can be under way only while the other end is held.
@@ -58,7 +59,7 @@ func pipePeer(h windows.Handle) proctable.Peer {
 	select {
 	case l := <-answer:
 		return l
-	case <-time.After(pipePatience):
+	case <-time.After(pipeTimeout):
 		return proctable.PeerOpen
 	}
 }

@@ -23,7 +23,8 @@ func (p process) title() string {
 
 // likenessOfTitle judges a process that has lost its command line by what is left:
 // its program, its variables and the title itself.
-func (s *server) likenessOfTitle(l line, p process) likeness {
+func (s *server) likenessOfTitle(p process) likeness {
+	l := s.line
 	if len(l.words) == 0 || len(p.words) == 0 || p.program == "" {
 		return unlike
 	}
@@ -38,7 +39,7 @@ func (s *server) likenessOfTitle(l line, p process) likeness {
 		return l.likenessOfNpm(title, p.dir)
 	case !l.isRunBy(p.program):
 		return unlike
-	case !isInterpreter(p.program), s.setVariablesOf(p), s.isNamedIn(title, l):
+	case !isInterpreter(p.program), s.setVariablesOf(p), s.isNamedIn(title):
 		return likely
 	}
 	return similar
@@ -109,12 +110,12 @@ func (s *server) setVariablesOf(p process) bool {
 }
 
 // isNamedIn reports whether title has the name of the entry, or of its script or package.
-func (s *server) isNamedIn(title string, l line) bool {
+func (s *server) isNamedIn(title string) bool {
 	names := []string{s.Name}
-	if i := slices.IndexFunc(l.words, func(w string) bool {
+	if i := slices.IndexFunc(s.words, func(w string) bool {
 		return !isInterpreter(w) && !strings.HasPrefix(w, "-") && !slices.Contains([]string{"npx", "uvx"}, stem(w))
 	}); i >= 0 {
-		base := mcpfile.BaseName(withoutVersion(l.words[i]))
+		base := mcpfile.BaseName(withoutVersion(s.words[i]))
 		names = append(names, strings.TrimSuffix(base, filepath.Ext(base)))
 	}
 	return slices.ContainsFunc(names, func(name string) bool {

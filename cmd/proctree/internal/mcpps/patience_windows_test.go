@@ -1,5 +1,0 @@
-package mcpps
-
-import "time"
-
-func init() { pipePatience = 1500 * time.Millisecond } // for a busy machine
