@@ -4,16 +4,38 @@ set -euo pipefail
 
 ci_cache=${XDG_CACHE_HOME:-$HOME/.cache}/go-proctree-ci
 
+# The lint lane runs vet's checks. "go test" would run them again for each set of build flags,
+# at nearly the cost of compiling.
+GOFLAGS="$(go env GOFLAGS) -vet=off"
+export GOFLAGS
+
+# .ci/run ends a failed lane with its lines that begin with "failed: ".
 die() {
-	echo "${0##*/}: $*" >&2
+	echo "failed: $*" >&2
 	exit 1
 }
 
 # step COMMAND... shows a command and runs it.
 step() {
 	echo "+ $*"
-	"$@"
+	"$@" || {
+		local status=$?
+		echo "failed: $*" >&2
+		return "$status"
+	}
 }
+
+# go_test ARG... runs tests. .ci/run shortens their events, and names the tests that fail.
+go_test() { step go test -json -count=1 -timeout=10m "$@"; }
+
+# go_test_matching PATTERN ARG... also fails if a package has no such test.
+go_test_matching() {
+	go_test -run "$@" 2>&1 |
+		awk '{ print } /no tests to run/ { none = 1 } END { if (none) print "failed: a package has no test that matches"; exit none }'
+}
+
+# test_binary NAME COMMAND... is go_test for a command that runs a compiled test.
+test_binary() { step go tool test2json -t -p "$@" -test.v=test2json; }
 
 as_root() {
 	if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
