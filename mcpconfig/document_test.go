@@ -29,19 +29,32 @@ func TestEncodings(t *testing.T) {
 	text := "// caf\u00e9\n" + string(data) + "// no newline follows"
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	for name, content := range map[string]string{
-		"byte-order mark":  "\ufeff" + text,
-		"CRLF":             crlf,
-		"CR":               strings.ReplaceAll(text, "\n", "\r"),
-		"UTF-16LE":         toUTF16("\ufeff"+crlf, binary.LittleEndian),
-		"UTF-16BE":         toUTF16("\ufeff"+text, binary.BigEndian),
-		"bare UTF-16LE":    toUTF16(text, binary.LittleEndian),
-		"bare UTF-16BE":    toUTF16(text, binary.BigEndian),
-		"two marks":        "\ufeff\ufeff" + text,
-		"an odd last byte": toUTF16("\ufeff"+text+"\n", binary.LittleEndian) + "\n",
-		"Latin-1 comment":  "/* caf\xe9 */" + text,
-		"exactly 16 MiB":   text + strings.Repeat(" ", mcpfile.MaxSize-len(text)),
+		"byte-order mark":         "\ufeff" + text,
+		"CRLF":                    crlf,
+		"UTF-16LE":                toUTF16("\ufeff"+crlf, binary.LittleEndian),
+		"UTF-16BE":                toUTF16("\ufeff"+text, binary.BigEndian),
+		"a replacement character": "// \ufffd\n" + text,
+		"exactly 16 MiB":          text + strings.Repeat(" ", mcpfile.MaxSize-len(text)),
 	} {
 		t.Run(name, func(t *testing.T) { wantEntries(t, writeFile(t, "f.json", content), Options{}, desktopEntry) })
+	}
+}
+
+func TestOtherEncodingsAreExplained(t *testing.T) {
+	const notText, nul = "the text is not valid UTF-8, or UTF-16", "a NUL character, as in UTF-32 or in UTF-16 with no byte-order mark"
+	for content, want := range map[string]string{
+		"{\n\"a\": \"caf\xe9\"}":                                "2:10: " + notText,
+		"\ufeff// caf\xe9":                                      "1:7: " + notText,
+		toUTF16("\ufeff{}\n", binary.LittleEndian) + "\n":       "2:1: " + notText,
+		toUTF16("\ufeff//", binary.BigEndian) + "\xd8\x00\x00x": "1:3: " + notText,
+		toUTF16("{}", binary.LittleEndian):                      "1:2: " + nul,
+		toUTF16("{}", binary.BigEndian):                         "1:1: " + nul,
+		"\xff\xfe\x00\x00{\x00\x00\x00":                         "1:1: " + nul,
+		"\ufeff\ufeff{}":                                        "1:1: a second byte-order mark",
+		"// mine\r{}":                                           "1:8: a line ends in CR alone",
+	} {
+		_, err := parse("f", []byte(content), Options{})
+		wantFault(t, err, "f:"+want)
 	}
 }
 
@@ -85,11 +98,10 @@ func TestBadFiles(t *testing.T) {
 		"[mcpServers.a]\n":                       `1:2: "mcpServers" must be spelled "mcp_servers"`,
 		"a = " + strings.Repeat("[", 300) + strings.Repeat("]", 300): "1:5: nested deeper than 200",
 		"a = [" + strings.Repeat("0,", 1_000_001) + "]":              "1:1: the file holds more than a million values",
-		"[]":                            "1:1: the file must hold one object",
-		`{"servers": []}`:               `1:13: "servers" must be an object`,
-		`{"mcp_servers": {}}`:           `1:2: "mcp_servers" must be spelled "mcpServers"`,
-		"\xff\xfe\x00\x00{\x00\x00\x00": "1:1: the file is in UTF-32",
-		strings.Repeat("[", 1<<20):      "1:201: nested deeper than 200",
+		"[]":                       "1:1: the file must hold one object",
+		`{"servers": []}`:          `1:13: "servers" must be an object`,
+		`{"mcp_servers": {}}`:      `1:2: "mcp_servers" must be spelled "mcpServers"`,
+		strings.Repeat("[", 1<<20): "1:201: nested deeper than 200",
 		"[" + strings.Repeat("0,", 1_000_000) + "]": "1:2000001: the file holds more than a million values",
 	} {
 		_, err := parse("f", []byte(content), Options{})
@@ -123,7 +135,6 @@ func TestBadEntrySparesTheRest(t *testing.T) {
 		`{"command": "a", "env": {"A": {}}}`: `31: env["A"] must be a string`,
 		`{"command": "${SECRET}${UNSET}"}`:   "13: command: the variable UNSET is not set",
 		`{"command": "${input:id}"}`:         `13: command: input "id" needs a value`,
-		"{\"command\": \"caf\xe9\"}":         "17: the text is not valid UTF-8",
 		"{\"command\": \"a\tb\"}":            "15: a control character",
 
 		`{"command": "C:\Users\me\node.exe"}`:               "16: " + path,

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/goproctree/go-proctree/internal/mcpfile"
 )
@@ -49,7 +48,10 @@ func readEnvFile(path, name string) ([]variable, error) {
 
 // parseEnvFile reads NAME=value lines. It expands nothing.
 func parseEnvFile(name string, data []byte) (variables []variable, err error) {
-	src := mcpfile.NewSource(name, data)
+	src, fault := mcpfile.Decode(name, data)
+	if fault != nil {
+		return nil, (*Error)(fault)
+	}
 	src.Text = bytes.ReplaceAll(src.Text, []byte("\r\n"), []byte("\n"))
 	var end int
 	for start := 0; start < len(src.Text); start = end + 1 {
@@ -64,13 +66,6 @@ func parseEnvFile(name string, data []byte) (variables []variable, err error) {
 		valueStart := start + len(m[0])
 		var value string
 		value, end, err = envValue(src.Text, valueStart)
-		switch {
-		case err != nil:
-		case !utf8.ValidString(value):
-			err = mcpfile.ErrNotUTF8
-		case strings.Contains(value, "\x00"):
-			err = errors.New("the value holds a NUL character")
-		}
 		if err != nil {
 			return nil, errorAt(src, valueStart, err)
 		}

@@ -41,8 +41,8 @@ func TestEnvFileErrors(t *testing.T) {
 		secret:                 "1: expected NAME=value",
 		`K="` + secret:         "3: the value has no closing quote",
 		`K='a'` + secret:       "3: text follows",
-		"K=" + secret + "\x00": "3: the value holds a NUL",
-		"K=" + secret + "\xe9": "3: the text is not valid UTF-8",
+		"K=" + secret + "\x00": "9: a NUL character",
+		"K=" + secret + "\xe9": "9: the text is not valid UTF-8",
 	} {
 		_, err := parseEnvFile(".env", []byte("A=1\n"+line+"\n"))
 		wantFault(t, err, ".env:2:"+want)

@@ -172,7 +172,11 @@ func (x expander) fileText(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return strings.TrimSpace(string(mcpfile.Decode(data))), nil
+	src, fault := mcpfile.Decode(name, data)
+	if fault != nil {
+		return "", (*Error)(fault)
+	}
+	return strings.TrimSpace(string(src.Text)), nil
 }
 
 // cutHome returns the home directory if text begins with ~, and the rest of text.

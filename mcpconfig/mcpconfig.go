@@ -3,7 +3,8 @@
 //
 // It takes the files of Claude Desktop, Claude Code and its plugins, Codex,
 // Cursor, Gemini CLI, opencode, VS Code, Zed and others as they are: JSON, with or
-// without comments and trailing commas, or TOML, in UTF-8 or UTF-16.
+// without comments and trailing commas, or TOML, in UTF-8 or in UTF-16 with a
+// byte-order mark.
 //
 // These placeholders are replaced in an entry's command, args, env, cwd, envFile,
 // URL and headers. What replaces one is not searched again, and no command is

@@ -24,7 +24,10 @@ type Document struct {
 
 // Parse reads JSON, with or without comments, or TOML.
 func Parse(file string, data []byte) (*Document, *Error) {
-	src := NewSource(file, data)
+	src, err := Decode(file, data)
+	if err != nil {
+		return nil, err
+	}
 	doc, err := parseJSON(src)
 	if err == nil {
 		return doc, nil
@@ -35,7 +38,7 @@ func Parse(file string, data []byte) (*Document, *Error) {
 	case "TOML":
 		return parseTOML(src)
 	default:
-		return nil, src.ErrorAt(0, fmt.Errorf("the file is in %s, which is not read; use JSON or TOML, in UTF-8", format))
+		return nil, src.ErrorAt(0, fmt.Errorf("the file is in %s, which is not read; use JSON or TOML", format))
 	}
 }
 
@@ -55,8 +58,6 @@ func lazyRegexp(pattern string) func() *regexp.Regexp {
 func otherFormat(src *Source) string {
 	text := bytes.TrimSpace(src.Text)
 	switch ext := strings.ToLower(filepath.Ext(src.File)); {
-	case bytes.IndexByte(text[:min(len(text), 4)], 0) >= 0:
-		return "UTF-32"
 	case bytes.HasPrefix(text, []byte("{")):
 		return ""
 	case ext == ".toml", tomlStart().Match(src.Text):

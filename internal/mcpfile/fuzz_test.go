@@ -8,6 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -64,21 +65,22 @@ func FuzzDecode(f *testing.F) {
 	f.Add("é📝\r\n")
 	f.Add("\xff\xfe{\x00\x00\xd8")
 	f.Fuzz(func(t *testing.T, text string) {
-		src := NewSource("f", []byte(text))
-		src.AsWritten(0, len(src.Text)) // must not panic
-		if text = "{" + text; !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+		src, err := Decode("f", []byte(text))
+		if err != nil {
 			return
 		}
-		saved := [][]byte{[]byte(text), []byte("\ufeff" + text)}
-		for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
-			for _, mark := range []unicode.BOMPolicy{unicode.UseBOM, unicode.IgnoreBOM} {
-				data, _ := unicode.UTF16(order, mark).NewEncoder().Bytes([]byte(text))
-				saved = append(saved, data)
-			}
+		if !utf8.Valid(src.Text) {
+			t.Fatalf("%q is decoded as %q", text, src.Text)
 		}
-		for _, data := range saved {
-			if got := Decode(data); !bytes.Equal(got, []byte(text)) {
-				t.Fatalf("%q is decoded as %q, not %q", data, got, text)
+		if bytes.ContainsRune(src.Text, utf8.RuneError) { // in UTF-16 it passes for the decoder's
+			return
+		}
+		for _, e := range []encoding.Encoding{
+			unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+		} {
+			data, _ := e.NewEncoder().Bytes(src.Text)
+			if again, err := Decode("f", data); err != nil || !bytes.Equal(again.Text, src.Text) {
+				t.Fatalf("%q is decoded as %+v and %v, not %q", data, again, err, src.Text)
 			}
 		}
 	})

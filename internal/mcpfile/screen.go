@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"strings"
-	"unicode/utf8"
 )
 
 // ErrWindowsPath explains a backslash that was not meant as an escape.
@@ -102,7 +101,7 @@ func (s *screener) skipString(start int) (end int, err *Error) {
 	}
 	backslashes, inPath := 0, false
 	for i := start + 1; i < len(s.Text) && s.Text[i] != '\n'; {
-		r, size := utf8.DecodeRune(s.Text[i:])
+		r, size := s.Text[i], 1
 		switch {
 		case r == '"':
 			if first.err != nil {
@@ -121,8 +120,6 @@ func (s *screener) skipString(start int) (end int, err *Error) {
 			}
 		case r < ' ':
 			mask(i, errControl)
-		case r == utf8.RuneError && size == 1:
-			mask(i, ErrNotUTF8)
 		}
 		i += size
 	}

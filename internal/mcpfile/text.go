@@ -16,10 +16,14 @@ import (
 // MaxSize is the size of the largest file that is read.
 const MaxSize = 16 << 20
 
-// Faults of a file's bytes.
+// ErrTooLarge refuses a file of more than MaxSize bytes.
+var ErrTooLarge = errors.New("the file is larger than 16 MiB")
+
 var (
-	ErrTooLarge = errors.New("the file is larger than 16 MiB")
-	ErrNotUTF8  = errors.New("the text is not valid UTF-8; save the file as UTF-8")
+	errNotText    = errors.New("the text is not valid UTF-8, or UTF-16 with a byte-order mark; save the file as UTF-8")
+	errNUL        = errors.New("a NUL character, as in UTF-32 or in UTF-16 with no byte-order mark; save the file as UTF-8")
+	errSecondMark = errors.New("a second byte-order mark; remove it")
+	errLoneCR     = errors.New("a line ends in CR alone; save the file with LF or CRLF")
 )
 
 // Read reads no more than it takes to see that the file is too large.
@@ -48,16 +52,6 @@ func ReadRegular(path string) ([]byte, error) {
 	return Read(path)
 }
 
-// Decode returns UTF-8 or UTF-16 data as UTF-8, without its byte-order mark.
-func Decode(data []byte) []byte {
-	var unmarked transform.Transformer = transform.Nop
-	if len(data) > 1 && (data[0] == 0) != (data[1] == 0) { // UTF-16 with no mark must go on loading
-		unmarked = unicode.UTF16(unicode.Endianness(data[1] == 0), unicode.IgnoreBOM).NewDecoder()
-	}
-	text, _, _ := transform.Bytes(unicode.BOMOverride(unmarked), data) // what is invalid is replaced, or kept
-	return text
-}
-
 // An Error is a fault at some place in a file.
 type Error struct {
 	File         string
@@ -72,34 +66,32 @@ func (e *Error) Unwrap() error { return e.Err }
 // A Source is a file's text, and turns offsets in it into errors.
 type Source struct {
 	File string
-	// Text is the decoded file, with every line ended by LF or CRLF. Its offsets
-	// are those of [Decode]'s result.
-	Text    []byte
-	decoded []byte
+	Text []byte // valid UTF-8, whose lines end in LF or CRLF
 
 	// The place of the last error. Errors come in order, so counting on from
 	// here keeps a file that is full of them linear.
 	offset, lines, columns int
 }
 
-// NewSource decodes a file's bytes.
-func NewSource(file string, data []byte) *Source {
-	decoded := Decode(data)
-	// Tools for 8-bit text leave a second mark, or half a character at the end.
-	text := bytes.Clone(bytes.TrimSuffix(decoded, []byte("\ufffd")))
-	for i := range len(text) - len(bytes.TrimLeft(text, "\ufeff")) {
-		text[i] = ' '
-	}
-	for i, c := range text {
-		if c == '\r' && !bytes.HasPrefix(text[i+1:], []byte("\n")) {
-			text[i] = '\n'
+// Decode reads UTF-8, or UTF-16 that has a byte-order mark. It refuses any other
+// bytes, so the text and the mark are all that the file holds.
+func Decode(file string, data []byte) (*Source, *Error) {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // what is invalid is replaced, or kept
+	s, isUTF8 := &Source{File: file, Text: text}, utf8.Valid(data)
+	for i, r := range string(text) {
+		switch {
+		case r == utf8.RuneError && !isUTF8:
+			return nil, s.ErrorAt(i, errNotText)
+		case r == 0:
+			return nil, s.ErrorAt(i, errNUL)
+		case r == '\ufeff' && i == 0:
+			return nil, s.ErrorAt(i, errSecondMark)
+		case r == '\r' && !bytes.HasPrefix(text[i:], []byte("\r\n")):
+			return nil, s.ErrorAt(i, errLoneCR)
 		}
 	}
-	return &Source{File: file, Text: text, decoded: decoded}
+	return s, nil
 }
-
-// AsWritten returns a range of Text with the file's own line ends.
-func (s *Source) AsWritten(start, end int) string { return string(s.decoded[start:end]) }
 
 // ErrorAt places err at an offset in the text.
 func (s *Source) ErrorAt(offset int, err error) *Error {

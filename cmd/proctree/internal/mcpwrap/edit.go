@@ -2,7 +2,6 @@ package mcpwrap
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,7 +52,7 @@ func (ed edit) apply(path string, data []byte) ([]byte, []outcome, error) {
 	if len(splices) == 0 {
 		return data, outcomes, nil
 	}
-	edited, err := spliceInto(data, splices)
+	edited, err := encodingOf(data).NewEncoder().Bytes(spliced(doc.Text, splices))
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -129,10 +128,7 @@ func isOurWrapper(words []string) bool {
 	return absolute && !twice && slices.Equal(words[1:server], wrapperArgs)
 }
 
-// spliceInto edits the text of data, and writes it in the encoding that would
-// give data back.
-func spliceInto(data []byte, splices []splice) ([]byte, error) {
-	text := mcpfile.Decode(data)
+func spliced(text []byte, splices []splice) []byte {
 	slices.SortStableFunc(splices, func(a, b splice) int { return a.start - b.start })
 	var edited []byte
 	done := 0
@@ -140,20 +136,18 @@ func spliceInto(data []byte, splices []splice) ([]byte, error) {
 		edited = append(append(edited, text[done:s.start]...), s.text...)
 		done = s.end
 	}
-	edited = append(edited, text[done:]...)
+	return append(edited, text[done:]...)
+}
 
-	if mark, isUTF8 := bytes.CutSuffix(data, text); isUTF8 {
-		return slices.Concat(mark, edited), nil
+// encodingOf returns the encoding that data's byte-order mark stands for.
+func encodingOf(data []byte) encoding.Encoding {
+	switch {
+	case bytes.HasPrefix(data, []byte("\xff\xfe")):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case bytes.HasPrefix(data, []byte("\xfe\xff")):
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	case bytes.HasPrefix(data, []byte("\ufeff")):
+		return unicode.UTF8BOM
 	}
-	for _, utf16 := range []encoding.Encoding{
-		unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
-		unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
-		unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
-	} {
-		if again, err := utf16.NewEncoder().Bytes(text); err == nil && bytes.Equal(again, data) {
-			return utf16.NewEncoder().Bytes(edited)
-		}
-	}
-	return nil, errors.New("the file is not valid UTF-16, and would not be written back as it is; save it as UTF-8")
+	return unicode.UTF8
 }

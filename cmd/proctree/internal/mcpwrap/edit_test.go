@@ -178,7 +178,7 @@ func (a author) tomlFile() string {
 }
 
 func (a author) save(t *testing.T, text string) []byte {
-	text = strings.ReplaceAll(text, "\n", a.pick("\n", "\r\n", map[bool]string{false: "\r", true: "\n"}[a.toml]))
+	text = strings.ReplaceAll(text, "\n", a.pick("\n", "\r\n"))
 	if a.IntN(2) == 0 {
 		return []byte(a.pick("", "\ufeff") + text)
 	}
@@ -217,7 +217,11 @@ func TestProperties(t *testing.T) {
 				s.Command, s.Args = wrap.proctree, slices.Concat([]string{"mcp", "run", "--", s.Command}, s.Args)
 			}
 		}
-		switch decoded := mcpfile.Decode(wrapped); {
+		src, err := mcpfile.Decode(path, wrapped)
+		if err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+		switch decoded := src.Text; {
 		case !reflect.DeepEqual(load(wrapped), want):
 			t.Fatalf("seed %d: loads as\n%+v\nwant\n%+v", seed, load(wrapped), want)
 		case a.toml && toml.Unmarshal(decoded, new(map[string]any)) != nil:
@@ -228,6 +232,16 @@ func TestProperties(t *testing.T) {
 			t.Fatalf("seed %d: wrapping twice changed\n%s", seed, decoded)
 		case !bytes.Equal(mustApply(t, unwrap, path, wrapped), plain):
 			t.Fatalf("seed %d: unwrap gave\n%q\nwant\n%q", seed, mustApply(t, unwrap, path, wrapped), plain)
+		}
+	}
+}
+
+func TestTextThatWouldNotComeBackIsNotEdited(t *testing.T) {
+	const text = `{"mcpServers": {"a": {"command": "x"}}} // caf`
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	for _, data := range []string{text + "\xe9", utf16 + "\x00\xd8", utf16 + "\n"} {
+		if _, _, err := wrap.apply("f", []byte(data)); err == nil || !strings.Contains(err.Error(), "f:1:47: the text is not valid UTF-8") {
+			t.Errorf("%q gives %v", data, err)
 		}
 	}
 }

@@ -67,7 +67,7 @@ func (e entry) texts() []string {
 	return texts
 }
 
-func (e entry) between(start, end int) string { return e.doc.AsWritten(start, end) }
+func (e entry) between(start, end int) string { return string(e.doc.Text[start:end]) }
 
 func (e entry) spelling(n *mcpfile.Node) string { return e.between(n.Start, n.End) }
 
@@ -136,7 +136,7 @@ func (e entry) gapBefore(offset int) string {
 	if !startsLine {
 		return " "
 	}
-	return e.doc.AsWritten(len(bytes.TrimSuffix(before, []byte("\r"))), offset)
+	return e.between(len(bytes.TrimSuffix(before, []byte("\r"))), offset)
 }
 
 func (e entry) argsKey() string {
