@@ -8,8 +8,8 @@ require (
 	github.com/shirou/gopsutil/v3 v3.24.5
 	github.com/tailscale/hujson v0.0.0-20260727124030-b80ff77dac4f
 	github.com/urfave/cli/v3 v3.16.0
-	golang.org/x/sys v0.51.0
-	golang.org/x/term v0.49.0
+	golang.org/x/sys v0.28.0
+	golang.org/x/term v0.27.0
 	golang.org/x/text v0.45.0
 )
 

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -71,9 +72,14 @@ func ownID() uint64 {
 		return 0
 	}
 	defer pidfd.Close()
-	var info unix.PidfdInfo
-	_ = unix.IoctlPidfdInfo(int(pidfd), &info) // a failure leaves 0
-	return info.Cgroupid
+	// Only the newest x/sys has these, and every importer would have to take that.
+	const getInfo = 0xc040ff0b // PIDFD_GET_INFO
+	var info struct {          // the first version of struct pidfd_info
+		_, cgroupID uint64
+		_           [48]byte
+	}
+	_, _, _ = unix.Syscall(unix.SYS_IOCTL, uintptr(pidfd), getInfo, uintptr(unsafe.Pointer(&info))) // a failure leaves 0
+	return info.cgroupID
 }
 
 var errNotMounted = errors.New("cgroup v2 is not mounted")

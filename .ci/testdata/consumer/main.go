@@ -6,10 +6,14 @@ import (
 	"log"
 	"time"
 
+	"github.com/goproctree/go-proctree/exec"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
 func main() {
+	if err := exec.Command("true").Run(); err != nil {
+		log.Fatal(err)
+	}
 	cmd := proctree.Command("sh", "-c", "sleep 30 & echo $!")
 	cmd.Settle = 200 * time.Millisecond
 	output, err := cmd.Output()
