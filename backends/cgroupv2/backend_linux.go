@@ -13,7 +13,6 @@ import (
 	"github.com/goproctree/go-proctree/internal/backend/child"
 	"github.com/goproctree/go-proctree/internal/cgroup"
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
-	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
@@ -38,7 +37,7 @@ type tree struct {
 	sieve      known.Sieve
 	guard      *helperctl.Guard
 
-	deputy     helperctl.Deputy
+	handover   helperctl.Handover
 	dir        cgroupfs.Dir
 	cgroup     *ownedCgroup  // nil until dir is made
 	earlierCPU time.Duration // of the trees that had dir before
@@ -84,7 +83,7 @@ func (b *tree) empty(step func() error) error {
 }
 
 func (b *tree) WaitEmpty(ctx context.Context) error {
-	return b.empty(func() error { return b.deputy.Do(ctx, helper.Await, b.awaitEmpty) })
+	return b.empty(func() error { return b.handover.WaitEmpty(ctx, b.awaitEmpty) })
 }
 
 func (b *tree) awaitEmpty(ctx context.Context) error { return b.await(ctx, true) }
@@ -120,7 +119,7 @@ func (b *tree) Terminate(ctx context.Context) error {
 	return b.empty(func() error {
 		b.touched.Store(true)
 		request := &members.Request{Policy: b.policy, Tree: members.InCgroup(string(b.dir), proctable.ID{Pid: b.root.Pid}, known.Keep{})}
-		return b.deputy.Terminate(ctx, request, b.ask, b.awaitEmpty)
+		return b.handover.Terminate(ctx, request, b.ask, b.awaitEmpty)
 	})
 }
 
@@ -135,7 +134,7 @@ func (b *tree) Kill(ctx context.Context) error {
 	return b.empty(func() error {
 		b.MarkKilling()
 		b.touched.Store(true)
-		return b.deputy.Kill(ctx, b.kill)
+		return b.handover.Kill(ctx, b.kill)
 	})
 }
 
@@ -204,7 +203,7 @@ func (b *tree) dispose(deadline time.Time) error {
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
 	defer b.cgroup.close()
-	if err := b.deputy.Do(ctx, helper.Dispose, b.remove); err != nil {
+	if err := b.handover.Remove(ctx, b.remove); err != nil {
 		return err
 	}
 	b.cgroup.unlink()

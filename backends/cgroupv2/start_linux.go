@@ -25,7 +25,7 @@ import (
 
 func (d Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, error) {
 	var none driver.Guarantees
-	stop, err := backend.StopSignal(cfg)
+	sig, err := backend.StopSignal(cfg)
 	if err != nil {
 		return nil, none, err
 	}
@@ -36,13 +36,13 @@ func (d Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, erro
 	if err != nil {
 		return nil, none, backend.Unavailable(err)
 	}
-	guard, err := helperctl.OpenGuard(cfg, stop)
+	guard, err := helperctl.OpenGuard(cfg, sig)
 	if err != nil {
 		return nil, none, err
 	}
 	b := &tree{
 		parent: parent, elsewhere: d.Parent != "", foreground: cfg.Foreground, limits: cfg.Limits,
-		policy: helperctl.Ladder(cfg, stop).Policy, guard: guard, sieve: known.Sieve{Keep: backend.Keep(cfg)},
+		policy: helperctl.Policy(cfg, sig).Request, guard: guard, sieve: known.Sieve{Keep: backend.Keep(cfg)},
 	}
 	if b.home = parent; b.elsewhere {
 		if own, err := cgroup.Own(); err == nil {
@@ -101,14 +101,16 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 func (b *tree) startIn(ctx context.Context, offered spare, spec *driver.Spec, attr *syscall.SysProcAttr) (int, error) {
 	if b.earlierCPU = offered.cpu; offered.last != nil {
 		b.dir, b.cgroup = offered.last.dir, offered.last.cgroup
-		b.guard.Succeed(offered.last.guard)
+		defer offered.last.guard.Close()
 	} else {
 		b.dir = cgroupfs.Dir(b.parent.Path(marker.CgroupPrefix + environ.NewToken()))
 	}
-	if err := b.guard.Set(ctx, func(w *helper.Watch) { w.Cgroup, w.Home, w.DeathSignal = string(b.dir), string(b.home), attr.Pdeathsig }); err != nil {
+	if err := b.guard.Set(ctx, func(w *helper.Watch) {
+		w.Cgroup, w.Home, w.Policy.DeathSignal = string(b.dir), string(b.home), attr.Pdeathsig
+	}); err != nil {
 		return 0, err
 	}
-	b.deputy = b.guard.Deputy()
+	b.handover = b.guard.Handover()
 	if b.cgroup == nil {
 		if err := b.create(); err != nil {
 			return 0, backend.Unavailable(err)
@@ -124,7 +126,7 @@ func (b *tree) startIn(ctx context.Context, offered spare, spec *driver.Spec, at
 	killedAtBirth := proctable.DiedBeforeExec(root.Pid) && b.LimitHit() == ""
 	entry, _ := proctable.Newborn(root.Pid, before)
 	b.sieve.Root = root.Pid
-	b.guard.Update(func(w *helper.Watch) { w.Root, w.Keep.Root = entry.ID, root.Pid })
+	b.guard.Update(func(w *helper.Watch) { w.Root, w.Policy.Keep.Root = entry.ID, root.Pid })
 	root.Left = b.leaveRoot && !killedAtBirth
 	root.Watch()
 	root.Reap()

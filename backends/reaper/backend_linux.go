@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// reportPatience is how long the helper gets to confirm that a scan found nobody.
-	reportPatience = 100 * time.Millisecond
+	// reportLimit is how long the helper gets to confirm that a scan found nobody.
+	reportLimit = 100 * time.Millisecond
 
 	// firstScan is how long after the root's exit the helper's word is usually here.
 	firstScan = 20 * time.Millisecond
@@ -32,11 +32,10 @@ var errHelperDied = errors.New("the tree's helper process was killed, so members
 type tree struct {
 	scanning.Follower
 	foreground bool
-	ladder     helper.Ladder
-	fate       stop.Fate // until Start
+	watch      helper.Watch // as it is at Start
 
 	helper   *link
-	deputy   helperctl.Deputy
+	handover helperctl.Handover
 	watchers sync.WaitGroup
 	breach   error // set before helper.gone ends, if the helper died with the tree live
 
@@ -48,18 +47,16 @@ var _ backend.Own = (*tree)(nil)
 
 // follow takes up a tree whose root has started.
 func (b *tree) follow(process *helperctl.Process, root proctable.ID) {
-	b.helper = newLink(process, root)
+	b.watch.Root = root
+	b.helper = newLink(process, b.watch)
 	b.Tree.Table, b.Tree.Root, b.Tree.Reaper = proctable.Below(process.ID), root, process.ID
-	b.Tree.Sieve.Keep = b.ladder.Keep
+	b.Tree.Sieve.Keep = b.watch.Policy.Keep
 	b.Tree.Sieve.Root = root.Pid
 	b.Tree.NoteLook(time.Now())
-	b.deputy = helperctl.NewDeputy(b.helper)
+	b.handover = helperctl.NewHandover(b.helper)
 	b.MarkStarted(b.helper)
 	b.watchers.Go(b.helper.wakeForRoot)
 	b.watchers.Go(b.listen)
-	if b.fate != (stop.Fate{}) {
-		b.SetFate(b.fate)
-	}
 }
 
 // LeaveRoot implements backend.Own. The root is the helper's child.
@@ -68,10 +65,10 @@ func (*tree) LeaveRoot() bool { return false }
 // SetFate implements backend.Own.
 func (b *tree) SetFate(f stop.Fate) {
 	if !b.Started() {
-		b.fate = f
+		b.watch.Fate = f
 		return
 	}
-	b.helper.send(func(order *helper.Order) { order.Fate = f })
+	b.helper.Update(func(w *helper.Watch) { w.Fate = f })
 }
 
 // listen follows the helper through its states.
@@ -123,7 +120,7 @@ func (b *tree) WaitEmpty(ctx context.Context) error {
 			return b.leaveSpared(ctx, b.Tree.WaitEmpty(ctx))
 		case err == nil && len(living) == 0: // the helper's word is on its way
 			b.helper.wake()
-			wait.AtMost(reportPatience, b.helper.gone.Done())
+			wait.AtMost(reportLimit, b.helper.gone.Done())
 		}
 		if ctx.Err() != nil && b.helper.gone.Err() == nil {
 			return ctx.Err()
@@ -142,7 +139,7 @@ func (b *tree) leaveSpared(ctx context.Context, err error) error {
 		return err
 	}
 	b.helper.wake()
-	if !wait.AtMost(reportPatience, b.helper.rootGone) {
+	if !wait.AtMost(reportLimit, b.helper.rootGone) {
 		if err := wait.For(ctx, b.helper.rootGone); err != nil {
 			return err
 		}
@@ -156,8 +153,8 @@ func (b *tree) Terminate(ctx context.Context) error {
 	if !b.Live() {
 		return nil
 	}
-	request := &members.Request{Policy: b.ladder.Policy, Tree: &b.Tree}
-	return b.deputy.Terminate(ctx, request, b.Ask, func(ctx context.Context) error {
+	request := &members.Request{Policy: b.watch.Policy.Request, Tree: &b.Tree}
+	return b.handover.Terminate(ctx, request, b.Ask, func(ctx context.Context) error {
 		b.helper.wake()
 		return b.WaitEmpty(ctx)
 	})
@@ -169,7 +166,7 @@ func (b *tree) Kill(ctx context.Context) error {
 	}
 	b.MarkKilling()
 	if b.helper.gone.Err() == nil {
-		err := b.deputy.Kill(ctx, b.killWithHelper)
+		err := b.handover.Kill(ctx, b.killWithHelper)
 		if b.helper.gone.Err() == nil {
 			return err
 		}
@@ -211,14 +208,14 @@ func (b *tree) Close() error {
 		if !b.Started() {
 			return nil
 		}
-		if b.Released() && b.ladder.DeathSignal != 0 {
+		if b.Released() && b.watch.Policy.DeathSignal != 0 {
 			go func() {
 				<-b.helper.rootGone
-				b.helper.End()
+				b.helper.Dismiss()
 			}()
 			return nil
 		}
-		b.helper.End()
+		b.helper.Dismiss()
 		b.watchers.Wait()
 		return b.breach
 	})
@@ -235,7 +232,7 @@ func (b *tree) Release() error {
 	if err := b.LetGo(); err != nil {
 		return err
 	}
-	if b.ladder.DeathSignal != 0 {
+	if b.watch.Policy.DeathSignal != 0 {
 		b.SetFate(stop.Fate{Outlives: true})
 		return nil
 	}

@@ -6,12 +6,10 @@ import (
 	"os"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/backend/child"
 	"github.com/goproctree/go-proctree/internal/early/helper"
-	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/helperctl"
@@ -39,15 +37,15 @@ type link struct {
 	markGone context.CancelFunc
 
 	sending sync.Mutex
-	order   helper.Order // the latest
+	watch   helper.Watch // the latest
 
 	mu     sync.Mutex
 	state  helperState
 	report *helper.Reaped // the latest, or nil
 }
 
-func newLink(process *helperctl.Process, root proctable.ID) *link {
-	l := &link{Process: process, root: root, rootGone: make(chan struct{})}
+func newLink(process *helperctl.Process, watch helper.Watch) *link {
+	l := &link{Process: process, root: watch.Root, watch: watch, rootGone: make(chan struct{})}
 	l.gone, l.markGone = context.WithCancel(context.Background())
 	return l
 }
@@ -102,21 +100,26 @@ func (l *link) Signal(sig os.Signal) error {
 	return os.NewSyscallError("kill", err)
 }
 
-// Note implements helperctl.Agent.
-func (l *link) Note(progress members.Progress) {
-	l.send(func(order *helper.Order) { order.Progress = progress })
+// Update implements helperctl.Keeper.
+func (l *link) Update(change func(*helper.Watch)) {
+	l.sending.Lock()
+	defer l.sending.Unlock()
+	change(&l.watch)
+	l.tell(&l.watch)
 }
 
 // asked reports whether the tree has been asked to exit.
 func (l *link) asked() bool {
 	l.sending.Lock()
 	defer l.sending.Unlock()
-	return l.order.Begun
+	return l.watch.Begun
 }
 
-// Do implements helperctl.Agent.
-func (l *link) Do(ctx context.Context, action helper.Action) error {
-	l.send(func(order *helper.Order) { order.Action = max(order.Action, action) })
+// End implements helperctl.Keeper.
+func (l *link) End(ctx context.Context, order helper.End) error {
+	l.sending.Lock()
+	l.tell(&order)
+	l.sending.Unlock()
 	if err := wait.For(ctx, l.gone.Done()); err != nil {
 		return err
 	}
@@ -126,20 +129,16 @@ func (l *link) Do(ctx context.Context, action helper.Action) error {
 	return nil
 }
 
-// send tells the helper of a changed order. If it has died, receive finds out.
-func (l *link) send(change func(*helper.Order)) {
-	l.sending.Lock()
-	defer l.sending.Unlock()
-	change(&l.order)
-	l.wake()
-	_ = l.Socket().SetWriteDeadline(time.Now().Add(time.Second))
-	_ = helper.Send(l.Socket(), &l.order)
+func (l *link) tell(m helper.Message) {
+	if l.gone.Err() == nil {
+		l.Tell(m)
+	}
 }
 
 // wakeForRoot makes sure that a helper which has been stopped still reports the
 // root's exit. Short runs are over before it costs anything.
 func (l *link) wakeForRoot() {
-	if wait.Sleep(l.gone, reportPatience) != nil {
+	if wait.Sleep(l.gone, reportLimit) != nil {
 		return
 	}
 	child.AwaitPidfd(l.gone, l.root.Pid, func(int) bool {

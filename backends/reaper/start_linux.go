@@ -23,7 +23,7 @@ import (
 
 func (Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, error) {
 	var none driver.Guarantees
-	stop, err := backend.StopSignal(cfg)
+	sig, err := backend.StopSignal(cfg)
 	if err == nil {
 		err = backend.RefuseLimits(cfg)
 	}
@@ -36,7 +36,7 @@ func (Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, error)
 	if err := cmp.Or(helperctl.Check(), proctable.Check()); err != nil {
 		return nil, none, backend.Unavailable(err)
 	}
-	b := &tree{foreground: cfg.Foreground, ladder: helperctl.Ladder(cfg, stop)}
+	b := &tree{foreground: cfg.Foreground, watch: helper.Watch{Policy: helperctl.Policy(cfg, sig)}}
 	return b, driver.Guarantees{Graceful: true, Tracked: true, Contained: true, DiesWithHost: true}, nil
 }
 
@@ -61,10 +61,10 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 		return 0, err
 	}
 	attr := child.Attr(spec.SysProcAttr, b.foreground)
-	b.ladder.DeathSignal = attr.Pdeathsig
+	b.watch.Policy.DeathSignal = attr.Pdeathsig
 	launch := &helper.Launch{
 		Path: spec.Path, Dir: spec.Dir, Args: spec.Args, Env: spec.Env,
-		Attr: *attr, Ignored: ignoredSignals(), Ladder: b.ladder,
+		Attr: *attr, Ignored: ignoredSignals(), Watch: b.watch,
 	}
 	if field := unsupportedField(launch); field != "" {
 		return 0, backend.Unavailable(fmt.Errorf("a helper process cannot honour SysProcAttr.%s", field))
@@ -107,10 +107,10 @@ func (b *tree) launch(ctx context.Context, process *helperctl.Process, launch *h
 	case err != nil:
 		return 0, abort(process, err)
 	case launched.Declined:
-		process.End()
+		process.Dismiss()
 		return 0, backend.Unavailable(fmt.Errorf("the helper process cannot work here: %w", launched.Errno))
 	case launched.Errno != 0:
-		process.End()
+		process.Dismiss()
 		return 0, child.ExecError(launch.Path, launched.Errno)
 	}
 	b.follow(process, launched.Root)
@@ -123,7 +123,7 @@ func abort(process *helperctl.Process, cause error) error {
 	if errors.Is(cause, helperctl.ErrFailed) {
 		cause = fmt.Errorf("%w; if it had just started the root, that is still running", cause)
 	}
-	defer process.End()
+	defer process.Dismiss()
 	ctx, cancel := context.WithTimeout(context.Background(), backend.ClosePatience)
 	defer cancel()
 	_ = proctable.System.Signal(process.ID, syscall.SIGSTOP)

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/goproctree/go-proctree/internal/early/cleanup"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/engine/lookup"
 	"github.com/goproctree/go-proctree/internal/printable"
 	"github.com/goproctree/go-proctree/internal/printable/redact"
@@ -23,6 +24,7 @@ import (
 // A cleaner is a helper process that holds a tree's clean-up.
 type cleaner interface {
 	Follow(rootPid int)
+	SetFate(stop.Fate)
 	Run(context.Context, cleanup.Ending) (outcome cleanup.Outcome, began bool)
 	Dismiss()
 }

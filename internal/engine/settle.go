@@ -56,5 +56,8 @@ func (t *Tree) ChangeFate(change func(*stop.Fate)) stop.Fate {
 	if change(&t.fate); t.own != nil {
 		t.own.SetFate(t.fate)
 	}
+	if t.cleanup != nil && t.cleanup.cleaner != nil {
+		t.cleanup.cleaner.SetFate(t.fate)
+	}
 	return t.fate
 }

@@ -24,11 +24,12 @@ func (t *Tree) startCleaner(p *pendingCleanup) (cleaner, error) {
 	if t.opts.NoHelper || helperctl.Check() != nil {
 		return nil, nil //nolint:nilerr // the host runs the clean-up
 	}
-	plan := &helper.CleanupPlan{Commands: p.commands, Env: p.env, Patience: max(t.opts.Linger, 0) + t.opts.grace()}
+	plan := &helper.CleanupPlan{Commands: p.commands, Env: p.env}
 	if p.attr != nil {
 		plan.Credential = p.attr.Credential
 	}
-	started, err := helperctl.StartCleaner(t.ctx, plan, p.dir)
+	watch := helper.Watch{Policy: helperctl.Policy(t.opts.config(nil), syscall.SIGTERM), Fate: t.fate} // it sends no signal
+	started, err := helperctl.StartCleaner(t.ctx, plan, watch, p.dir)
 	if err != nil {
 		return nil, err
 	}

@@ -3,14 +3,17 @@
 package helperctl
 
 import (
+	"cmp"
 	"context"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/cleanup"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 )
 
@@ -19,21 +22,26 @@ type Cleaner struct {
 	process *Process
 	timeout time.Duration // of all its commands
 	outcome cleanup.Outcome
+
+	mu    sync.Mutex
+	watch helper.Watch
 }
 
 // StartCleaner starts a cleaner in dir. From its return, the host's death sets
 // off the plan.
-func StartCleaner(ctx context.Context, plan *helper.CleanupPlan, dir string) (*Cleaner, error) {
+func StartCleaner(ctx context.Context, plan *helper.CleanupPlan, watch helper.Watch, dir string) (*Cleaner, error) {
 	attr := syscall.ProcAttr{Dir: dir, Files: GuardFiles(), Sys: &syscall.SysProcAttr{Setsid: true}}
 	process, err := Start(ctx, helper.Cleaner, attr)
 	if err != nil {
 		return nil, err
 	}
-	if err := process.Exchange(ctx, func() error { return helper.Send(process.Socket(), plan) }); err != nil {
-		process.End()
+	if err := process.Exchange(ctx, func() error {
+		return cmp.Or(helper.Send(process.Socket(), plan), helper.Send(process.Socket(), &watch))
+	}); err != nil {
+		process.Dismiss()
 		return nil, err
 	}
-	c := &Cleaner{process: process}
+	c := &Cleaner{process: process, watch: watch}
 	for _, command := range plan.Commands {
 		c.timeout += command.Timeout
 	}
@@ -44,12 +52,22 @@ func StartCleaner(ctx context.Context, plan *helper.CleanupPlan, dir string) (*C
 // is over.
 func (c *Cleaner) Follow(rootPid int) {
 	root, _ := proctable.System.Lookup(rootPid) // if it has gone, the cleaner sits out the grace
-	news := helper.CleanupNews{Root: root.ID, Keeper: guardID()}
+	keeper := guardID()
 	if root.Parent != 0 && root.Parent != os.Getpid() {
 		reaper, _ := proctable.System.Lookup(root.Parent)
-		news.Keeper = reaper.ID
+		keeper = reaper.ID
 	}
-	_ = helper.Send(c.process.Socket(), &news) // Run finds out about a cleaner that has died
+	c.update(func(w *helper.Watch) { w.Root, w.Members = root.ID, []proctable.ID{keeper} })
+}
+
+// SetFate tells the cleaner what that helper has been told.
+func (c *Cleaner) SetFate(f stop.Fate) { c.update(func(w *helper.Watch) { w.Fate = f }) }
+
+func (c *Cleaner) update(change func(*helper.Watch)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change(&c.watch)
+	c.process.Tell(&c.watch)
 }
 
 func guardID() proctable.ID {
@@ -65,12 +83,12 @@ func guardID() proctable.ID {
 // cleaner had died and nothing was run. If ctx ends, the cleaner goes on alone.
 func (c *Cleaner) Run(ctx context.Context, ending cleanup.Ending) (outcome cleanup.Outcome, began bool) {
 	socket := c.process.Socket()
-	_ = socket.SetDeadline(time.Now().Add(Patience))
-	if helper.Send(socket, &helper.CleanupNews{Over: true, Ending: ending}) != nil || helper.Receive(socket, &helper.Hello{}) != nil {
+	_ = socket.SetDeadline(time.Now().Add(Timeout))
+	if helper.Send(socket, &helper.End{Ending: ending}) != nil || helper.Receive(socket, &helper.Hello{}) != nil {
 		c.Dismiss()
 		return outcome, false
 	}
-	_ = socket.SetDeadline(time.Now().Add(c.timeout).Add(Patience))
+	_ = socket.SetDeadline(time.Now().Add(c.timeout).Add(Timeout))
 	reported := wait.Go(func() {
 		defer c.Dismiss()
 		var report helper.CleanupReport
@@ -86,4 +104,4 @@ func (c *Cleaner) Run(ctx context.Context, ending cleanup.Ending) (outcome clean
 }
 
 // Dismiss ends the cleaner, and the plan with it.
-func (c *Cleaner) Dismiss() { c.process.End() }
+func (c *Cleaner) Dismiss() { c.process.Dismiss() }

@@ -19,23 +19,20 @@ import (
 )
 
 // host is this process's one connection to its guard.
-var host = connection{watches: map[int]*helper.Watch{}, attended: map[int]bool{}, answers: map[int]chan struct{}{}}
+var host = connection{trees: map[int]*Guard{}, attended: map[int]bool{}}
 
 // A connection keeps a guard running and informed. Its lock is never held across
 // a wait: whatever takes time is left to a catch-up, which callers may wait for.
 type connection struct {
 	mu         sync.Mutex
-	process    *Process              // nil if none is running
-	watches    map[int]*helper.Watch // what the guard is to know, by slot
-	attended   map[int]bool          // the slots for which monitor runs
-	freeSlots  []int
-	backlog    []byte   // what the socket had no room for
-	catchUp    *catchUp // nil if none is under way
+	process    *Process       // nil if none is running
+	trees      map[int]*Guard // what the guard is to know, by number
+	numbered   int            // the latest
+	attended   map[int]bool   // the trees for which monitor runs
+	backlog    []byte         // what the socket had no room for
+	catchUp    *catchUp       // nil if none is under way
 	monitoring bool
 	dismissing bool // monitor's read has a deadline
-
-	tickets int
-	answers map[int]chan struct{} // by ticket
 }
 
 // A catchUp starts a guard if there is none, and waits until it has been told everything.
@@ -56,47 +53,31 @@ func (u *catchUp) wait(ctx context.Context) error {
 	return u.err
 }
 
-// add gives watch a slot. The caller holds the lock, as for the five methods below.
-func (c *connection) add(watch *helper.Watch) {
-	watch.Slot = len(c.watches)
-	if last := len(c.freeSlots) - 1; last >= 0 {
-		watch.Slot, c.freeSlots = c.freeSlots[last], c.freeSlots[:last]
-	}
-	c.watches[watch.Slot] = watch
-}
-
-// attend has monitor keep a guard running for watch, until neglect or remove.
-func (c *connection) attend(watch *helper.Watch) {
-	c.attended[watch.Slot] = true
+// attend has monitor keep a guard running for a tree, until neglect. The caller holds the lock,
+// as for the three methods below.
+func (c *connection) attend(tree int) {
+	c.attended[tree] = true
 	if !c.monitoring {
 		c.monitoring = true
 		go c.monitor()
 	}
 }
 
-// remove frees the slot, and does not tell the guard.
-func (c *connection) remove(watch *helper.Watch) {
-	delete(c.watches, watch.Slot)
-	delete(c.answers, watch.Ticket)
-	c.freeSlots = append(c.freeSlots, watch.Slot)
-	c.neglect(watch)
-}
-
-func (c *connection) neglect(watch *helper.Watch) {
-	delete(c.attended, watch.Slot)
+func (c *connection) neglect(tree int) {
+	delete(c.attended, tree)
 	if c.process != nil && len(c.attended) == 0 && !c.dismissing {
 		// This lets monitor return, unless another tree follows at once.
 		c.dismissing = true
-		_ = c.process.Socket().SetReadDeadline(time.Now().Add(20 * time.Millisecond))
+		_ = c.process.Socket().SetReadDeadline(time.Now().Add(monitorStay))
 	}
 }
 
 // tell sends one change. It returns nil if the socket has taken it.
-func (c *connection) tell(watch *helper.Watch) *catchUp {
+func (c *connection) tell(m helper.Message) *catchUp {
 	if c.process == nil {
 		return c.startCatchUp()
 	}
-	c.backlog = helper.Append(c.backlog, watch)
+	c.backlog = helper.Append(c.backlog, m)
 	if c.catchUp == nil {
 		n := c.process.writeNow(c.backlog)
 		if c.backlog = slices.Delete(c.backlog, 0, n); len(c.backlog) == 0 {
@@ -143,7 +124,7 @@ func (c *connection) takeBacklog(u *catchUp) (process *Process, backlog []byte, 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	backlog, c.backlog = c.backlog, nil
-	more = u.err == nil && (len(backlog) > 0 || c.process == nil && len(c.watches) > 0)
+	more = u.err == nil && (len(backlog) > 0 || c.process == nil && len(c.trees) > 0)
 	if !more {
 		c.catchUp = nil
 	}
@@ -158,8 +139,10 @@ func (c *connection) startGuard() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.process = process
-	for _, watch := range c.watches {
-		c.backlog = helper.Append(c.backlog, watch)
+	for _, g := range c.trees {
+		if c.backlog = helper.Append(c.backlog, &g.watch); g.ending != nil {
+			c.backlog = helper.Append(c.backlog, &g.ending.End)
+		}
 	}
 	return nil
 }
@@ -173,7 +156,7 @@ func (c *connection) discard(process *Process) {
 	}
 	c.mu.Unlock()
 	if current {
-		process.End()
+		process.Dismiss()
 	}
 }
 
@@ -195,11 +178,11 @@ func (c *connection) monitor() {
 			}
 			c.discard(process)
 		}
-		if time.Since(began) > time.Second {
+		if time.Since(began) > maxRestartPause {
 			pause = 0
 		}
 		time.Sleep(pause) // for guards that cannot start, or die at once
-		pause = min(2*pause+time.Millisecond, time.Second)
+		pause = min(2*pause+time.Millisecond, maxRestartPause)
 	}
 }
 
@@ -220,19 +203,18 @@ func (c *connection) current() (process *Process, starting *catchUp, needed bool
 
 // listen reads each answer in one piece, so that a deadline cannot split it.
 func (c *connection) listen(process *Process) error {
-	frame := helper.Append(nil, &helper.Done{})
+	frame := helper.Append(nil, &helper.Ended{})
 	for {
-		var done helper.Done
+		var ended helper.Ended
 		if _, err := io.ReadFull(process.Socket(), frame); err != nil {
 			return err
 		}
-		if err := helper.Receive(bytes.NewReader(frame), &done); err != nil {
+		if err := helper.Receive(bytes.NewReader(frame), &ended); err != nil {
 			return err
 		}
 		c.mu.Lock()
-		if answer, ok := c.answers[done.Ticket]; ok {
-			close(answer)
-			delete(c.answers, done.Ticket)
+		if g := c.trees[ended.Tree]; g != nil {
+			g.hear(ended)
 		}
 		c.mu.Unlock()
 	}

@@ -24,21 +24,27 @@ type Guard struct {
 	// The connection's lock covers these.
 	watch    helper.Watch
 	watching bool
-	answer   chan struct{} // closed when the guard has carried out watch.Action
+	ending   *ending // nil unless End has been called
+}
+
+// An ending is the furthest that the guard has been told to go with a tree, and its answers.
+type ending struct {
+	helper.End
+	empty, removed chan struct{}
 }
 
 var errNoHelper = errors.New("NoHelper is set")
 
-// Ladder returns how the helpers end a tree that has cfg and the request stop.
-func Ladder(cfg driver.Config, stop syscall.Signal) helper.Ladder {
-	policy := members.Policy{Signal: stop, Grace: cfg.Grace, RootFirst: cfg.RootFirst}
-	return helper.Ladder{Linger: cfg.Linger, Policy: policy, Keep: backend.Keep(cfg)}
+// Policy returns how a helper ends a tree that has cfg, and sig as its request.
+func Policy(cfg driver.Config, sig syscall.Signal) helper.Policy {
+	request := members.Policy{Signal: sig, Grace: cfg.Grace, RootFirst: cfg.RootFirst}
+	return helper.Policy{Linger: cfg.Linger, Request: request, Keep: backend.Keep(cfg)}
 }
 
 // OpenGuard does not wait. It fails only if cfg requires a guard that this host
 // cannot have.
-func OpenGuard(cfg driver.Config, stop syscall.Signal) (*Guard, error) {
-	g := &Guard{cfg: cfg, watch: helper.Watch{Ladder: Ladder(cfg, stop)}}
+func OpenGuard(cfg driver.Config, sig syscall.Signal) (*Guard, error) {
+	g := &Guard{cfg: cfg, watch: helper.Watch{Policy: Policy(cfg, sig)}}
 	if cfg.NoHelper {
 		g.absent = errNoHelper
 		return g, nil
@@ -71,10 +77,10 @@ func (g *Guard) Set(ctx context.Context, describe func(*helper.Watch)) error {
 	if g.Active() {
 		host.mu.Lock()
 		if !g.watching {
-			g.watching = true
-			host.add(&g.watch)
+			host.numbered++
+			g.watching, g.watch.Tree, host.trees[host.numbered] = true, host.numbered, g
 		}
-		host.attend(&g.watch)
+		host.attend(g.watch.Tree)
 		describe(&g.watch)
 		pending := host.tell(&g.watch)
 		host.mu.Unlock()
@@ -93,12 +99,12 @@ func (g *Guard) Set(ctx context.Context, describe func(*helper.Watch)) error {
 	return wait.For(ctx, wait.Go(func() { g.cfg.Logger.Warn("the tree will not end with the host", "reason", g.absent) }))
 }
 
-// Update changes what Set has said, and does not wait. change runs under a lock.
+// Update implements [Keeper], after Set. change runs under a lock.
 func (g *Guard) Update(change func(*helper.Watch)) {
 	host.mu.Lock()
 	defer host.mu.Unlock()
 	if g.watching {
-		host.attend(&g.watch)
+		host.attend(g.watch.Tree)
 		change(&g.watch)
 		host.tell(&g.watch)
 	}
@@ -119,18 +125,7 @@ func (g *Guard) Rest() {
 	host.mu.Lock()
 	defer host.mu.Unlock()
 	if g.watching {
-		host.neglect(&g.watch)
-	}
-}
-
-// Succeed takes over the slot of a tree that is over. Call Set next, which then replaces
-// what the guard knows of that tree.
-func (g *Guard) Succeed(last *Guard) {
-	host.mu.Lock()
-	defer host.mu.Unlock()
-	if g.watching, last.watching = last.watching, false; g.watching {
-		g.watch.Slot = last.watch.Slot
-		host.watches[g.watch.Slot] = &g.watch
+		host.neglect(g.watch.Tree)
 	}
 }
 
@@ -140,31 +135,17 @@ func (g *Guard) Close() {
 	defer host.mu.Unlock()
 	if g.watching {
 		g.watching = false
-		host.remove(&g.watch)
+		delete(host.trees, g.watch.Tree)
+		host.neglect(g.watch.Tree)
 		if host.process != nil {
-			host.tell(&helper.Watch{Slot: g.watch.Slot})
+			host.tell(&helper.Forget{Tree: g.watch.Tree})
 		}
 	}
 }
 
-// Note implements [Agent].
-func (g *Guard) Note(progress members.Progress) {
-	g.Update(func(w *helper.Watch) { w.Progress = progress })
-}
-
-// Do implements [Agent].
-func (g *Guard) Do(ctx context.Context, action helper.Action) error {
-	var answer chan struct{}
-	var process *Process
-	g.Update(func(w *helper.Watch) {
-		// An empty tree is the answer to every action but the removal.
-		if g.answer == nil || action == helper.Dispose {
-			host.tickets++
-			w.Ticket, g.answer = host.tickets, make(chan struct{})
-			host.answers[w.Ticket] = g.answer
-		}
-		w.Action, answer, process = max(w.Action, action), g.answer, host.process
-	})
+// End implements [Keeper].
+func (g *Guard) End(ctx context.Context, order helper.End) error {
+	answer, process := g.order(order)
 	if answer == nil {
 		return errors.New("the tree has no guard")
 	}
@@ -174,10 +155,38 @@ func (g *Guard) Do(ctx context.Context, action helper.Action) error {
 	return wait.For(ctx, answer)
 }
 
-// Deputy returns the deputy of a tree that is starting now.
-func (g *Guard) Deputy() Deputy {
-	if !g.Active() {
-		return NewDeputy(nil)
+func (g *Guard) order(order helper.End) (answer <-chan struct{}, guard *Process) {
+	host.mu.Lock()
+	defer host.mu.Unlock()
+	if !g.watching {
+		return nil, nil
 	}
-	return NewDeputy(g)
+	if g.ending == nil {
+		g.ending = &ending{order, make(chan struct{}), make(chan struct{})}
+	}
+	e := g.ending
+	e.Tree, e.Wait, e.Grace, e.Remove = g.watch.Tree, min(e.Wait, order.Wait), min(e.Grace, order.Grace), e.Remove || order.Remove
+	host.attend(e.Tree)
+	if host.tell(&e.End); order.Remove {
+		return e.removed, host.process
+	}
+	return e.empty, host.process
+}
+
+// hear takes an answer, under the connection's lock.
+func (g *Guard) hear(ended helper.Ended) {
+	if !wait.Closed(g.ending.empty) {
+		close(g.ending.empty)
+	}
+	if ended.Removed && !wait.Closed(g.ending.removed) {
+		close(g.ending.removed)
+	}
+}
+
+// Handover is for a tree that is starting now.
+func (g *Guard) Handover() Handover {
+	if !g.Active() {
+		return NewHandover(nil)
+	}
+	return NewHandover(g)
 }

@@ -21,14 +21,6 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/wait"
 )
 
-const (
-	// Patience bounds each exchange with a helper.
-	Patience = 10 * time.Second
-
-	// wakeInterval is how often a helper that keeps us waiting is woken.
-	wakeInterval = 100 * time.Millisecond
-)
-
 // A Process is a running helper.
 type Process struct {
 	ID proctable.ID
@@ -116,7 +108,7 @@ func Start(ctx context.Context, role string, attr syscall.ProcAttr) (*Process, e
 		err = errPrivileged
 	}
 	if err != nil {
-		p.End()
+		p.Dismiss()
 		return nil, fmt.Errorf("starting %s: %w", role, err)
 	}
 	return p, nil
@@ -127,7 +119,7 @@ func Start(ctx context.Context, role string, attr syscall.ProcAttr) (*Process, e
 // with fewer guarantees.
 var ErrFailed = errors.New("the helper process failed")
 
-// Exchange runs talk, whose use of Socket fails after Patience or when ctx ends.
+// Exchange runs talk, whose use of Socket fails after Timeout or when ctx ends.
 func (p *Process) Exchange(ctx context.Context, talk func() error) error {
 	switch err := p.patiently(ctx, p.socket.SetDeadline, talk); {
 	case err == nil:
@@ -135,18 +127,18 @@ func (p *Process) Exchange(ctx context.Context, talk func() error) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return fmt.Errorf("%w: no answer within %v", ErrFailed, Patience)
+		return fmt.Errorf("%w: no answer within %v", ErrFailed, Timeout)
 	}
 	return fmt.Errorf("%w: it was killed, or ran out of processes, memory or descriptors", ErrFailed)
 }
 
 // patiently runs talk, and wakes the helper meanwhile: a root can stop its parent
 // before that has said a word. It breaks talk off with a deadline when ctx ends, or
-// after Patience. That is counted in wakings, so a host that was paused loses none of it.
+// after Timeout. That is counted in wakings, so a host that was paused loses none of it.
 func (p *Process) patiently(ctx context.Context, setDeadline func(time.Time) error, talk func() error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	waking := wait.Go(func() {
-		for left := Patience; left > 0 && wait.Sleep(ctx, wakeInterval) == nil; left -= wakeInterval {
+		for left := Timeout; left > 0 && wait.Sleep(ctx, wakeInterval) == nil; left -= wakeInterval {
 			p.Wake()
 		}
 		_ = setDeadline(time.Unix(1, 0))
@@ -156,6 +148,13 @@ func (p *Process) patiently(ctx context.Context, setDeadline func(time.Time) err
 	<-waking
 	_ = setDeadline(time.Time{})
 	return err
+}
+
+// Tell sends a message that needs no answer. If the helper has died, the next exchange finds out.
+func (p *Process) Tell(m helper.Message) {
+	p.Wake()
+	_ = p.socket.SetWriteDeadline(time.Now().Add(tellLimit))
+	_ = helper.Send(p.socket, m)
 }
 
 // writeNow writes as much as the socket takes without waiting.
@@ -182,9 +181,9 @@ func (p *Process) signal(sig syscall.Signal) error {
 	return syscall.Kill(p.ID.Pid, sig)
 }
 
-// End kills and reaps the helper. The socket closes last, since the helper would
+// Dismiss kills and reaps the helper. The socket closes last, since the helper would
 // take that for the host's death.
-func (p *Process) End() {
+func (p *Process) Dismiss() {
 	defer p.socket.Close()
 	p.reaping.Do(func() {
 		switch err := p.signal(syscall.SIGKILL); {

@@ -75,7 +75,7 @@ func (t *Tree) freeze() (done func()) {
 			frozen[m.ID] = true
 			all = append(all, m.ID)
 		}
-		describe := func(w *helper.Watch) { w.Token, w.Members, w.Keep.Root = token, all, t.root.Pid }
+		describe := func(w *helper.Watch) { w.Token, w.Members, w.Policy.Keep.Root = token, all, t.root.Pid }
 		if len(fresh) == 0 || guard.Set(context.Background(), describe) != nil || !guard.Active() {
 			break
 		}

@@ -42,7 +42,7 @@ var (
 // Open implements driver.Driver's method.
 func Open(cfg driver.Config, opts Options) (driver.Backend, driver.Guarantees, error) {
 	var none driver.Guarantees
-	stop, err := backend.StopSignal(cfg)
+	sig, err := backend.StopSignal(cfg)
 	if err == nil {
 		err = backend.RefuseLimits(cfg)
 	}
@@ -56,11 +56,11 @@ func Open(cfg driver.Config, opts Options) (driver.Backend, driver.Guarantees, e
 	if err != nil {
 		return nil, none, backend.Unavailable(os.NewSyscallError("listing processes", err))
 	}
-	guard, err := helperctl.OpenGuard(cfg, stop)
+	guard, err := helperctl.OpenGuard(cfg, sig)
 	if err != nil {
 		return nil, none, err
 	}
-	b := &tree{opts: opts, foreground: cfg.Foreground, require: cfg.Require, policy: helperctl.Ladder(cfg, stop).Policy, guard: guard, tracked: whole && !opts.NoMarker}
+	b := &tree{opts: opts, foreground: cfg.Foreground, require: cfg.Require, policy: helperctl.Policy(cfg, sig).Request, guard: guard, tracked: whole && !opts.NoMarker}
 	b.Tree.Table, b.Tree.Sieve.Keep = proctable.System, backend.Keep(cfg)
 	if !opts.NoMarker {
 		b.Tree.Token, b.Tree.Stamp = environ.NewToken(), proctable.NewStamp(firstStamp+stamps.Add(1))
@@ -88,7 +88,7 @@ type tree struct {
 
 	root     *child.Process // not reaped until the tree is over, so that its number stays ours
 	unfollow func()         // set with root
-	deputy   helperctl.Deputy
+	handover helperctl.Handover
 }
 
 var _ backend.Own = (*tree)(nil)
@@ -114,12 +114,12 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 		return 0, backend.Unavailable(errors.New("does not provide Tracked for a tree with no process group of its own"))
 	}
 	err := b.guard.Set(ctx, func(w *helper.Watch) {
-		w.Token, w.Stamp, w.DeathSignal = b.Tree.Token, b.Tree.Stamp, child.DeathSignal(attr)
+		w.Token, w.Stamp, w.Policy.DeathSignal = b.Tree.Token, b.Tree.Stamp, child.DeathSignal(attr)
 	})
 	if err != nil {
 		return 0, err
 	}
-	b.deputy = b.guard.Deputy()
+	b.handover = b.guard.Handover()
 	before := proctable.Now()
 	root, err := child.Start(&marked, attr)
 	if err != nil {
@@ -169,7 +169,7 @@ func (b *tree) adopt(root *child.Process, before proctable.Moment) error {
 func (b *tree) inform(living []proctable.ID) {
 	ancestors, reaped := b.Tree.Ancestors(), b.leaveRoot || !b.Live() || !b.Tree.RootHoldsGroup()
 	b.guard.Update(func(w *helper.Watch) {
-		w.Root, w.Keep.Root, w.Members, w.Ancestors = b.Tree.Root, b.Tree.Root.Pid, living, ancestors
+		w.Root, w.Policy.Keep.Root, w.Members, w.Ancestors = b.Tree.Root, b.Tree.Root.Pid, living, ancestors
 		w.RootReaped = w.RootReaped || reaped
 	})
 }
@@ -216,13 +216,13 @@ func (b *tree) WaitEmpty(ctx context.Context) error {
 	if b.Live() && b.root.Exited() && proctable.NoneSince(b.Tree.Root, child.IsRoot) {
 		b.MarkEmpty()
 	}
-	return b.empty(ctx, func() error { return b.deputy.Do(ctx, helper.Await, b.Tree.WaitEmpty) })
+	return b.empty(ctx, func() error { return b.handover.WaitEmpty(ctx, b.Tree.WaitEmpty) })
 }
 
 func (b *tree) Terminate(ctx context.Context) error {
 	return b.empty(ctx, func() error {
 		request := &members.Request{Policy: b.policy, Tree: &b.Tree}
-		return b.deputy.Terminate(ctx, request, b.Ask, b.Tree.WaitEmpty)
+		return b.handover.Terminate(ctx, request, b.Ask, b.Tree.WaitEmpty)
 	})
 }
 
@@ -232,7 +232,7 @@ func (b *tree) Kill(ctx context.Context) error {
 		// The group is within reach even if the table cannot be read. It comes last,
 		// as killing it blindly could orphan a member that nobody has seen.
 		defer b.killGroup()
-		return b.deputy.Kill(ctx, func(ctx context.Context) error {
+		return b.handover.Kill(ctx, func(ctx context.Context) error {
 			err := b.Tree.Kill(ctx)
 			if err != nil && !b.guard.Active() {
 				b.killGroup()

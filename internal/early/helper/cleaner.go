@@ -5,77 +5,87 @@ package helper
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/cleanup"
+	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
 	"github.com/goproctree/go-proctree/internal/early/stop"
 )
 
-const (
-	// cleanerPause is the longest time between the cleaner's looks at other processes.
-	cleanerPause = 25 * time.Millisecond
-
-	// cleanerPatience is how long past the grace the cleaner waits for a dead
-	// host's tree to be killed.
-	cleanerPatience = 10 * time.Second
-)
-
-// runCleaner runs one tree's clean-up, when the host says so or has died. As
-// nobody else runs it, it runs once, whenever that death comes.
+// runCleaner runs one tree's clean-up, when the host says End or has died. As nobody else runs
+// it, it runs once, whenever that death comes. The guard will not do: it may have privileges that
+// the host has since given up.
 func runCleaner(host rawfile.FD) {
 	prepare(Cleaner)
+	process := findHost()
 	ReserveThreads(idleThreads + 1) // and one that waits for timers
 	var plan CleanupPlan
-	if Send(host, &Hello{}) != nil || Receive(host, &plan) != nil {
+	var w Watch
+	if Send(host, &Hello{}) != nil || Receive(host, &plan) != nil || Receive(host, &w) != nil {
 		return
 	}
-	var news CleanupNews
-	for !news.Over {
-		var next CleanupNews
-		if Receive(host, &next) != nil {
-			cleanup.Run(context.Background(), plan.Commands, news.awaitEnd(plan.Patience), plan.run)
+	for {
+		var end End
+		frame, err := readFrame(host, nil)
+		switch kind, _ := heading(frame); {
+		case err == nil && kind == kindWatch && decode(frame, &w) == nil:
+		case err == nil && kind == kindEnd && decode(frame, &end) == nil:
+			_ = Send(host, &Hello{}) // a host that has died since changes nothing
+			_ = Send(host, &CleanupReport{cleanup.Run(context.Background(), plan.Commands, end.Ending, plan.run)})
+			return
+		default:
+			cleanup.Run(context.Background(), plan.Commands, follow(&w, process), plan.run)
 			return
 		}
-		news = next
 	}
-	_ = Send(host, &Hello{}) // a host that has died since changes nothing
-	_ = Send(host, &CleanupReport{cleanup.Run(context.Background(), plan.Commands, news.Ending, plan.run)})
 }
 
-// awaitEnd waits while another helper ends the tree, which it kills after patience.
-func (n *CleanupNews) awaitEnd(patience time.Duration) cleanup.Ending {
-	if n.Root.Pid == 0 { // the host died as it started the root
-		time.Sleep(patience + time.Second)
-		return cleanup.Interrupted
+// follow waits while another helper ends the tree of a dead host.
+func follow(w *Watch, host hostProcess) cleanup.Ending {
+	tree := &followedTree{watch: w}
+	var all endings
+	all.beginForDead(w, func(*Watch) heldTree { return tree }, host)
+	all.finish()
+	if tree.killed {
+		return cleanup.Killed
 	}
-	if !alive(n.Root) { // its leftovers may be lingering
-		patience += stop.MaxWorking
-	}
-	ending := cleanup.Interrupted
-	// Only pauses count towards giving up: the other helper may have been frozen with this one.
-	for began, paused := time.Now(), time.Duration(0); paused-cleanerPatience < patience; paused += cleanerPause {
-		nearKill := time.Since(began) > patience-patience/10
-		switch rootAlive := alive(n.Root); {
-		case rootAlive && nearKill:
-			ending = cleanup.Killed
-		case !rootAlive && !alive(n.Keeper):
-			return ending
-		}
-		time.Sleep(cleanerPause)
-	}
-	return ending
+	return cleanup.Interrupted
 }
 
-func alive(id proctable.ID) bool {
-	if id.Pid == 0 {
-		return false
+// A followedTree is over when its root has gone, and so have its Watch's Members: the helper that
+// keeps it. If that helper has other trees, the end of the ladder is as long as it waits.
+type followedTree struct {
+	watch  *Watch
+	asked  time.Time
+	kills  int
+	killed bool // the root has used up the grace
+}
+
+func (t *followedTree) members() *members.Tree { return new(members.Tree) }
+func (t *followedTree) remove()                {}
+
+func (t *followedTree) empty() bool {
+	if t.watch.Root.Pid == 0 { // the host died as it started the root
+		return t.kills > execScans
 	}
-	entry, err := proctable.System.Lookup(id.Pid)
-	return err == nil && entry.Is(id) && !entry.Dead
+	return !alive(t.watch.Root) && !slices.ContainsFunc(t.watch.Members, alive)
+}
+
+func (t *followedTree) ask(r *members.Request) {
+	if t.asked.IsZero() {
+		t.asked = time.Now()
+	}
+	t.killed = t.killed || time.Since(t.asked) > stop.LastCall(r.Grace) && alive(t.watch.Root)
+}
+
+func (t *followedTree) kill() {
+	t.kills++
+	t.killed = t.killed || alive(t.watch.Root)
 }
 
 // run is a [cleanup.Runner] that needs no package os. The program's process
@@ -108,7 +118,7 @@ func (p *CleanupPlan) run(ctx context.Context, args []string) ([]byte, error) {
 		exited = entry.Dead || proctable.Gone(err)
 		if stdout.collect(buf)+stderr.collect(buf) == 0 && !exited {
 			time.Sleep(pause)
-			pause = min(2*pause, cleanerPause)
+			pause = min(2*pause, maxPause)
 		}
 	}
 	_ = proctable.System.SignalGroup(pid, syscall.SIGKILL)

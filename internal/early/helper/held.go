@@ -3,13 +3,10 @@
 package helper
 
 import (
+	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
-
-// execScans is how many times, about 300 ms' worth, the guard looks for a root that
-// the host had no time to name. It shows its marker only once its exec is far enough along.
-const execScans = 20
 
 // A heldTree is a tree as a helper reaches it. Its methods return no errors: the
 // next round tries again.
@@ -19,6 +16,23 @@ type heldTree interface {
 	ask(*members.Request)
 	kill()
 	remove()
+}
+
+// holdWatched returns the tree that w describes, or nil if it describes none.
+func holdWatched(w *Watch) heldTree {
+	if w.Cgroup != "" {
+		return newCgroupTree(w)
+	}
+	if w.Token == "" && w.Root.Pid == 0 {
+		return nil
+	}
+	tree := &members.Tree{Table: proctable.System, Root: w.Root, Token: w.Token, Stamp: w.Stamp, Sieve: known.Sieve{Keep: w.Policy.Keep}}
+	tree.Remember(w.Members)
+	tree.RememberAncestors(w.Ancestors)
+	if w.RootReaped {
+		tree.RootReaped()
+	}
+	return newScannedTree(tree)
 }
 
 // A scannedTree is found in the process table.

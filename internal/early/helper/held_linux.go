@@ -14,7 +14,7 @@ type cgroupTree struct {
 }
 
 func newCgroupTree(w *Watch) heldTree {
-	return cgroupTree{cgroupfs.Dir(w.Cgroup), cgroupfs.Dir(w.Home), members.InCgroup(w.Cgroup, w.Root, w.Keep)}
+	return cgroupTree{cgroupfs.Dir(w.Cgroup), cgroupfs.Dir(w.Home), members.InCgroup(w.Cgroup, w.Root, w.Policy.Keep)}
 }
 
 // empty begins every round, and so moves the spared out before the others are asked or killed.

@@ -4,7 +4,6 @@ import (
 	"os"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
@@ -29,6 +28,8 @@ func TestLadderOutdoesCgroupKill(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	endTrees(func(time.Duration) ([]update, bool) { return []update{{Watch{Cgroup: cgroup.Dir}, true}}, true }, holdWatched, nil)
+	var all endings
+	all.beginForDead(&Watch{Cgroup: cgroup.Dir}, holdWatched, findHost())
+	all.finish()
 	board.Gone(t)
 }

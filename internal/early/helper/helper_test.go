@@ -19,6 +19,7 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 )
 
 // It reads the files of every system, not only this one's.
@@ -60,29 +61,35 @@ func encode(t testing.TB, messages ...Message) *bytes.Buffer {
 }
 
 var sampleWatch = Watch{
-	Slot: 1, Ladder: Ladder{Linger: 1, Policy: members.Policy{Signal: 15, Grace: 2e9, RootFirst: true}, Keep: known.Keep{Names: []string{"k"}, Root: 7}}, Order: Order{Progress: members.Progress{Begun: true, Unasked: []proctable.ID{{Pid: 8}}}}, Token: "t\xff", Root: proctable.ID{Pid: 7, Start: -1}, Members: []proctable.ID{{Pid: 8, Start: 1 << 60}},
+	Tree: 1, Fate: stop.Fate{Working: 3}, Progress: members.Progress{Begun: true, Unasked: []proctable.ID{{Pid: 8}}},
+	Policy: Policy{Linger: 1, Request: members.Policy{Signal: 15, Grace: 2e9, RootFirst: true}, Keep: known.Keep{Names: []string{"k"}, Root: 7}},
+	Token:  "t\xff", Root: proctable.ID{Pid: 7, Start: -1}, Members: []proctable.ID{{Pid: 8, Start: 1 << 60}},
 	Ancestors: []members.Ancestor{{Start: 9}, {Version: 1 << 31}},
 }
 
 // The host dies in the middle of a write.
-func TestListenKeepsTheLastWholeMessage(t *testing.T) {
-	wire := encode(t, &Watch{Slot: 1, Cgroup: "old"}, &sampleWatch, &Watch{Slot: 1, Cgroup: "cut"})
+func TestKeeperEndsWhatItLastHeardOfWhole(t *testing.T) {
+	wire := encode(t, &Watch{Tree: 2}, &Watch{Tree: 1, Cgroup: "old"}, &Forget{Tree: 2}, &sampleWatch, &Watch{Tree: 1, Cgroup: "cut"})
 	pair, err := socketPair()
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer syscall.Close(pair[0])
-	l := newListener(rawfile.FD(pair[0]))
+	var held []Watch
+	k := newKeeper(rawfile.FD(pair[0]), findHost(), func(w *Watch) heldTree {
+		held = append(held, *w)
+		return nil
+	}, nil)
 	for piece := range slices.Chunk(wire.Bytes()[:wire.Len()-1], 100) {
 		_, _ = syscall.Write(pair[1], piece)
-		l.news(forever)
+		k.receive(stop.Forever, k.obey)
 	}
-	if news, hostDead := l.news(time.Millisecond); news != nil || hostDead {
-		t.Errorf("a silent host gave %v, %v", news, hostDead)
+	if open := k.receive(time.Millisecond, k.obey); !open || held != nil {
+		t.Errorf("a silent host gave %v, %v", open, held)
 	}
 	_ = syscall.Close(pair[1])
-	if news, hostDead := l.news(forever); !hostDead || !reflect.DeepEqual(news, []update{{sampleWatch, true}}) {
-		t.Errorf("got %+v, want %+v", news, sampleWatch)
+	if k.run(); !reflect.DeepEqual(held, []Watch{sampleWatch}) {
+		t.Errorf("got %+v, want %+v", held, sampleWatch)
 	}
 }
 

@@ -9,23 +9,16 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 )
 
-const (
-	forever = time.Duration(1<<63 - 1)
-
-	// gatherTime lets messages pile up between reads. Waking for each one would take
-	// processor time from a host that starts trees in quick succession.
-	gatherTime = 5 * time.Millisecond
-
-	readSize = 16 << 10
-)
+const readSize = 16 << 10
 
 // An inbox reads the host's messages on the goroutine that acts on them, since each
 // goroutine that blocks costs a helper a thread.
 type inbox struct {
-	host     rawfile.FD
-	process  hostProcess
+	socket   rawfile.FD
+	host     hostProcess
 	unread   []byte        // the start of a frame
 	timeout  time.Duration // the socket's; 0 is none
 	caughtUp bool          // the last read took all that there was
@@ -36,14 +29,14 @@ type inbox struct {
 func (in *inbox) receive(limit time.Duration, take func(frame []byte)) (open bool) {
 	limit = max(limit, time.Microsecond)
 	if in.caughtUp {
-		in.host.SleepUntilHangUp(min(gatherTime, limit)) // a helper that lingers keeps the host's executable busy
+		in.socket.SleepUntilHangUp(min(gatherTime, limit)) // a helper that lingers keeps the host's executable busy
 	}
-	if in.process.leftOpen(in.host, limit == forever) {
+	if in.host.leftOpen(in.socket, limit == stop.Forever) {
 		return false
 	}
 	in.setTimeout(limit)
 	in.unread = slices.Grow(in.unread, readSize)
-	n, err := in.host.Read(in.unread[len(in.unread):cap(in.unread)])
+	n, err := in.socket.Read(in.unread[len(in.unread):cap(in.unread)])
 	if n == 0 {
 		in.caughtUp = false
 		return errors.Is(err, syscall.EAGAIN)
@@ -66,12 +59,12 @@ func (in *inbox) receive(limit time.Duration, take func(frame []byte)) (open boo
 }
 
 func (in *inbox) setTimeout(limit time.Duration) {
-	if limit == forever {
+	if limit == stop.Forever {
 		limit = 0
 	}
 	if limit != in.timeout {
 		in.timeout = limit
 		value := syscall.NsecToTimeval(int64(min(limit, time.Minute))) // macOS takes no long one
-		_ = syscall.SetsockoptTimeval(int(in.host), syscall.SOL_SOCKET, syscall.SO_RCVTIMEO, &value)
+		_ = syscall.SetsockoptTimeval(int(in.socket), syscall.SOL_SOCKET, syscall.SO_RCVTIMEO, &value)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/cleanup"
 	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
@@ -19,70 +20,35 @@ type Hello struct {
 
 func (h *Hello) fields(c *codec) { flag(c, &h.Declined) }
 
-// Ladder is how a helper ends a tree whose host has died.
-type Ladder struct {
-	Linger time.Duration // before the request
-	members.Policy
-	DeathSignal syscall.Signal // the root's Pdeathsig
-	Keep        known.Keep
-}
-
-func (l *Ladder) fields(c *codec) {
-	number(c, &l.Linger)
-	number(c, &l.Signal)
-	number(c, &l.Grace)
-	flag(c, &l.RootFirst)
-	number(c, &l.DeathSignal)
-	list(c, &l.Keep.Names, text)
-	flag(c, &l.Keep.Nothing)
-	number(c, &l.Keep.Root)
-}
-
-// An Action is what a living host has a helper do with a tree. Each takes over
-// from those before it.
-type Action int
-
-// The actions.
+// The host's messages about a tree begin with their kind and the tree's number, which it never
+// gives to another.
 const (
-	Hold    Action = iota // nothing, until the host dies
-	Await                 // wait until it is empty
-	Ask                   // ask it to exit, and wait
-	Kill                  // kill it
-	Dispose               // kill it, and remove its cgroup
+	kindWatch = iota + 1
+	kindForget
+	kindEnd
 )
 
-// An Order tells a helper how far the host has come in ending a tree, what to do
-// for it now, and what at its end.
-type Order struct {
-	Action Action
-	members.Progress
-	Fate stop.Fate
+// heading reads that beginning. The kind of a frame that is too short is 0.
+func heading(frame []byte) (kind, tree int) {
+	c := codec{data: frame, decoding: true}
+	number(&c, &kind)
+	if number(&c, &tree); c.failed {
+		return 0, 0
+	}
+	return kind, tree
 }
 
-func (o *Order) fields(c *codec) {
-	number(c, &o.Action)
-	flag(c, &o.Begun)
-	list(c, &o.Unasked, processID)
-	flag(c, &o.Fate.Outlives)
-	flag(c, &o.Fate.SurvivesExec)
-	number(c, &o.Fate.Allowed)
-	number(c, &o.Fate.Working)
-	number(c, &o.Fate.Interrupted)
-	flag(c, &o.Fate.OnTerminal)
+func headed(c *codec, kind int, tree *int) {
+	number(c, &kind)
+	number(c, tree)
 }
 
-// Done is the guard's answer to an Action, once the tree is empty.
-type Done struct{ Ticket int }
-
-func (d *Done) fields(c *codec) { number(c, &d.Ticket) }
-
-// Watch tells the guard of a tree. It replaces what was said under the same
-// Slot, so a Watch with nothing else forgets the tree.
+// Watch tells a helper where a tree is, and how to end it. It replaces the last one.
 type Watch struct {
-	Slot int // small, and reused
-	Order
-	Ticket int // for the answer to Action
-	Ladder
+	Tree             int
+	Policy           Policy
+	Fate             stop.Fate
+	members.Progress // of the host's own request
 
 	Cgroup string // if set, only Home and Root are set below
 	Home   string // the host's cgroup, where spared programs go
@@ -98,10 +64,16 @@ type Watch struct {
 }
 
 func (w *Watch) fields(c *codec) {
-	number(c, &w.Slot) // this and Action come first, for the guard to read by themselves
-	w.Order.fields(c)
-	number(c, &w.Ticket)
-	w.Ladder.fields(c)
+	headed(c, kindWatch, &w.Tree)
+	w.Policy.fields(c)
+	flag(c, &w.Fate.Outlives)
+	flag(c, &w.Fate.SurvivesExec)
+	number(c, &w.Fate.Allowed)
+	number(c, &w.Fate.Working)
+	number(c, &w.Fate.Interrupted)
+	flag(c, &w.Fate.OnTerminal)
+	flag(c, &w.Begun)
+	list(c, &w.Unasked, processID)
 	text(c, &w.Cgroup)
 	text(c, &w.Home)
 	text(c, &w.Token)
@@ -110,6 +82,57 @@ func (w *Watch) fields(c *codec) {
 	list(c, &w.Members, processID)
 	list(c, &w.Ancestors, ancestor)
 	flag(c, &w.RootReaped)
+}
+
+// A Policy is the part of a Watch that comes from the tree's options.
+type Policy struct {
+	Linger      time.Duration
+	Request     members.Policy
+	DeathSignal syscall.Signal // the root's Pdeathsig
+	Keep        known.Keep
+}
+
+func (p *Policy) fields(c *codec) {
+	number(c, &p.Linger)
+	number(c, &p.Request.Signal)
+	number(c, &p.Request.Grace)
+	flag(c, &p.Request.RootFirst)
+	number(c, &p.DeathSignal)
+	list(c, &p.Keep.Names, text)
+	flag(c, &p.Keep.Nothing)
+	number(c, &p.Keep.Root)
+}
+
+// Forget undoes Watch and End. A helper that has only one tree is killed instead.
+type Forget struct{ Tree int }
+
+func (f *Forget) fields(c *codec) { headed(c, kindForget, &f.Tree) }
+
+// End has a helper act as if the host had died, but on this ladder.
+type End struct {
+	Tree int
+	stop.Ladder
+	Remove bool           // its cgroup too
+	Ending cleanup.Ending // tells a cleaner how the tree has ended
+}
+
+func (e *End) fields(c *codec) {
+	headed(c, kindEnd, &e.Tree)
+	number(c, &e.Wait)
+	number(c, &e.Grace)
+	flag(c, &e.Remove)
+	number(c, &e.Ending)
+}
+
+// Ended is the guard's answer to End, once the tree is empty.
+type Ended struct {
+	Tree    int
+	Removed bool
+}
+
+func (e *Ended) fields(c *codec) {
+	number(c, &e.Tree)
+	flag(c, &e.Removed)
 }
 
 func ancestor(c *codec, a *members.Ancestor) {

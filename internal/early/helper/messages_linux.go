@@ -14,7 +14,7 @@ type Launch struct {
 	Files     []uintptr           // the reaper's own descriptors, or Closed
 	Attr      syscall.SysProcAttr // only the fields that are listed below
 	Ignored   []syscall.Signal    // in the root
-	Ladder
+	Watch     Watch               // all but its Root
 }
 
 func (l *Launch) fields(c *codec) {
@@ -24,7 +24,7 @@ func (l *Launch) fields(c *codec) {
 	list(c, &l.Env, text)
 	list(c, &l.Files, number)
 	list(c, &l.Ignored, number)
-	l.Ladder.fields(c)
+	l.Watch.fields(c)
 
 	a := &l.Attr
 	text(c, &a.Chroot)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/members"
@@ -18,7 +17,7 @@ import (
 func runReaper(host rawfile.FD) {
 	prepare(Reaper)
 	ReserveThreads(idleThreads + 1) // and one that listens to the host
-	parting := parting{host: findHost()}
+	process := findHost()
 	var launch Launch
 	if Send(host, &Hello{}) != nil || Receive(host, &launch) != nil {
 		return
@@ -29,38 +28,36 @@ func runReaper(host rawfile.FD) {
 		return
 	}
 	self, _ := proctable.System.Lookup(syscall.Getpid())
-	launch.Keep.Root = launched.Root.Pid
-	tree := &members.Tree{Table: proctable.Below(self.ID), Root: launched.Root, Reaper: self.ID, Sieve: known.Sieve{Keep: launch.Keep}}
-	r := reaper{host: host, parting: parting, tree: tree, rootReported: make(chan struct{})}
-	r.run(launch.Ladder)
+	w := &launch.Watch
+	w.Root, w.Policy.Keep.Root = launched.Root, launched.Root.Pid
+	tree := &members.Tree{Table: proctable.Below(self.ID), Root: launched.Root, Reaper: self.ID, Sieve: known.Sieve{Keep: w.Policy.Keep}}
+	r := reaper{host: host, tree: tree, rootReported: make(chan struct{})}
+	k := newKeeper(host, process, func(*Watch) heldTree { return newScannedTree(tree) }, r.leaveSpared)
+	k.obey(Append(nil, w)[numberSize:])
+	k.bereaved = sendDeathSignal
+	detach(host)
+	go func() {
+		k.run()
+		syscall.Exit(0) // a member does not die, or is spared; or all are let go, and the root gets its Pdeathsig
+	}()
+	r.reap()
 }
 
 // A reaper is the helper's state once the root has started.
 type reaper struct {
-	host    rawfile.FD
-	parting parting
-	tree    *members.Tree
+	host rawfile.FD
+	tree *members.Tree
 
 	rootReported chan struct{}
 	reaped       Reaped // fixed once rootReported is closed
 }
 
-func (r *reaper) run(ladder Ladder) {
-	detach(r.host)
-	go func() {
-		endTrees(r.orders(ladder), func(*Watch) heldTree { return newScannedTree(r.tree) }, r.leaveSpared)
-		syscall.Exit(0) // a member does not die, or is spared
-	}()
+// reap returns when the tree is empty.
+func (r *reaper) reap() {
 	var status syscall.WaitStatus
 	var usage syscall.Rusage
 	for {
-		pid, err := 0, error(nil)
-		if status.Signaled() {
-			pid, err = reapInCrowd(&status, &usage)
-		}
-		if pid == 0 {
-			pid, err = syscall.Wait4(-1, &status, syscall.WALL, &usage)
-		}
+		pid, err := syscall.Wait4(-1, &status, syscall.WALL, &usage)
 		switch {
 		case errors.Is(err, syscall.ECHILD):
 			r.report()
@@ -75,23 +72,10 @@ func (r *reaper) run(ladder Ladder) {
 }
 
 // leaveSpared tells the host that no member is left, although wait4 would go on waiting.
-func (r *reaper) leaveSpared(int) {
+func (r *reaper) leaveSpared(Ended) {
 	<-r.rootReported
 	r.report()
 	syscall.Exit(0)
-}
-
-// reapInCrowd is wait4 for when a signal may be ending many members. It lets their
-// deaths pile up for a moment, since waking for each takes time from the rest. It
-// returns 0 if none came.
-func reapInCrowd(status *syscall.WaitStatus, usage *syscall.Rusage) (pid int, err error) {
-	if pid, err = syscall.Wait4(-1, status, syscall.WALL|syscall.WNOHANG, usage); pid != 0 {
-		return pid, err
-	}
-	// A raw call, or the runtime would wake other threads meanwhile.
-	nap := syscall.NsecToTimespec(int64(500 * time.Microsecond))
-	_, _, _ = syscall.RawSyscall(syscall.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&nap)), 0, 0)
-	return syscall.Wait4(-1, status, syscall.WALL|syscall.WNOHANG, usage)
 }
 
 func (r *reaper) report() {
@@ -103,27 +87,10 @@ func (r *reaper) report() {
 	_ = Send(r.host, &reaped)
 }
 
-// orders passes on the host's orders, and then its death.
-func (r *reaper) orders(ladder Ladder) source {
-	in, u := inbox{host: r.host, process: r.parting.host}, update{Watch: Watch{Root: r.tree.Root, Ladder: ladder}}
-	return func(limit time.Duration) (news []update, hostDead bool) {
-		if in.receive(limit, func(frame []byte) {
-			if u.Order = (Order{}); decode(frame, &u.Order) == nil {
-				news = append(news, u)
-			}
-		}) {
-			return news, false
-		}
-		if news = r.parting.begin([]update{u}); len(r.parting.kept) > 0 {
-			news, _ = r.parting.finish(forever)
-		}
-		if len(news) == 0 || !news[0].hostDead {
-			syscall.Exit(0) // which lets the members go, and sends the root its Pdeathsig
-		}
-		if ladder.DeathSignal != 0 {
-			_ = proctable.System.Signal(r.tree.Root, ladder.DeathSignal)
-		}
-		return news, true
+// sendDeathSignal does for the host what the kernel would do only for the root's own parent.
+func sendDeathSignal(w *Watch) {
+	if sig := w.Policy.DeathSignal; sig != 0 {
+		_ = proctable.System.Signal(w.Root, sig)
 	}
 }
 

@@ -42,7 +42,7 @@ func TestStartHonoursItsContextWhileTheGuardIsStopped(t *testing.T) {
 		cmd.Drivers = []proctree.Driver{driverNamed("pgroup")}
 		began := time.Now()
 		err := cmd.Start()
-		if took := time.Since(began); took > helperctl.Patience/2 {
+		if took := time.Since(began); took > helperctl.Timeout/2 {
 			t.Fatalf("Start took %v, and gave %v", took, err)
 		}
 		if err == nil {
