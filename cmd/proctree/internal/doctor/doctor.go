@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -22,9 +21,6 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
-
-// trialPatience bounds each tree that the doctor starts.
-const trialPatience = 20 * time.Second
 
 // A diagnosis is what "proctree doctor" found.
 type diagnosis struct {
@@ -134,7 +130,7 @@ func reason(err error) string {
 
 // tryTree runs a tree whose root exits at once.
 func tryTree(ctx context.Context, options proctree.Options) (proctree.Guarantees, error) {
-	ctx, cancel := context.WithTimeout(ctx, trialPatience)
+	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 	defer cancel()
 	argv, err := specimen(stageExit)
 	if err != nil {

@@ -27,9 +27,8 @@ const (
 // A stage that stays writes one byte to stdout, and exits when stdin ends or
 // after specimenLifetime.
 const (
-	specimenName     = "doctor-specimen"
-	specimenLifetime = 50 * time.Second
-	stayingStages    = 2
+	specimenName  = "doctor-specimen"
+	stayingStages = 2
 
 	// bareArgument after stageRoot gives the daemon an empty environment.
 	bareArgument = "bare"
@@ -91,7 +90,7 @@ func nextStage(stage string, bare bool) (*exec.Cmd, error) {
 // The backend's word is not taken. Every process of the tree holds one pipe
 // open, and only their deaths end it.
 func endDaemon(ctx context.Context, options proctree.Options, bare bool) error {
-	ctx, cancel := context.WithTimeout(ctx, trialPatience)
+	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 	defer cancel()
 	argv, err := specimen(stageRoot)
 	if err != nil {
@@ -113,7 +112,7 @@ func endDaemon(ctx context.Context, options proctree.Options, bare bool) error {
 
 	cmd := proctree.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Options, cmd.Stdin, cmd.Stdout = options, stdin, stdout
-	cmd.Grace = 50 * time.Millisecond
+	cmd.Grace = trialGrace
 	err = cmd.Start()
 	stdout.Close()
 	if err != nil {
@@ -132,7 +131,7 @@ func endDaemon(ctx context.Context, options proctree.Options, bare bool) error {
 	select {
 	case <-allDead:
 		return nil
-	case <-time.After(2 * time.Second):
+	case <-time.After(lifelineTimeout):
 		return errors.New("the daemon survived its tree")
 	}
 }

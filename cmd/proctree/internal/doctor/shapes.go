@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -72,7 +73,7 @@ func tryShapes(ctx context.Context, has proctree.Guarantees) []shapeTrial {
 // try does not take proctree's word. Every process of the tree holds the lifeline
 // open, and only their deaths end it.
 func (s shape) try(ctx context.Context, terminal, promised bool, flags ...string) error {
-	ctx, cancel := context.WithTimeout(ctx, trialPatience)
+	ctx, cancel := context.WithTimeout(ctx, trialTimeout)
 	defer cancel()
 	self, err := os.Executable()
 	if err != nil {
@@ -82,7 +83,7 @@ func (s shape) try(ctx context.Context, terminal, promised bool, flags ...string
 	if err != nil {
 		return err
 	}
-	run := exec.CommandContext(ctx, self, slices.Concat([]string{"run", "--grace", "50ms"}, flags, []string{"--"})...)
+	run := exec.CommandContext(ctx, self, slices.Concat([]string{"run", "--grace", trialGrace.String()}, flags, []string{"--"})...)
 	letRootExit, release, err := s.start(run, treeEnd, terminal)
 	treeEnd.Close()
 	if err != nil {
@@ -92,11 +93,7 @@ func (s shape) try(ctx context.Context, terminal, promised bool, flags ...string
 	defer release()
 
 	ready, allDead := watchLifeline(lifeline)
-	exited := make(chan struct{})
-	go func() {
-		defer close(exited)
-		_ = run.Wait() // its status says nothing of what is left
-	}()
+	exited := wait.Go(func() { _ = run.Wait() }) // its status says nothing of what is left
 	select {
 	case <-ready:
 	case <-ctx.Done():
@@ -114,14 +111,14 @@ func (s shape) try(ctx context.Context, terminal, promised bool, flags ...string
 		return errors.Join(errors.New("proctree run did not end as asked"), err)
 	}
 
-	patience := time.Second
+	timeout := escapeTimeout
 	if promised {
-		patience = 10 * time.Second // a loaded machine must not pass for a broken promise
+		timeout = promiseTimeout
 	}
 	select {
 	case <-allDead:
 		return nil
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		return errEscaped
 	}
 }

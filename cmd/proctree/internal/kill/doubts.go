@@ -7,14 +7,15 @@ import (
 	"strings"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/ps"
+	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-// doubts gives each sign that what holds a port is more than a server. The holders
+// doubts gives each sign that what holds a port is more than a server. The listeners
 // include those that were refused, and so are in no tree.
-func doubts(holders []proctree.Process, trees []ps.Tree) (reasons []string) {
-	for _, p := range holders {
-		if reason := knownReason(p); reason != "" {
+func doubts(listeners []proctree.Process, trees []ps.Tree) (reasons []string) {
+	for _, p := range listeners {
+		if reason := holderReason(p); reason != "" {
 			reasons = append(reasons, fmt.Sprintf("%v %s", p, reason))
 		}
 	}
@@ -33,9 +34,10 @@ func doubts(holders []proctree.Process, trees []ps.Tree) (reasons []string) {
 
 // awaitsCommands reports whether p is a shell that was given no script or command.
 func awaitsCommands(p proctree.Process) bool {
-	shells := []string{"sh", "ash", "bash", "dash", "ksh", "zsh", "csh", "tcsh", "fish", "nu", "pwsh", "powershell", "cmd"}
+	name := known.PlainName(p.Name) // a login shell's first argument is "-bash"
+	isShell := known.Process{Args: []string{name}}.IsShell() || slices.Contains([]string{"csh", "tcsh", "nu", "powershell", "cmd"}, name)
 	isOperand := func(arg string) bool { return !strings.HasPrefix(arg, "-") }
-	return slices.Contains(shells, programName(p)) && len(p.Args) > 0 &&
+	return isShell && len(p.Args) > 0 &&
 		(!slices.ContainsFunc(p.Args[1:], isOperand) || p.Args[len(p.Args)-1] == "-i")
 }
 

@@ -146,7 +146,7 @@ func end(ctx context.Context, tree ps.Tree) (ended []proctree.Process, err error
 	seen := map[int]proctree.Process{}
 	note := func(members []proctree.Process) {
 		for _, p := range members {
-			if _, known := seen[p.Pid]; !known { // keeps the parent that an orphan had
+			if _, noted := seen[p.Pid]; !noted { // keeps the parent that an orphan had
 				seen[p.Pid] = p
 			}
 		}

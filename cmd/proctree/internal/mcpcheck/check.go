@@ -18,15 +18,15 @@ import (
 
 const useMCPRun = `put "proctree mcp run --" in front of its command`
 
-// A Checker holds what the checks of several servers share.
-type Checker struct {
+// A checker holds what the checks of several servers share.
+type checker struct {
 	Timeout time.Duration     // from a server's start to its last page of tools; 0 is none
 	Version string            // ours, for the handshake
 	Hidden  map[string]string // variables to hide besides those of a server's environment
 }
 
-// A Report is the outcome of one check.
-type Report struct {
+// findings are the outcome of one check.
+type findings struct {
 	Cause, Fix string // both empty if the server works
 
 	Startup  time.Duration // until the handshake was complete
@@ -42,9 +42,9 @@ type Report struct {
 	Note           string
 }
 
-// Check starts server, shakes hands, lists its tools and closes it. When it
+// check starts server, shakes hands, lists its tools and closes it. When it
 // returns, the server's tree is over.
-func (c Checker) Check(ctx context.Context, server mcpstdio.Server) Report {
+func (c checker) check(ctx context.Context, server mcpstdio.Server) findings {
 	s, note := c.attempt(ctx, server)
 	report := s.report(c.cleaner(server), c.Timeout)
 	notes := []string{note}
@@ -67,7 +67,7 @@ func (c Checker) Check(ctx context.Context, server mcpstdio.Server) Report {
 }
 
 // cleaner hides every variable that server was given, and the secrets in its arguments.
-func (c Checker) cleaner(server mcpstdio.Server) cleaner {
+func (c checker) cleaner(server mcpstdio.Server) cleaner {
 	r := cleaner{new(redact.Redactor)}
 	for _, variables := range []map[string]string{server.Env, c.Hidden} {
 		for _, name := range slices.Sorted(maps.Keys(variables)) {
@@ -84,8 +84,8 @@ func (c Checker) cleaner(server mcpstdio.Server) cleaner {
 	return r
 }
 
-func (s *session) report(r cleaner, timeout time.Duration) Report {
-	report := Report{Startup: s.startup, Protocol: s.protocol}
+func (s *session) report(r cleaner, timeout time.Duration) findings {
+	report := findings{Startup: s.startup, Protocol: s.protocol}
 	if s.stage == "" {
 		report.Cause, report.Fix = s.explainStart(r)
 		return report

@@ -16,9 +16,6 @@ const statelessVersion = "2026-07-28"
 // sessionVersions begin with initialize. The newest is first.
 var sessionVersions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
 
-// maxPatience bounds the wait for an answer that a server need not give.
-const maxPatience = 2 * time.Second
-
 // errVersion is matched by the error of a stateless server that refuses our
 // version. The specification forbids falling back to initialize then.
 var errVersion = errors.New("no protocol version in common")
@@ -65,7 +62,7 @@ type greeting struct {
 func (c *client) Handshake(ctx context.Context) (version string, err error) {
 	probe := c.request(ctx, "server/discover", params{Meta: c.statelessMeta()})
 	awaitProbe := func() (incoming, error) {
-		ctx, cancel := withPatience(ctx)
+		ctx, cancel := briefly(ctx)
 		defer cancel()
 		return c.await(ctx, probe)
 	}
@@ -159,11 +156,12 @@ func (c *client) finishInitialize(ctx context.Context, answer incoming) (version
 	return g.ProtocolVersion, nil
 }
 
-// withPatience leaves at least half of ctx's time for what follows.
-func withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
-	patience := maxPatience
+// briefly is for an answer that a server need not give. It leaves at least half of
+// ctx's time for what follows.
+func briefly(ctx context.Context) (context.Context, context.CancelFunc) {
+	timeout := optionalAnswerTimeout
 	if deadline, ok := ctx.Deadline(); ok {
-		patience = min(patience, time.Until(deadline)/2)
+		timeout = min(timeout, time.Until(deadline)/2)
 	}
-	return context.WithTimeout(ctx, patience)
+	return context.WithTimeout(ctx, timeout)
 }

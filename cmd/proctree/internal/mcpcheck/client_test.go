@@ -202,7 +202,7 @@ func TestSessions(t *testing.T) {
 			p.answer(p.expect("server/discover"), refused)
 			p.initialize(`"result":{"protocolVersion":"2024-11-05","capabilities":{}}`)
 			p.list(`"result":{"tools":[{"name":"z"}],"nextCursor":"next"}`)
-			time.Sleep(2 * maxPatience)
+			time.Sleep(2 * optionalAnswerTimeout)
 			p.list(oneTool)
 		}, "2024-11-05 [z a]"},
 		"has no tools": {func(p peer) {

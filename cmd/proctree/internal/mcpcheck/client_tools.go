@@ -74,7 +74,7 @@ func (c *client) nextPage(ctx context.Context, cursor string, first toolsPage) (
 // tryPage asks for a page that the server does not owe. If it refuses or is
 // silent, the page is empty and the last.
 func (c *client) tryPage(ctx context.Context, cursor *string) (toolsPage, error) {
-	brief, cancel := withPatience(ctx)
+	brief, cancel := briefly(ctx)
 	defer cancel()
 	page, err := c.requestPage(brief, cursor)
 	if _, invalid := errors.AsType[invalidError](err); err == nil || invalid || errors.Is(err, errEnded) || errors.Is(err, errTooLong) {

@@ -18,6 +18,7 @@ import (
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/mcpconfig"
 	"github.com/goproctree/go-proctree/mcpstdio"
@@ -51,7 +52,7 @@ type checkRequest struct {
 // A checkedServer is a server's entry and, once it is known, its outcome.
 type checkedServer struct {
 	mcpconfig.Entry
-	Report
+	findings
 	file mcpconfig.File // zero for a command; with a Host only under --all
 }
 
@@ -108,10 +109,10 @@ func (r *checkRequest) action(ctx context.Context, c *cli.Command) error {
 		s.KeepContainer, s.ExitWait, s.Grace = r.keepContainer, r.exitWait, r.options.Grace
 		s.Keep, s.KeepNothing = r.options.Keep, r.options.KeepNothing
 	}
-	checker := Checker{Timeout: r.timeout, Version: c.Root().Version, Hidden: files.hidden}
+	shared := checker{Timeout: r.timeout, Version: c.Root().Version, Hidden: files.hidden}
 	debug.SetMemoryLimit(softMemoryLimit)
 	caught := signals.CatchEnd()
-	interruption := checkAll(ctx, checker, servers, caught)
+	interruption := checkAll(ctx, shared, servers, caught)
 	cmdline.ExitIfStalled(caught, interruption != 0)
 
 	printAll := printCheckTable
@@ -163,7 +164,7 @@ func overriding(env map[string]string, variables []string) map[string]string {
 
 // checkAll fills in each server's report. A signal cuts the checks short, and
 // is returned.
-func checkAll(ctx context.Context, checker Checker, servers []checkedServer, caught <-chan os.Signal) (interruption syscall.Signal) {
+func checkAll(ctx context.Context, c checker, servers []checkedServer, caught <-chan os.Signal) (interruption syscall.Signal) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	progress := newCheckProgress()
@@ -179,19 +180,15 @@ func checkAll(ctx context.Context, checker Checker, servers []checkedServer, cau
 			done := progress.add(s.label())
 			checks.Go(func() {
 				slots <- struct{}{}
-				s.Report = checker.Check(ctx, s.Server)
+				s.findings = c.check(ctx, s.Server)
 				<-slots
 				done()
 			})
 		}
 	}
-	finished := make(chan struct{})
-	go func() {
-		checks.Wait()
-		close(finished)
-	}()
+	finished := wait.Go(checks.Wait)
 
-	for ticks := time.Tick(200 * time.Millisecond); ; {
+	for ticks := time.Tick(progressInterval); ; {
 		select {
 		case <-finished:
 			return interruption

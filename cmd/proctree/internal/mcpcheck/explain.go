@@ -72,7 +72,7 @@ func (s *session) explainStart(r cleaner) (cause, fix string) {
 
 // explain says what went wrong with a server that started, if anything. It
 // never quotes the connection's error, whose stderr may be cut inside a value.
-func (s *session) explain(r cleaner, report Report, timeout time.Duration) (cause, fix string) {
+func (s *session) explain(r cleaner, report findings, timeout time.Duration) (cause, fix string) {
 	tooLarge, overflowed := errors.AsType[*mcpstdio.TooLargeError](s.connErr)
 	switch {
 	case s.err == nil && len(s.result.Survivors) > 0:

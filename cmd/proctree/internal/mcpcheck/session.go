@@ -13,8 +13,6 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-const defaultTimeout = 30 * time.Second
-
 // The stages of a session, as they read after "during".
 const (
 	stageHandshake = "the handshake"
@@ -47,7 +45,7 @@ type handshake func(ctx context.Context, c *client, stdin io.Writer) (version st
 // attempt returns the session that tells most about server, which is over, and
 // a note if that took a second one. Some older servers exit or go deaf when they
 // are probed, so the second is sent initialize alone. Both share the timeout.
-func (c Checker) attempt(ctx context.Context, server mcpstdio.Server) (s *session, note string) {
+func (c checker) attempt(ctx context.Context, server mcpstdio.Server) (s *session, note string) {
 	if c.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, c.Timeout)
@@ -77,7 +75,7 @@ func (c Checker) attempt(ctx context.Context, server mcpstdio.Server) (s *sessio
 
 // race starts a second session beside one that is silent, and keeps the first to
 // shake hands. The silent one is not ended yet, since it may only be slow.
-func (c Checker) race(ctx context.Context, first *session) (s *session, note string) {
+func (c checker) race(ctx context.Context, first *session) (s *session, note string) {
 	second := c.begin(ctx, first.server, initializeEitherWay)
 	select {
 	case <-first.greeted:
@@ -122,7 +120,7 @@ func initializeEitherWay(ctx context.Context, c *client, stdin io.Writer) (strin
 	return c.Initialize(ctx)
 }
 
-func (c Checker) begin(ctx context.Context, server mcpstdio.Server, shake handshake) *session {
+func (c checker) begin(ctx context.Context, server mcpstdio.Server, shake handshake) *session {
 	s := &session{greeted: make(chan struct{}), server: server, stderr: newCapture(), stray: newCapture()}
 	ctx, s.cancel = context.WithCancel(ctx)
 	s.done = wait.Go(func() { s.run(ctx, shake, c.Version) })

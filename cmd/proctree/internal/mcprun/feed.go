@@ -57,9 +57,9 @@ func (b *backlog) take(p []byte) int {
 	return copy(p, b.data.Next(len(p)))
 }
 
-// awaitStall returns once nothing has been taken from a closed b for patience.
-func (b *backlog) awaitStall(patience time.Duration) {
-	for left := -1; left != b.size(); time.Sleep(patience) {
+// awaitStall returns once nothing has been taken from a closed b for d.
+func (b *backlog) awaitStall(d time.Duration) {
+	for left := -1; left != b.size(); time.Sleep(d) {
 		left = b.size()
 	}
 }

@@ -59,7 +59,7 @@ func TestMCPRunFollowsItsHostAndNotItsLauncher(t *testing.T) {
 				t.Fatal(err)
 			}
 			server, worker := board.Await(t, "server"), board.Await(t, "worker")
-			time.Sleep(8 * hostPollInterval) // in which it finds the host, or follows the launcher and ends
+			time.Sleep(8 * hostInterval) // in which it finds the host, or follows the launcher and ends
 			_, _ = io.WriteString(stdin, notification)
 			if line, err := bufio.NewReader(stdout).ReadString('\n'); line != notification {
 				t.Fatalf("the echo is %q, %v", line, err)

@@ -8,7 +8,8 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
-const hostPollInterval = 250 * time.Millisecond
+// hostInterval is how often we look whether the host has exited, which nothing announces.
+const hostInterval = 250 * time.Millisecond
 
 // awaitExit waits for a process to exit. It reports false if it cannot watch it.
 func awaitExit(pid int) bool {
@@ -17,7 +18,7 @@ func awaitExit(pid int) bool {
 		return false
 	}
 	for {
-		time.Sleep(hostPollInterval)
+		time.Sleep(hostInterval)
 		now, err := proctable.System.Lookup(pid)
 		if proctable.Gone(err) || err == nil && (now.Dead || !now.Is(host.ID)) {
 			return true

@@ -1,4 +1,14 @@
-// Package mcprun is "proctree mcp run".
+// Package mcprun is "proctree mcp run": a relay between a host and a server's tree.
+//
+//	State       Ended by                            Who acts, and the next state
+//	relaying    the end of stdin, the host's exit   we close the server's stdin: exit wait
+//	            a signal                            we close it too: grace, or on Windows exit wait
+//	            the end of the output, either side  package mcpstdio closes the session: over
+//	exit wait   the tree's exit                     delivering
+//	            --exit-wait, a signal               Cmd.Stop: grace
+//	grace       the tree's exit, --grace            the library kills what is left: delivering
+//	            the same signal again, stdin open   Cmd.Kill: delivering
+//	delivering  the host's last read, a signal      over, as it is when those two times have run out
 package mcprun
 
 import (
@@ -8,7 +18,6 @@ import (
 	"math"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/urfave/cli/v3"
@@ -33,12 +42,9 @@ Example:
   "command": "proctree",
   "args": ["mcp", "run", "--", "npx", "-y", "@modelcontextprotocol/server-everything"]`
 
-// lastWordsWait bounds the wait for a stderr that nobody reads.
-const lastWordsWait = time.Second
-
 // Command returns the command, for main to register.
 func Command() *cli.Command {
-	server := mcpstdio.Server{ExitWait: 10 * time.Second, Options: proctree.Options{Grace: proctree.DefaultGrace}}
+	server := mcpstdio.Server{ExitWait: defaultExitWait, Options: proctree.Options{Grace: proctree.DefaultGrace}}
 	return &cli.Command{
 		Name:            "run",
 		Usage:           "relay a server's stdio, and end its whole tree with the session",
@@ -106,7 +112,7 @@ func (r *relay) conclude(out console.Console) cmdline.Status {
 		failure = errors.Join(failure, fmt.Errorf("%w: %s", proctree.ErrCutShort, strings.Join(names(result.CutShort), ", ")))
 	}
 
-	wait.Run(lastWordsWait, func() {
+	wait.Run(printTimeout, func() {
 		if result.Stopped && !r.signaled && r.conn.Err() == nil {
 			out.Say(hclog.Warn, fmt.Sprintf("stopped the server, which was still running %v after the session ended; --exit-wait gives it longer", r.exitWait), nil)
 		}

@@ -13,9 +13,6 @@ import (
 	"github.com/goproctree/go-proctree/mcpstdio"
 )
 
-// lastOutputWait is the least time that the host gets to take the last messages.
-const lastOutputWait = 250 * time.Millisecond
-
 // A relay joins a server to our stdin and stdout, until either side is done.
 type relay struct {
 	conn            *mcpstdio.Conn
@@ -96,7 +93,7 @@ func (r *relay) endSession(ctx context.Context, sig os.Signal, hostLeft bool) {
 		}
 	}
 
-	left := max(r.exitWait-time.Since(began)+r.grace, lastOutputWait)
+	left := max(r.exitWait-time.Since(began)+r.grace, minDeliveryTime)
 	if sig != nil {
 		left = signals.StallTimeout
 	}
@@ -119,9 +116,7 @@ func (r *relay) passOn(ctx context.Context) {
 }
 
 func (r *relay) rootExited() bool {
-	ctx, cancel := context.WithTimeout(context.Background(), 0)
-	defer cancel()
-	_, err := r.conn.Cmd().WaitRoot(ctx)
+	_, err := r.conn.Cmd().WaitRoot(wait.Ended)
 	return err == nil
 }
 

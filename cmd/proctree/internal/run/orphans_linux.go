@@ -12,9 +12,9 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-// ownerPatience is how long a zombie is left for a part of this program that may
-// be waiting for it. It also bounds how often the process table is read.
-const ownerPatience = 100 * time.Millisecond
+// reapDelay is how long pid 1 leaves a zombie for a part of this program that may be
+// waiting for it. It also bounds how often the process table is read.
+const reapDelay = 100 * time.Millisecond
 
 // reap reaps orphans in the background from now on, if this process is pid 1.
 func (r *orphanReaper) reap() {
@@ -26,7 +26,7 @@ func (r *orphanReaper) reap() {
 	go func() {
 		for ; ; <-exits {
 			table, _ := proctable.System.Scan(proctable.Query{}) // the next exit tries again
-			time.Sleep(ownerPatience)
+			time.Sleep(reapDelay)
 			for _, e := range table.Entries {
 				if e.Dead && e.Parent == 1 {
 					r.reapUnlessRoot(e.Pid)

@@ -1,4 +1,12 @@
-// Package run is "proctree run".
+// Package run is "proctree run". A run has these steps:
+//
+//	flags.go     The flags are read, and the old report is removed.
+//	service.go   The services start, each when the last is ready. A failure or an interrupt skips the command.
+//	start.go     The command starts as under a shell, and package supervise sees it to its end.
+//	service.go   The services are stopped, last first. An interrupt cuts their graces short.
+//	ending.go    The status is decided, the report is written, and the user is told.
+//
+// A [session] takes the middle three in order.
 package run
 
 import (

@@ -18,6 +18,7 @@ import (
 	"github.com/goproctree/go-proctree/container"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/engine"
+	"github.com/goproctree/go-proctree/internal/engine/verdict"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/ready"
 )
@@ -51,11 +52,12 @@ func serviceFlags(specs *[]serviceSpec) []cli.Flag {
 	}
 }
 
-// A serviceGroup is the services of one run.
+// A serviceGroup is the services of one run: --with and --ready. A service's end is told
+// of once, by whichever of Start, Deaths and Stop has it in hand.
 type serviceGroup struct {
-	Options  proctree.Options
-	Patience time.Duration             // for each service to get ready
-	Launch   func(*proctree.Cmd) error // starts a tree
+	Options      proctree.Options
+	ReadyTimeout time.Duration             // for each service to get ready
+	Launch       func(*proctree.Cmd) error // starts a tree
 
 	KeepContainers bool
 
@@ -101,7 +103,7 @@ func (g *serviceGroup) Start(ctx context.Context, specs []serviceSpec) error {
 		g.judging.Lock()
 		g.running = append(g.running, s)
 		g.judging.Unlock()
-		if err := s.awaitReady(ctx, g.Patience); err != nil {
+		if err := s.awaitReady(ctx, g.ReadyTimeout); err != nil {
 			s.judged = true
 			return s.blame(err)
 		}
@@ -164,10 +166,6 @@ func (g *serviceGroup) Stop(ctx context.Context) (err error) {
 	return err
 }
 
-// shellStartup is the least time before a service is asked to exit. A server that
-// its shell is just forking would miss the request, and cost the whole grace.
-const shellStartup = 100 * time.Millisecond
-
 // Results returns what became of the services, in their order. Call it after Stop.
 // It leaves out one whose output is still stuck on its way to stderr.
 func (g *serviceGroup) Results() (ended []endedService) {
@@ -181,17 +179,13 @@ func (g *serviceGroup) Results() (ended []endedService) {
 
 // crashed reports whether exit is neither an answer to the request nor our kill.
 func (s *service) crashed(exit proctree.Exit) bool {
-	const controlCExit = 0xC000013A // Windows' word for death by the request
-	diedOf := func(sig syscall.Signal) bool { return exit.Signal == sig || exit.Code == 128+int(sig) }
-	if diedOf(syscall.SIGKILL) {
-		result := s.cmd.Result()
-		return result != nil && (!result.Stopped || result.EndedBy != proctree.StepKill)
-	}
-	return !exit.Unknown && !exit.Success() && exit.Code != 1 && !diedOf(syscall.SIGTERM) && uint32(exit.Code) != controlCExit
+	result := s.cmd.Result() // nil while its output is stuck, and the kill then gets the benefit of the doubt
+	killed := result == nil || result.Stopped && result.EndedBy == proctree.StepKill
+	return verdict.Stop{Request: syscall.SIGTERM, Killed: killed}.Crashed(exit)
 }
 
-func (s *service) awaitReady(ctx context.Context, patience time.Duration) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("waited %v", patience))
+func (s *service) awaitReady(ctx context.Context, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("waited %v", timeout))
 	defer cancel()
 	return s.watcher.Wait(ctx)
 }
@@ -202,7 +196,7 @@ func (s *service) awaitDeath() error {
 	if exit.Success() {
 		<-s.cmd.Done()
 	}
-	wait.Run(outputPatience, func() { _ = s.cmd.Wait() })
+	wait.Run(lastOutputTimeout, func() { _ = s.cmd.Wait() })
 	return s.death("it ended with " + exit.String())
 }
 
@@ -212,9 +206,6 @@ func (s *service) death(text string) error {
 	}
 	return s.blame(errors.New(text))
 }
-
-// outputPatience is how long a dead service's last output may take to arrive.
-const outputPatience = 200 * time.Millisecond
 
 // blame does not wrap err: a service's failure is ours, whatever its cause.
 func (s *service) blame(err error) error {

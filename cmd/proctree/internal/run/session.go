@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 	"syscall"
-	"time"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
@@ -17,9 +16,6 @@ import (
 	"github.com/goproctree/go-proctree/internal/terminal"
 	"github.com/goproctree/go-proctree/proctree"
 )
-
-// readyPatience is how long a service has to get ready, if there is no --timeout.
-const readyPatience = time.Minute
 
 // A session carries out a request.
 type session struct {
@@ -78,8 +74,8 @@ func (s *session) newServices(o proctree.Options) *serviceGroup {
 			Drivers: o.Drivers, Require: o.Require, NoHelper: o.NoHelper, Logger: o.Logger,
 			Grace: o.Grace, RootFirst: o.RootFirst, Keep: o.Keep, KeepNothing: o.KeepNothing,
 		},
-		Patience: cmp.Or(s.timeout, readyPatience),
-		Launch:   func(cmd *proctree.Cmd) error { return s.reaper.start(cmd, cmd.Start) },
+		ReadyTimeout: cmp.Or(s.timeout, defaultReadyTimeout),
+		Launch:       func(cmd *proctree.Cmd) error { return s.reaper.start(cmd, cmd.Start) },
 
 		KeepContainers: s.keepContainer,
 	}

@@ -89,15 +89,6 @@ func (s *Screen) followSize(done <-chan struct{}) {
 // resize copies our terminal's size.
 func (s *Screen) resize() { _ = s.inner.Resize(s.size()) } // a size that it refuses leaves the old one
 
-// pause puts our terminal's modes back, until resume is called.
-func (s *Screen) pause() (resume func()) {
-	s.restore()
-	return func() {
-		s.passKeys()
-		s.resize()
-	}
-}
-
 // Close puts our terminal's modes back for good, once the tree is over.
 func (s *Screen) Close() { s.restore() }
 

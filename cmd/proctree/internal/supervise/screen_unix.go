@@ -45,3 +45,12 @@ func inputState(tty *os.File) (unread, byLine bool) {
 	}
 	return unread, byLine
 }
+
+// pause puts our terminal's modes back, until resume is called.
+func (s *Screen) pause() (resume func()) {
+	s.restore()
+	return func() {
+		s.passKeys()
+		s.resize()
+	}
+}

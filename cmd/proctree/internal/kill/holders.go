@@ -6,13 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/ports"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-// known lists the programs that hold a port on behalf of something else. A name is
+// holders lists the programs that hold a port on behalf of something else. A name is
 // a pattern in lower case. One that begins with a dot is a folder above the program.
-var known = []struct {
+var holders = []struct {
 	names  []string
 	reason string
 	when   func(proctree.Process) bool // nil for always
@@ -34,9 +35,9 @@ var known = []struct {
 		reason: "runs other services"},
 }
 
-// knownReason returns "" for a program that is not in the table.
-func knownReason(p proctree.Process) string {
-	names := []string{programName(p)}
+// holderReason returns "" for a program that is not in the table.
+func holderReason(p proctree.Process) string {
+	names := []string{strings.ToLower(known.PlainName(p.Name))}
 	if len(p.Args) > 0 {
 		for folder := range strings.SplitSeq(filepath.ToSlash(p.Args[0]), "/") {
 			if strings.HasPrefix(folder, ".") {
@@ -50,16 +51,12 @@ func knownReason(p proctree.Process) string {
 			return ok
 		})
 	}
-	for _, row := range known {
+	for _, row := range holders {
 		if slices.ContainsFunc(row.names, matches) && (row.when == nil || row.when(p)) {
 			return row.reason
 		}
 	}
 	return ""
-}
-
-func programName(p proctree.Process) string {
-	return strings.TrimSuffix(strings.ToLower(p.Name), ".exe")
 }
 
 func hasSeveralPorts(p proctree.Process) bool {

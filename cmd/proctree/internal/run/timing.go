@@ -1,0 +1,13 @@
+package run
+
+import "time"
+
+const (
+	// defaultReadyTimeout is how long a service has to get ready, if there is no --timeout.
+	defaultReadyTimeout = time.Minute
+	// shellStartup is the least time before a service is asked to exit. A server that
+	// its shell is just forking would miss the request, and cost the whole grace.
+	shellStartup = 100 * time.Millisecond
+	// lastOutputTimeout is how long a dead service's last output may take to arrive.
+	lastOutputTimeout = 200 * time.Millisecond
+)
