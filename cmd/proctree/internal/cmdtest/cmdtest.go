@@ -3,9 +3,12 @@ package cmdtest
 
 import (
 	"context"
+	"flag"
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -40,6 +43,10 @@ func MainOf(m *testing.M, root *cli.Command) {
 			syscall.Exit(0)
 		}
 		cmdline.Main(root)
+	}
+	// These tests mostly wait, so more can run at once than there are processors. A -parallel flag overrides this.
+	if err := flag.Set("test.parallel", strconv.Itoa(max(8, runtime.GOMAXPROCS(0)))); err != nil {
+		panic(err)
 	}
 	// The race detector would make each of our children sleep before it exits.
 	if err := os.Setenv("GORACE", os.Getenv("GORACE")+" atexit_sleep_ms=0"); err != nil {
