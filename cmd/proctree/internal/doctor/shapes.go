@@ -83,7 +83,7 @@ func (s shape) try(ctx context.Context, terminal, promised bool, flags ...string
 	if err != nil {
 		return err
 	}
-	run := exec.CommandContext(ctx, self, slices.Concat([]string{"run", "--grace", trialGrace.String()}, flags, []string{"--"})...)
+	run := exec.CommandContext(ctx, self, slices.Concat([]string{"run", "--grace", trialGrace.String(), "--settle", trialGrace.String()}, flags, []string{"--"})...)
 	letRootExit, release, err := s.start(run, treeEnd, terminal)
 	treeEnd.Close()
 	if err != nil {

@@ -5,7 +5,7 @@ import "time"
 const (
 	// trialTimeout bounds each tree that the doctor starts.
 	trialTimeout = 20 * time.Second
-	// trialGrace is short, since some of those trees ignore the request.
+	// trialGrace is short, and serves as the settle too: those trees do not end by themselves.
 	trialGrace = 50 * time.Millisecond
 	// lifelineTimeout is for the pipe to close once Stop has said that all are dead.
 	lifelineTimeout = 2 * time.Second

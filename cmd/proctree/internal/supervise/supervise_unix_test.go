@@ -29,6 +29,23 @@ func TestSignalSentTwiceAtOnceLeavesTheGrace(t *testing.T) {
 	}
 }
 
+// The key reaches the listener and ends the root, and our own signal never comes.
+func TestKeyThatEndsTheRootIsKnownAtOnce(t *testing.T) {
+	keys := ListenForKeys()
+	defer keys.Close()
+	keys.heard() // so it is ready
+	if err := keys.shell.Process.Signal(syscall.SIGINT); err != nil {
+		t.Fatal(err)
+	}
+	cmd := proctree.Command(fixture.Path(), fixture.Args(fixture.Exit(130))...)
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	if end := (Plan{Keys: keys}).Supervise(cmd); !end.Interrupted {
+		t.Errorf("got %+v, want an interrupt", end)
+	}
+}
+
 func TestKeyListener(t *testing.T) {
 	keys := ListenForKeys()
 	defer keys.Close()
