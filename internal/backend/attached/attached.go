@@ -61,6 +61,3 @@ var ownName = sync.OnceValue(func() string {
 	path, _ := os.Executable()
 	return filepath.Base(path)
 })
-
-// lastToken returns the innermost tree's token in a marker.
-func lastToken(marker string) string { return marker[strings.LastIndexByte(marker, ',')+1:] }

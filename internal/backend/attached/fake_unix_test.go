@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -48,7 +49,7 @@ func (f fakeTable) lineage(pid int, l proctable.Lineage) {
 }
 
 func (f fakeTable) Scan(proctable.Query) (proctable.Snapshot, error) {
-	return proctable.Snapshot{Entries: slices.Collect(maps.Values(f))}, nil
+	return proctable.Snapshot{Entries: slices.Collect(maps.Values(f))}.Indexed(), nil // as a scan that trees share is
 }
 
 func (f fakeTable) Lookup(pid int) (proctable.Entry, error) {
@@ -77,7 +78,7 @@ func (f fakeTable) SignalGroup(group int, _ syscall.Signal) error {
 }
 
 func (f fakeTable) open(t *testing.T, pid int) *Tree {
-	tree, err := open(f, host, pid, driver.Config{NoHelper: true}, func(int) (string, time.Time) { return "", time.Time{} })
+	tree, err := open(f, nil, host, pid, driver.Config{NoHelper: true}, func(int) (string, time.Time) { return "", time.Time{} })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -125,6 +126,10 @@ func TestOnlyProofMakesAMember(t *testing.T) {
 		"an orphan in a mixed group": {
 			func(f fakeTable) { f.add(child, shell, root, shell, 101) }, func(f fakeTable) { f.add(other, 1, root, shell, 102) }, false,
 		},
+		"a stranger in a member's group, which another leads": {func(f fakeTable) {
+			f.add(root, shell, 25, shell, 100)
+			f.add(other, shell, 25, shell, 99)
+		}, nothing, false},
 		"an orphan in a member's session": {func(f fakeTable) { f.add(child, root, child, child, 101); f.add(other, 1, other, child, 102) }, nothing, true},
 		"an orphan with its lineage": {func(f fakeTable) {
 			f.add(other, 1, other, other, 101)
@@ -168,71 +173,69 @@ func TestOnlyProofMakesAMember(t *testing.T) {
 	}
 }
 
-// In a frozenTable's first scan the root is read, exits, and leaves its session's number
-// to a stranger, which is read too.
-type frozenTable struct {
+// A scriptedTable gives the scans that a test has laid out, and looks up what is in fakeTable.
+type scriptedTable struct {
 	fakeTable
-	stranger int
+	scan   []proctable.Entry
+	lookup time.Duration // how long one takes
 }
 
-func (f frozenTable) Scan(q proctable.Query) (proctable.Snapshot, error) {
-	snapshot, err := f.fakeTable.Scan(q)
-	if _, alive := f.fakeTable[root]; alive {
-		time.Sleep(2 * claimLife)
-		delete(f.fakeTable, root)
-		f.add(f.stranger, 1, root, root, 200)
-		snapshot.Entries = append(snapshot.Entries, f.fakeTable[f.stranger])
-	}
-	return snapshot, err
+func (s *scriptedTable) Scan(proctable.Query) (proctable.Snapshot, error) {
+	return proctable.Snapshot{Entries: s.scan}, nil
 }
 
-func TestAScanThatIsHeldUpAdoptsNoStranger(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		table := frozenTable{newTable(), 40}
-		table.add(root, shell, root, root, 100)
-		d := newDescent(table, table.fakeTable[root], nil)
-		if err := d.scan(); err != nil || len(d.living()) != 0 {
-			t.Errorf("found %+v, %v", d.living(), err)
-		}
-	})
-}
-
-func TestALateChildOfAReusedPidIsNoMember(t *testing.T) {
-	for _, parentLives := range []bool{true, false} {
-		table := newTable()
-		first := table[root]
-		d := newDescent(table, first, nil)
-		if table.add(root, 1, root, root, 200); !parentLives {
-			delete(table, root)
-		}
-		table.add(40, root, 40, 40, 201)
-		child := table[40]
-		child.Late = true
-		if d.observe([]proctable.Entry{first, child}, true); d.has(child) {
-			t.Errorf("a stranger's child was adopted; its parent lives: %v", parentLives)
-		}
-	}
-}
-
-// A slowTable takes long over each Lookup.
-type slowTable struct{ fakeTable }
-
-func (s slowTable) Lookup(pid int) (proctable.Entry, error) {
-	time.Sleep(2 * claimLife)
+func (s *scriptedTable) Lookup(pid int) (proctable.Entry, error) {
+	time.Sleep(s.lookup)
 	return s.fakeTable.Lookup(pid)
+}
+
+func (s *scriptedTable) look(t *testing.T, tree *members.Tree, scan ...proctable.Entry) []int {
+	s.scan = scan
+	tree.Expire()
+	living, err := tree.Members()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return members.Pids(living)
+}
+
+func attach(table proctable.Table, root proctable.Entry) *members.Tree {
+	return members.Attach(table, root, members.Attachment{IsHost: isHostName})
+}
+
+// The root is read and exits. A stranger that is read long after has its number as its session, or as its parent.
+func TestAScanThatIsHeldUpAdoptsNoStranger(t *testing.T) {
+	for _, parent := range []int{1, root} {
+		for _, reused := range []bool{true, false} {
+			table := &scriptedTable{fakeTable: newTable()}
+			table.add(root, shell, root, root, 100)
+			first := table.fakeTable[root]
+			if table.add(root, 1, root, root, 200); !reused {
+				delete(table.fakeTable, root)
+			}
+			table.add(40, parent, root, root, 201)
+			stranger := table.fakeTable[40]
+			stranger.Late = true
+			if got := table.look(t, attach(table, first), first, stranger); slices.Contains(got, 40) {
+				t.Errorf("a stranger was adopted: its parent is %d, and the root's pid is in use: %v", parent, reused)
+			}
+		}
+	}
 }
 
 func TestAHoldUpAfterAScanRenewsNoClaim(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		table := newTable()
+		table := &scriptedTable{fakeTable: newTable(), lookup: time.Minute}
 		table.add(root, shell, root, root, 100)
 		table.add(35, root, root, root, 101)
-		d := newDescent(slowTable{table}, table[root], nil)
-		d.reading = time.Now()
-		d.observe([]proctable.Entry{table[root], table[35]}, false) // looks the parent up
+		child := table.fakeTable[35]
+		child.Late = true // so that its parent is looked up
+		tree := attach(table, table.fakeTable[root])
+		table.look(t, tree, table.fakeTable[root], child)
+		clear(table.fakeTable)
 		table.add(40, 1, 40, root, 200)
-		if d.observe([]proctable.Entry{table[40]}, false); d.has(table[40]) {
-			t.Error("a stranger with the session's number was adopted")
+		if got := table.look(t, tree, table.fakeTable[40]); len(got) > 0 {
+			t.Errorf("a stranger with the session's number was adopted: %v", got)
 		}
 	})
 }
@@ -246,25 +249,24 @@ func TestAMemberThatMayNotBeSignalledFailsTheKill(t *testing.T) {
 	}
 }
 
-// stampingTable stamps whoever has the pid, after the test's interference.
-type stampingTable struct {
-	fakeTable
-	stamps map[int]uint64
-	before func()
+// A fakeStamper stamps whoever has the pid, after the test's interference.
+type fakeStamper struct {
+	stamped map[int]bool
+	before  func()
 }
 
-func (s stampingTable) stampOf(pid int) uint64 { return s.stamps[pid] }
+func (s fakeStamper) IsOn(pid int) bool { return s.stamped[pid] }
 
-func (s stampingTable) setStamp(pid int, value uint64) error {
+func (s fakeStamper) Put(pid int) error {
 	s.before()
-	s.stamps[pid] = value
+	s.stamped[pid] = true
 	return nil
 }
 
 func TestAStampThatHitAStrangerProvesNothing(t *testing.T) {
 	table := newTable()
 	reuse := func() { table.add(root, 1, root, root, 200) }
-	tree, err := open(stampingTable{table, map[int]uint64{}, reuse}, host, root, driver.Config{NoHelper: true}, nil)
+	tree, err := open(table, fakeStamper{map[int]bool{}, reuse}, host, root, driver.Config{NoHelper: true}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

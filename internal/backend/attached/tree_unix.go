@@ -3,13 +3,13 @@
 package attached
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"os"
 	"slices"
-	"sync"
 	"syscall"
-	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/early/members"
@@ -17,34 +17,36 @@ import (
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
-// rescanAfter bounds a wait for known members, so that newcomers are noticed.
-const rescanAfter = 100 * time.Millisecond
-
-// system is the real table. On Linux it is also a stamper and an exitWaiter.
-type system struct{ proctable.Table }
-
 // A Tree is a running process and its proven descendants.
 type Tree struct {
+	tree     *members.Tree
 	cfg      driver.Config
-	stop     syscall.Signal
+	request  syscall.Signal
 	describe Describer
 	refusal  error // why the tree is never signalled, or nil
-
-	mu sync.Mutex // held for each look at the tree, and while it is frozen
-	*descent
 }
+
+// stamp is a random number that fits a word, and that nobody chooses as a limit.
+type stamp proctable.Stamp
+
+func (s stamp) Put(pid int) error { return proctable.PutStamp(pid, proctable.Stamp(s)) }
+func (s stamp) IsOn(pid int) bool { return proctable.StampOf(pid) == proctable.Stamp(s) }
 
 // Open takes hold of pid, or returns [os.ErrProcessDone].
 func Open(pid int, cfg driver.Config, describe Describer) (*Tree, driver.Guarantees, error) {
 	if err := proctable.Check(); err != nil {
 		return nil, driver.Guarantees{}, err
 	}
-	t, err := open(system{proctable.System}, os.Getpid(), pid, cfg, describe)
+	var stamper members.Stamper
+	if proctable.OS == "linux" {
+		stamper = stamp(rand.Uint()>>1 | 1<<30)
+	}
+	t, err := open(proctable.System, stamper, os.Getpid(), pid, cfg, describe)
 	return t, driver.Guarantees{Graceful: true}, err
 }
 
-func open(table proctable.Table, host, pid int, cfg driver.Config, describe Describer) (*Tree, error) {
-	stop, err := backend.StopSignal(cfg)
+func open(table proctable.Table, stamper members.Stamper, host, pid int, cfg driver.Config, describe Describer) (*Tree, error) {
+	request, err := backend.StopSignal(cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +56,7 @@ func open(table proctable.Table, host, pid int, cfg driver.Config, describe Desc
 	} else if err != nil {
 		return nil, err
 	}
-	t := &Tree{cfg: cfg, stop: stop, describe: describe}
+	t := &Tree{cfg: cfg, request: request, describe: describe}
 	exempt := ancestry(table, host)
 	switch {
 	case pid <= 1:
@@ -67,10 +69,11 @@ func open(table proctable.Table, host, pid int, cfg driver.Config, describe Desc
 	if t.refusal != nil {
 		exempt = map[int]bool{host: true}
 	}
-	t.descent = newDescent(table, root, exempt)
-	t.sieve.Keep = backend.Keep(cfg)
-	t.sieve.Root = pid
-	return t, t.scan()
+	t.tree = members.Attach(table, root, members.Attachment{Exempt: exempt, IsHost: isHostName, Stamper: stamper})
+	t.tree.Sieve.Keep = backend.Keep(cfg)
+	t.tree.Sieve.Root = pid
+	_, err = t.tree.Members()
+	return t, err
 }
 
 // ancestry returns pid and its ancestors.
@@ -86,7 +89,7 @@ func ancestry(table proctable.Table, pid int) map[int]bool {
 
 // Check returns why the tree may not be signalled, or nil.
 func (t *Tree) Check() error {
-	if t.refusal == nil && errors.Is(t.table.Signal(t.root, 0), syscall.EPERM) {
+	if t.refusal == nil && errors.Is(t.tree.Table.Signal(t.tree.Root, 0), syscall.EPERM) {
 		return errForeign
 	}
 	return t.refusal
@@ -94,71 +97,45 @@ func (t *Tree) Check() error {
 
 // Members implements [driver.Lister]. It may list some that have just exited.
 func (t *Tree) Members() ([]int, error) {
-	living, err := t.look(t.catchUp)
+	living, err := t.tree.Members()
 	return members.Pids(living), err
 }
 
 // Spared implements [driver.Sparer].
-func (t *Tree) Spared() []int { return t.sieve.Programs() }
+func (t *Tree) Spared() []int { return t.tree.Sieve.Programs() }
 
 // Entries is Members, with what was last read of each. It has no helpers.
 func (t *Tree) Entries() ([]proctable.Entry, error) {
-	entries, err := t.look(t.catchUp)
+	entries, err := t.tree.Members()
 	return slices.DeleteFunc(entries, members.IsHelper), err
 }
 
-// look returns the members after scan.
-func (t *Tree) look(scan func() error) ([]proctable.Entry, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	err := scan()
-	return t.living(), err
-}
-
 // WaitEmpty implements [driver.EmptyWaiter].
-func (t *Tree) WaitEmpty(ctx context.Context) error {
-	for {
-		if empty, err := t.awaitRound(ctx); empty || err != nil {
-			return err
-		}
-	}
-}
+func (t *Tree) WaitEmpty(ctx context.Context) error { return t.tree.WaitEmpty(ctx) }
 
-// awaitRound waits a moment for the known members to die, and then looks for others.
-func (t *Tree) awaitRound(ctx context.Context) (empty bool, err error) {
-	members, _ := t.look(func() error { return nil })
-	left := await(ctx, members, rescanAfter, t.dies)
-	members, err = t.look(func() error {
-		for _, dead := range members[len(left):] {
-			if t.has(dead) {
-				t.forget(dead.Pid)
-			}
-		}
-		return t.scanAfter(left)
-	})
-	if err != nil || len(members) == 0 {
-		return err == nil, err
+// Signal implements [driver.Signaler].
+func (t *Tree) Signal(sig os.Signal) error {
+	number, err := backend.Signal(sig)
+	if err = cmp.Or(err, t.refusal); err != nil {
+		return err
 	}
-	return false, ctx.Err()
-}
-
-// scanAfter looks for newcomers after an await, and at all again if that gave up.
-func (t *Tree) scanAfter(left []proctable.Entry) error {
-	if len(left) > 0 {
-		return t.scan()
+	root, err := t.tree.Table.Lookup(t.tree.Root.Pid)
+	onlyChecks := number == 0 && err == nil && root.ID == t.tree.Root && !root.Dead
+	if !onlyChecks {
+		t.tree.Expire()
 	}
-	return t.catchUp()
+	switch living, err := t.tree.Members(); {
+	case err == nil && len(living) == 0:
+		return os.ErrProcessDone
+	case err != nil, onlyChecks:
+		return err
+	default:
+		return t.tree.Send(t.tree.WithoutHelpers(living), number)
+	}
 }
 
 // Close lets go of the tree, and ends nothing.
 func (t *Tree) Close() error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	clear(t.members)
-	clear(t.sessions)
-	clear(t.groups)
-	clear(t.marks)
-	t.lineage.keepOnly(nil)
-	t.stamp.discard()
+	t.tree.Detach()
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/windows"
@@ -203,3 +204,6 @@ func (t *Tree) each(f func(*wintrack.Tree) error) (first error) {
 	}
 	return first
 }
+
+// lastToken returns the innermost tree's token in a marker.
+func lastToken(marker string) string { return marker[strings.LastIndexByte(marker, ',')+1:] }

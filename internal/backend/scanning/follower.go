@@ -63,7 +63,7 @@ func (f *Follower) Suspend(ctx context.Context) error {
 		return nil
 	}
 	f.suspended = true
-	return f.Tree.Suspend(ctx)
+	return f.Tree.Suspend(ctx, nil)
 }
 
 // Resume implements driver.Suspender.

@@ -38,13 +38,19 @@ func startedAsHelper(pid int) bool {
 func isRole(name string) bool { return name == GuardName || name == ReaperName || name == CleanerName }
 
 // splitHelpers sets the helpers of members that use this library apart.
-func splitHelpers(members []proctable.Entry) (others, helpers []proctable.Entry) {
+func (t *Tree) splitHelpers(members []proctable.Entry) (others, helpers []proctable.Entry) {
 	for _, m := range members {
-		if IsHelper(m) {
+		if m.ID != t.Root && IsHelper(m) {
 			helpers = append(helpers, m)
 		} else {
 			others = append(others, m)
 		}
 	}
 	return others, helpers
+}
+
+// WithoutHelpers returns members, but for the helpers below the root.
+func (t *Tree) WithoutHelpers(members []proctable.Entry) []proctable.Entry {
+	others, _ := t.splitHelpers(members)
+	return others
 }

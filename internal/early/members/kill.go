@@ -10,23 +10,16 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 )
 
 const (
-	// SpareHelpers is how long a kill spares the helpers of members that use this
-	// library. They exit once they have ended their trees and removed their cgroups.
-	SpareHelpers = 3 * time.Second
-
-	// DeniedRounds is how many rounds a kill gives members that it may not signal
+	// deniedRounds is how many rounds a kill gives members that it may not signal
 	// to follow their parents.
-	DeniedRounds = 3
+	deniedRounds = 3
 
-	// exitsPerWait is how many processes surely exit during one proctable.ExitsSoon.
-	// maxWaits of those in vain take about rescanAfter.
-	exitsPerWait = 10
-	maxWaits     = 32
-
+	// These bound the pursuit of a tree that forks as fast as it is read.
 	maxPinRounds = 8
 	maxChase     = 64
 )
@@ -52,14 +45,13 @@ func (t *Tree) Kill(ctx context.Context) error {
 			return err
 		}
 		t.chase(newest)
-		allDead, err := t.await(ctx, t.outlasting(ctx, members), isDead)
+		allDead, err := t.awaitDeaths(ctx, members)
 		if err != nil {
 			return err
 		}
-		if allDead && newest.Pid != 0 && !slices.ContainsFunc(members, t.isStray) {
+		if allDead && !slices.ContainsFunc(members, t.IsStray) {
 			// No fork escapes a group's signal, so only the newest need be read again.
-			newest.Pid = max(newest.Pid-proctable.ForksPending, 1)
-			if born, _, ok := t.bornSince(newest, members); ok && len(born) == 0 {
+			if born, _, ok := t.bornSince(beforePendingForks(newest), members); ok && len(born) == 0 {
 				return nil
 			}
 		}
@@ -96,17 +88,18 @@ func (k *Killing) Round(members []proctable.Entry, newest proctable.ID) {
 
 // pin stops the members if there is a new one outside the root's group, and
 // reports whether it did. Killing a parent first would orphan a child that
-// nothing else ties to the tree.
+// nothing else ties to the tree. An attached tree is its caller's to stop, as no helper knows of it.
 func (k *Killing) pin(members []proctable.Entry) bool {
 	t := k.Tree
-	if k.strikes > 0 || k.pins == maxPinRounds || t.Reaper != (proctable.ID{}) || !slices.ContainsFunc(members, t.isStray) {
+	needless := t.Reaper != (proctable.ID{}) || t.descent != nil
+	if needless || k.strikes > 0 || k.pins == maxPinRounds || !slices.ContainsFunc(members, t.IsStray) {
 		return false
 	}
 	if k.pinned == nil {
 		k.pinned = map[proctable.ID]bool{}
 	}
-	fresh, _ := splitHelpers(onlyNew(members, k.pinned))
-	if !slices.ContainsFunc(fresh, t.isStray) {
+	fresh, _ := t.splitHelpers(onlyNew(members, k.pinned))
+	if !slices.ContainsFunc(fresh, t.IsStray) {
 		return false
 	}
 	k.pins++
@@ -119,8 +112,8 @@ func (k *Killing) strike(members []proctable.Entry) error {
 	t := k.Tree
 	if k.strikes++; k.strikes == 1 {
 		k.firstStrike = time.Now()
-		targets, helpers := splitHelpers(members)
-		if len(helpers) > 0 || t.Sieve.Sparing() {
+		targets, helpers := t.splitHelpers(members)
+		if t.descent == nil && (len(helpers) > 0 || t.Sieve.Sparing()) {
 			// The youngest go first. Otherwise an inner host's death would have its helper ask them
 			// again, and the kernel would hang up on a group that loses its parent while stopped.
 			_ = t.Send(targets, syscall.SIGSTOP)
@@ -132,28 +125,15 @@ func (k *Killing) strike(members []proctable.Entry) error {
 		return nil
 	}
 	targets := members
-	if time.Since(k.firstStrike) < SpareHelpers {
-		targets, _ = splitHelpers(members)
+	if time.Since(k.firstStrike) < stop.SpareHelpers {
+		targets, _ = t.splitHelpers(members)
 	}
-	t.sendGroup(targets, syscall.SIGKILL)
+	_ = t.Send(targets, syscall.SIGKILL) // a group's signal does not say whom it could not reach
 	missed, err := t.sendEach(targets, syscall.SIGKILL)
-	if len(missed) == len(members) && errors.Is(err, syscall.EPERM) && k.strikes > DeniedRounds {
+	if len(missed) == len(members) && errors.Is(err, syscall.EPERM) && k.strikes > deniedRounds {
 		return err
 	}
 	return nil
-}
-
-// outlasting returns the killed members that are not quickly seen to exit. The more
-// of them there are, the longer each may wait for its turn.
-func (t *Tree) outlasting(ctx context.Context, members []proctable.Entry) []proctable.Entry {
-	for waits := min(1+len(members)/exitsPerWait, maxWaits); waits > 0 && len(members) > 0 && t.Table == proctable.System && ctx.Err() == nil; {
-		if last := len(members) - 1; proctable.ExitsSoon(members[last].Pid) {
-			members = members[:last]
-		} else {
-			waits--
-		}
-	}
-	return members
 }
 
 // chase kills members born since a scan. It reads only new entries, and so
@@ -162,22 +142,30 @@ func (t *Tree) chase(newest proctable.ID) {
 	for range maxChase {
 		var born []proctable.Entry
 		born, newest, _ = t.bornSince(newest, nil)
-		if born, _ = splitHelpers(born); len(born) == 0 {
+		if born, _ = t.splitHelpers(born); len(born) == 0 {
 			return
 		}
 		_, _ = t.sendEach(born, syscall.SIGKILL)
 	}
 }
 
+// beforePendingForks moves a scan's Newest back over the forks that may have been under way.
+func beforePendingForks(newest proctable.ID) proctable.ID {
+	if newest.Pid != 0 {
+		newest.Pid = max(newest.Pid-proctable.ForksPending, 1)
+	}
+	return newest
+}
+
 // bornSince returns the living members that are newer than a scan's Newest. It
-// reports false if the table cannot tell. It does not read the dead again.
-func (t *Tree) bornSince(newest proctable.ID, dead []proctable.Entry) (born []proctable.Entry, next proctable.ID, ok bool) {
+// reports false if the table cannot tell. It does not read those of skip again.
+func (t *Tree) bornSince(newest proctable.ID, skip []proctable.Entry) (born []proctable.Entry, next proctable.ID, ok bool) {
 	if newest.Pid == 0 {
 		return nil, next, false
 	}
 	newest.Pid++
 	query := proctable.Query{Since: newest, Dead: map[int]bool{}, NeedMarker: t.needsMarker}
-	for _, e := range dead {
+	for _, e := range skip {
 		query.Dead[e.Pid] = true
 	}
 	began, held := time.Now(), t.RootHoldsGroup()
@@ -192,11 +180,11 @@ func (t *Tree) bornSince(newest proctable.ID, dead []proctable.Entry) (born []pr
 // member by killing its parent.
 func (t *Tree) KillGroup(ctx context.Context) {
 	snapshot, err := proctable.System.Scan(proctable.Query{Since: t.Root})
-	group := slices.DeleteFunc(slices.Clone(snapshot.Entries), t.isStray)
+	group := slices.DeleteFunc(slices.Clone(snapshot.Entries), t.IsStray)
 	if err != nil || !slices.ContainsFunc(group, func(e proctable.Entry) bool { return e.ID == t.Root }) {
 		return
 	}
-	if _, spared := t.Sieve.Sift(Details{t.Table}, group); len(spared) > 0 || !t.sendGroup(group, syscall.SIGKILL) {
+	if _, spared := t.Sieve.Sift(Details{t.Table}, group); len(spared) > 0 || !t.sendGroup(t.Root.Pid, group, syscall.SIGKILL) {
 		return
 	}
 	for pause := time.Millisecond; pause < rescanAfter && wait.Sleep(ctx, pause) == nil; pause *= 2 {
@@ -205,11 +193,4 @@ func (t *Tree) KillGroup(ctx context.Context) {
 			return
 		}
 	}
-}
-
-// isStray reports whether e is out of the reach of a signal to the root's group.
-func (t *Tree) isStray(e proctable.Entry) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return e.Group != t.Root.Pid || t.groupShared
 }

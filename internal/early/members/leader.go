@@ -21,7 +21,7 @@ type pausedLeader struct {
 // pauseLeader returns the zero value if the root is not such a one.
 func (r *Request) pauseLeader(members []proctable.Entry) pausedLeader {
 	at := slices.IndexFunc(members, func(m proctable.Entry) bool { return m.Pid == r.Tree.Root.Pid })
-	if at < 0 {
+	if at < 0 || r.Tree.descent != nil { // no helper would continue it
 		return pausedLeader{}
 	}
 	root := members[at]

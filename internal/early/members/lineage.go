@@ -3,6 +3,8 @@
 package members
 
 import (
+	"slices"
+
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
@@ -84,10 +86,10 @@ func (t *Tree) Look(pid int, notices proctable.Notices) {
 func (t *Tree) descends(e proctable.Entry) bool {
 	return t.ancestors[Ancestor{Start: e.Start}] > 0 ||
 		t.ancestors[Ancestor{Start: e.Lineage.ParentStart}] > 0 ||
-		t.ancestors[Ancestor{Version: e.Lineage.ParentVersion}] > 0
+		t.ancestors[Ancestor{Version: e.Lineage.ParentVersion}] > 0 && !t.versionsInDoubt
 }
 
-// noteAncestors reports whether members, zombies included, gave any new Ancestor.
+// noteAncestors reports whether members, zombies included, gave any new proof.
 func (t *Tree) noteAncestors(members []proctable.Entry) bool {
 	before := len(t.ancestors)
 	for _, m := range members {
@@ -96,7 +98,23 @@ func (t *Tree) noteAncestors(members []proctable.Entry) bool {
 			t.ancestors[Ancestor{Version: m.Lineage.Version}] = ancestorScans
 		}
 	}
+	if t.versionsInDoubt && bearOutVersions(members) {
+		t.versionsInDoubt = false
+		return true
+	}
 	return len(t.ancestors) > before
+}
+
+// bearOutVersions reports whether one of members has the version of a parent that is among them.
+// The record is private, and a misreading would kill a stranger.
+func bearOutVersions(members []proctable.Entry) bool {
+	versions := map[int]uint32{}
+	for _, m := range members {
+		versions[m.Pid] = m.Lineage.Version
+	}
+	return slices.ContainsFunc(members, func(m proctable.Entry) bool {
+		return m.Lineage.ParentVersion != 0 && m.Lineage.ParentVersion == versions[m.Parent]
+	})
 }
 
 // ageAncestors counts one whole scan.

@@ -14,7 +14,7 @@ import (
 // nestedAmong returns the members that also belong to an inner tree. They descend
 // from its reaper, or have a mark that neither this process nor its tree has.
 func (t *Tree) nestedAmong(members, helpers []proctable.Entry) map[proctable.ID]bool {
-	if len(members)+len(helpers) == 1 {
+	if len(members)+len(helpers) == 1 || t.descent != nil { // whose marks may all be those of a tree around it
 		return nil
 	}
 	own := marker.Merge(Marks(syscall.Getpid()), t.Token)
@@ -37,7 +37,7 @@ func (t *Tree) nestedAmong(members, helpers []proctable.Entry) map[proctable.ID]
 
 // Marks returns, as a marker, the tokens in pid's environment and cgroup.
 func Marks(pid int) string {
-	return marker.Merge(proctable.Variable(pid, marker.Variable), marker.OfCgroup(proctable.Cgroup(pid)))
+	return marker.Merge(proctable.Variable(pid, marker.Variable), cgroupMarks(pid))
 }
 
 // enclosed reports whether this process is itself a member of some tree.

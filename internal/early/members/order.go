@@ -8,10 +8,8 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 )
-
-// filterPause is how long a filter whose writers have gone may be still before it is asked.
-const filterPause = time.Second
 
 // An Order says which members must not be asked to exit at once. There are two kinds, and
 // both usually exit unasked:
@@ -72,12 +70,7 @@ func (o Order) Divide(unasked, living []proctable.Entry) (due, waiting []proctab
 			due = append(due, m)
 		}
 	}
-	slices.SortFunc(due, func(a, b proctable.Entry) int {
-		if a.Start != b.Start {
-			return int(max(min(a.Start-b.Start, 1), -1))
-		}
-		return a.Pid - b.Pid
-	})
+	slices.SortFunc(due, byAge)
 	return due, waiting
 }
 
@@ -93,11 +86,11 @@ func (o Order) waits(m proctable.Entry, alive map[proctable.ID]proctable.Entry) 
 	if effort := proctable.Effort(m, 1); held || effort != t.effort || t.backlog && hasBacklog(m) {
 		t.effort, t.moved = effort, time.Now()
 	}
-	limit := o.policy.Grace / 2
+	limit := stop.Deferral(o.policy.Grace)
 	if held && !m.Caught.Has(o.policy.Signal) {
-		limit = o.policy.Grace - o.policy.Grace/10
+		limit = stop.LastCall(o.policy.Grace)
 	}
-	return time.Since(t.moved) < filterPause && time.Since(o.began) < limit
+	return time.Since(t.moved) < stop.FilterRest && time.Since(o.began) < limit
 }
 
 func (o Order) findForwarders(members []proctable.Entry) {

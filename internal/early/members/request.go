@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 )
 
 // A Policy says how a tree is asked to exit.
@@ -60,7 +61,7 @@ func (r *Request) Step(living []proctable.Entry) error {
 		r.Unasked = nil
 		return nil
 	}
-	members, helpers := splitHelpers(living)
+	members, helpers := r.Tree.splitHelpers(living)
 	first := r.began.IsZero()
 	if first {
 		r.begin(members, helpers)
@@ -115,7 +116,7 @@ func (r *Request) triage(members []proctable.Entry, innerHelper bool) (due, wait
 		alive[m.Pid] = true
 		innerOwner = innerOwner || !r.nested[m.ID]
 	}
-	early := time.Since(r.began) < r.Grace/2
+	early := time.Since(r.began) < stop.Deferral(r.Grace)
 	for _, m := range members {
 		switch nested := r.nested[m.ID]; {
 		case !unasked[m.ID], nested && r.notices.postedElsewhere(m.ID):

@@ -21,8 +21,8 @@ func (t *Tree) Signal(sig syscall.Signal) error {
 	return t.Send(members, sig)
 }
 
-// Send sends sig to members, fresh from a scan. Those in the root's group get it
-// through the group, which also reaches a child that is being forked.
+// Send sends sig to members, fresh from a scan, in their order. Those in a group that holds no
+// others get it through the group, which also reaches a child that is being forked.
 func (t *Tree) Send(members []proctable.Entry, sig syscall.Signal) error {
 	_, err := t.sendAll(members, sig)
 	return err
@@ -30,29 +30,50 @@ func (t *Tree) Send(members []proctable.Entry, sig syscall.Signal) error {
 
 // sendAll is Send, with the results of sendEach.
 func (t *Tree) sendAll(members []proctable.Entry, sig syscall.Signal) (missed []proctable.Entry, first error) {
-	if t.sendGroup(members, sig) {
-		members = slices.DeleteFunc(slices.Clone(members), func(e proctable.Entry) bool { return e.Group == t.Root.Pid })
+	tried, reached := map[int]bool{}, map[int]bool{}
+	for i, m := range members {
+		if !tried[m.Group] {
+			tried[m.Group], reached[m.Group] = true, t.sendGroup(m.Group, members[i:], sig)
+		}
+		if !reached[m.Group] {
+			more, err := t.sendEach(members[i:i+1], sig)
+			if missed = append(missed, more...); first == nil {
+				first = err
+			}
+		}
 	}
-	return t.sendEach(members, sig)
+	return missed, first
 }
 
-// sendGroup signals the root's group if one of members still holds its number.
+// sendGroup signals a whole group if one of members still holds its number.
 // It reports false on any error: macOS answers EPERM for a group of zombies, so
 // only a member's own answer tells whether it may be signalled.
-func (t *Tree) sendGroup(members []proctable.Entry, sig syscall.Signal) bool {
+func (t *Tree) sendGroup(group int, members []proctable.Entry, sig syscall.Signal) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.group == groupLost || t.groupShared || t.Root.Pid == 0 {
-		return false
-	}
-	held := slices.ContainsFunc(members, func(m proctable.Entry) bool {
-		if m.Group != t.Root.Pid {
+	holdsNumber := func(m proctable.Entry) bool {
+		if m.Group != group {
 			return false
 		}
 		e, err := t.Table.Lookup(m.Pid)
-		return err == nil && e.ID == m.ID && e.Group == m.Group || t.exists(t.Root)
-	})
-	return held && t.Table.SignalGroup(t.Root.Pid, sig) == nil
+		return err == nil && e.ID == m.ID && e.Group == group || group == t.Root.Pid && t.exists(t.Root)
+	}
+	return t.isWhole(group) && slices.ContainsFunc(members, holdsNumber) && t.Table.SignalGroup(group, sig) == nil
+}
+
+// isWhole reports whether a group holds nothing but members.
+func (t *Tree) isWhole(group int) bool {
+	if t.descent != nil {
+		return t.descent.groups[group]
+	}
+	return group == t.Root.Pid && group != 0 && t.group != groupLost && !t.groupShared
+}
+
+// IsStray reports whether no signal to a group will reach e.
+func (t *Tree) IsStray(e proctable.Entry) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return !t.isWhole(e.Group)
 }
 
 // sendEach tries every member, and returns those that it could not reach, with

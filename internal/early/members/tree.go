@@ -1,20 +1,10 @@
 //go:build unix
 
-// Package members follows a tree through the process table and ends it.
-//
-// A process is a member if it was one before, is in the root's group or session,
-// carries the tree's marker or stamp, or is the child of a member or of the tree's
-// reaper. On macOS it is also one if the kernel's lineage says that a member forked it.
-// The user's own programs are then taken out again: see package known.
-//
-// Helper processes use this package, so it may import only what package helper
-// may.
 package members
 
 import (
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/known"
@@ -41,7 +31,10 @@ type Tree struct {
 
 	// ancestors gives the scans that each has left. It is nil unless the lineage
 	// is trusted.
-	ancestors map[Ancestor]int
+	ancestors       map[Ancestor]int
+	versionsInDoubt bool // only Starts are trusted so far
+
+	descent *descent // nil unless the tree is attached
 }
 
 // Usage holds lower bounds, from what the scans have seen.
@@ -57,25 +50,37 @@ func (t *Tree) Members() ([]proctable.Entry, error) {
 }
 
 func (t *Tree) scan() (members []proctable.Entry, newest proctable.ID, err error) {
+	if t.descent == nil {
+		return t.scanWhole()
+	}
+	t.descent.looking.Lock()
+	defer t.descent.looking.Unlock()
+	return t.catchUp()
+}
+
+func (t *Tree) scanWhole() (members []proctable.Entry, newest proctable.ID, err error) {
 	began, held := time.Now(), t.RootHoldsGroup()
 	snapshot, err := t.Table.Scan(t.query())
 	if err != nil {
 		return nil, newest, err
 	}
 	if members = t.review(snapshot, began); t.inconclusive(held) {
-		return t.scan()
+		return t.scanWhole()
 	}
 	return members, snapshot.Newest, nil
 }
 
 func (t *Tree) query() proctable.Query {
+	if t.descent != nil { // an older process may share a member's group
+		return proctable.Query{NeedMarker: t.needsMarker}
+	}
 	return proctable.Query{Since: t.Root, Roots: []proctable.ID{t.Root}, NeedMarker: t.needsMarker}
 }
 
 // review returns the living members in a whole scan that began at the given time.
 func (t *Tree) review(snapshot proctable.Snapshot, began time.Time) []proctable.Entry {
 	t.allowForAbsence(began)
-	t.NoteLook(began)
+	defer t.NoteLook(began)
 	return t.observe(t.candidates(snapshot), true)
 }
 
@@ -109,6 +114,9 @@ func MembersOfAll(table proctable.Table, trees []*Tree) (members [][]proctable.E
 
 // candidates returns the part of a snapshot that can concern the tree.
 func (t *Tree) candidates(snapshot proctable.Snapshot) []proctable.Entry {
+	if t.descent != nil { // any process can show that a group is mixed
+		return snapshot.Entries
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	numbers := []int64{int64(t.Root.Pid), int64(t.Reaper.Pid), int64(t.Stamp)}
@@ -147,22 +155,15 @@ func (t *Tree) remember(id proctable.ID) {
 }
 
 func (t *Tree) needsMarker(e proctable.Entry) bool {
-	if t.Token == "" || e.Dead || older(e, t.Root) {
+	if t.Token == "" && t.descent == nil || e.Dead || older(e, t.Root) {
 		return false
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.descent != nil {
+		return !t.known[e.ID] && t.descent.marks != ""
+	}
 	return !t.known[e.ID] && (t.group != rootHoldsGroup || !t.inGroup(e) || t.joinable(e))
-}
-
-func (t *Tree) isRoot(e proctable.Entry) bool {
-	return e.Is(t.Root) || t.group == rootHoldsGroup && e.MayBe(t.Root)
-}
-
-func older(e proctable.Entry, than proctable.ID) bool { return !e.Hidden() && e.Start < than.Start }
-
-func (t *Tree) inGroup(e proctable.Entry) bool {
-	return t.Root.Pid != 0 && (e.Group == t.Root.Pid || e.Session == t.Root.Pid)
 }
 
 // observe returns the living members among entries, which are the whole table
@@ -175,83 +176,52 @@ func (t *Tree) observe(entries []proctable.Entry, complete bool) []proctable.Ent
 
 // admit is observe, once the group has been judged.
 func (t *Tree) admit(entries []proctable.Entry, complete, groupIsOurs bool) []proctable.Entry {
+	d := t.descent
+	if d != nil {
+		if d.closed {
+			return nil
+		}
+		d.stamp.confirm(entries)
+		t.dropLapsedClaims(entries)
+	}
 	found := t.classify(entries, groupIsOurs)
-	for t.noteAncestors(found) {
+	for t.noteAncestors(found) || d.noteSessions(found) {
 		found = t.classify(entries, groupIsOurs)
 	}
-	own := t.withoutSpared(found)
 	if complete {
-		t.ageAncestors()
-		t.forgetAllBut(found)
-		t.measure(own)
+		found = append(found, t.unlisted(found)...)
 	}
 	for _, e := range found {
 		t.remember(e.ID)
 	}
-	return slices.DeleteFunc(own, func(e proctable.Entry) bool { return e.Dead })
+	own := t.withoutSpared(found)
+	if complete {
+		t.ageAncestors()
+		t.measure(own)
+	}
+	living := slices.DeleteFunc(own, isDead)
+	if d != nil {
+		d.record(entries, living, complete)
+	}
+	return living
 }
 
-// classify returns the members among entries, zombies included.
-func (t *Tree) classify(entries []proctable.Entry, groupIsOurs bool) []proctable.Entry {
-	var found []proctable.Entry
-	children := map[int][]proctable.Entry{} // of the undecided, by parent
-	listed := map[int]bool{}
-	self, marked := syscall.Getpid(), t.markedGroups(entries)
-	kept := t.keptNumbers(entries)
-	for _, e := range entries {
-		// The group needs no test of age, which on macOS a clock set back would fail.
-		grouped := groupIsOurs && t.inGroup(e) && (!e.Late || kept(t.Root.Pid)) || marked[e.Group] && (!e.Late || kept(e.Group))
-		if older(e, t.Root) && !grouped || e.Pid <= 1 || e.Pid == self || e.ID == t.Reaper {
-			continue
-		}
-		listed[e.Pid] = true
-		if t.isRoot(e) || t.known[e.ID] || grouped || t.descends(e) || t.bearsMark(e) {
-			found = append(found, e)
-		} else {
-			children[e.Parent] = append(children[e.Parent], e)
-		}
-	}
-
-	// adopt takes each list of children once, so a loop of parent links ends. A
-	// child that is older than its parent had an earlier owner of the pid as parent.
-	adopt := func(parent proctable.ID) {
-		for _, child := range children[parent.Pid] {
-			if !older(child, parent) && (!child.Late || t.exists(parent)) {
-				found = append(found, child)
-			}
-		}
-		delete(children, parent.Pid)
-	}
-	adoptIfExists := func(parent proctable.ID) {
-		if parent.Pid != 0 && children[parent.Pid] != nil && !listed[parent.Pid] && t.exists(parent) {
-			adopt(parent)
-		}
-	}
-	adoptIfExists(t.Reaper)
-	for id := range t.known {
-		adoptIfExists(id)
-	}
-	for i := 0; i < len(found); i++ {
-		adopt(found[i].ID)
-	}
-	return found
-}
-
-// forgetAllBut drops members that are gone. It asks the table again, because a
-// concurrent scan may have seen births that this one missed.
-func (t *Tree) forgetAllBut(found []proctable.Entry) {
-	seen := make(map[proctable.ID]bool, len(found))
-	for _, e := range found {
-		seen[e.ID] = true
-	}
+// unlisted returns the known members that a whole scan has missed, as it does those whose birth a
+// concurrent scan has seen. It forgets those that are gone.
+func (t *Tree) unlisted(found []proctable.Entry) (missed []proctable.Entry) {
+	seen := setOf(IDs(found))
 	for id := range t.known {
 		if seen[id] {
 			continue
 		}
-		if e, err := t.Table.Lookup(id.Pid); proctable.Gone(err) || err == nil && e.ID != id {
+		switch e, err := t.Table.Lookup(id.Pid); {
+		case proctable.Gone(err), err == nil && e.ID != id:
 			delete(t.known, id)
+		case err == nil:
+			missed = append(missed, e)
 		}
 	}
+	return missed
 }
 
 func (t *Tree) measure(found []proctable.Entry) {
