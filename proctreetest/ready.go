@@ -9,7 +9,7 @@ import (
 	"github.com/goproctree/go-proctree/ready"
 )
 
-const readyPatience = time.Minute
+const readyLimit = time.Minute
 
 // Start starts a tree from [Command], and waits until it has met each condition:
 // tcp:PORT, a URL or log:REGEXP, as [ready.Parse] reads them. It ends the test if
@@ -17,7 +17,7 @@ const readyPatience = time.Minute
 // another limit, call [ready.Start].
 func Start(t testing.TB, cmd *proctree.Cmd, conditions ...string) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), readyPatience)
+	ctx, cancel := context.WithTimeout(t.Context(), readyLimit)
 	defer cancel()
 	if err := ready.Start(ctx, cmd, conditions...); err != nil {
 		t.Fatalf("%v", err)

@@ -11,11 +11,11 @@ import (
 	"github.com/goproctree/go-proctree/internal/environ"
 )
 
-// patience bounds all dealings with systemd. It is D-Bus's customary timeout.
-const patience = 25 * time.Second
+// busTimeout bounds all dealings with systemd. It is D-Bus's customary timeout.
+const busTimeout = 25 * time.Second
 
 func delegate(ctx context.Context) (parent string, undo func(), err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, busTimeout)
 	defer cancel()
 	own, err := cgroup.Own()
 	if err != nil {

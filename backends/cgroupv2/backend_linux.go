@@ -25,6 +25,9 @@ import (
 // can miss a member.
 const rekillAfter = 100 * time.Millisecond
 
+// A tree is a cgroup, with those of nested trees that are linked to it. Start tells the guard its
+// path, makes it or takes a spare one, and clones the root into it. Whatever acts on the whole
+// cgroup first moves the spared programs out. Close removes it, or passes it on.
 type tree struct {
 	backend.Lifecycle
 	parent     cgroupfs.Dir

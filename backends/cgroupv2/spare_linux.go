@@ -99,7 +99,7 @@ func treesFollowClosely() bool {
 // dropSpare removes the tree's cgroup, unless another has taken it.
 func (b *tree) dropSpare() {
 	if takeSpare(func(s spare) bool { return s.last == b }).last != nil {
-		_ = b.dispose(time.Now().Add(backend.ClosePatience)) // the guard gets a last try
+		_ = b.dispose(time.Now().Add(backend.CloseLimit)) // the guard gets a last try
 	}
 }
 

@@ -28,8 +28,8 @@ type tree struct {
 	sieve      *winproc.Sieve
 	ties       ties
 	suspension winproc.Suspension
-	lookout    atomic.Pointer[lookout] // nil before Start, after Release, and if members may leave
-	notices    *subscription           // nil unless a limit can be hit
+	outsiders  atomic.Pointer[outsideWatch] // nil before Start, after Release, and if members may leave
+	notices    *subscription                // nil unless a limit can be hit
 
 	gentle                  atomic.Bool
 	hitMemory, hitProcesses atomic.Bool

@@ -179,7 +179,7 @@ func TestMembersOffTheJobsListAreFound(t *testing.T) {
 	child := board.Await(t, "child")
 
 	b.job.terminated.Store(true)
-	var c census
+	var c listing
 	defer c.close()
 	b.countDying(&c, []int{root})
 	if got := c.pids(); !slices.Equal(got, []int{child.Pid}) {

@@ -16,11 +16,12 @@ import (
 // killed on close, so the settings must be right beforehand:
 //
 //   - As a rule, the tree's job is set so.
-//   - While it holds a spared process it is not, and each member has a second job that is.
+//   - While it holds a spared process it is not, and each member has a second job that is. One
+//     for all would not nest under the members' own jobs, and would catch the next spared program.
 //   - If the tree is to outlive the host, none is.
 
 const (
-	// lookInterval is how often the job's list is read for changes.
+	// lookInterval is how often the job's list is read for changes. Windows may lose a job's notices.
 	lookInterval = 250 * time.Millisecond
 
 	// looksPerChange allows for a new process that cannot be recognised yet.
@@ -69,7 +70,7 @@ func (b *tree) watchForSpared() {
 
 // tie brings the settings up to date. The caller holds the lock.
 func (b *tree) tie() {
-	c, err := b.census(wait.Ended)
+	c, err := b.list(wait.Ended)
 	if err == nil {
 		defer c.close()
 	}

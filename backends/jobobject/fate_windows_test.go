@@ -117,7 +117,7 @@ func TestTiedMembersCanBeLetGo(t *testing.T) {
 func TestSparedProgramKeepsItsConsole(t *testing.T) {
 	t.Parallel()
 	b, board := startWithBrowser(t, nothingMore)
-	c, err := b.census(patiently(t))
+	c, err := b.list(patiently(t))
 	must(t, err)
 	defer c.close()
 	must(t, b.Close())

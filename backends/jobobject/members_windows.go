@@ -19,17 +19,17 @@ import (
 // recheck is how often a wait looks again when no handle can tell it.
 const recheck = 20 * time.Millisecond
 
-// A census is the living processes of a job at one moment, without the spared.
-type census struct {
+// A listing is the living processes of a job at one moment, without the spared.
+type listing struct {
 	members  []*winproc.Process // oldest first
 	consoles []*winproc.Process // console hosts: Windows's own, and not reported
 	barred   []int              // members that the host cannot open
 	why      error              // the reasons for barred
 }
 
-func (c *census) hasMembers() bool { return len(c.members)+len(c.barred) > 0 }
+func (c *listing) hasMembers() bool { return len(c.members)+len(c.barred) > 0 }
 
-func (c *census) pids() []int {
+func (c *listing) pids() []int {
 	pids := slices.Clone(c.barred)
 	for _, p := range c.members {
 		pids = append(pids, p.Pid)
@@ -37,14 +37,14 @@ func (c *census) pids() []int {
 	return pids
 }
 
-func (c *census) close() {
+func (c *listing) close() {
 	for _, p := range slices.Concat(c.members, c.consoles) {
 		p.Close()
 	}
 }
 
 // sift takes out the spared, and sorts the rest.
-func (c *census) sift(sieve *winproc.Sieve) {
+func (c *listing) sift(sieve *winproc.Sieve) {
 	entries, born := make([]winproc.Entry, len(c.members)), map[int]int64{}
 	for i, p := range c.members {
 		entries[i] = p.Entry()
@@ -62,7 +62,7 @@ func (c *census) sift(sieve *winproc.Sieve) {
 
 // wait returns nil once the members that were counted have exited, or when it
 // is time to count again.
-func (c *census) wait(ctx context.Context) error {
+func (c *listing) wait(ctx context.Context) error {
 	for _, p := range c.members {
 		if err := p.Wait(ctx); err != nil {
 			return err
@@ -74,8 +74,8 @@ func (c *census) wait(ctx context.Context) error {
 	return wait.Sleep(ctx, recheck)
 }
 
-// census opens the job's processes. The caller closes the result.
-func (b *tree) census(ctx context.Context) (*census, error) {
+// list opens the job's processes. The caller closes the result.
+func (b *tree) list(ctx context.Context) (*listing, error) {
 	const fewestRounds = 3 // what an empty job can need to show that it is
 	var before []int
 	for round := 1; ; round++ {
@@ -83,7 +83,7 @@ func (b *tree) census(ctx context.Context) (*census, error) {
 		if err != nil {
 			return nil, err
 		}
-		c := new(census)
+		c := new(listing)
 		for _, pid := range pids {
 			b.count(c, pid)
 		}
@@ -105,7 +105,7 @@ func (b *tree) census(ctx context.Context) (*census, error) {
 	}
 }
 
-func (b *tree) count(c *census, pid int) {
+func (b *tree) count(c *listing, pid int) {
 	switch p, err := b.openMember(pid); {
 	case err == nil:
 		b.add(c, p)
@@ -114,7 +114,7 @@ func (b *tree) count(c *census, pid int) {
 	}
 }
 
-func (b *tree) add(c *census, p *winproc.Process) {
+func (b *tree) add(c *listing, p *winproc.Process) {
 	if b.Started() && p.Pid != b.root.Pid && p.IsConsoleHost() {
 		c.consoles = append(c.consoles, p)
 	} else {
@@ -125,7 +125,7 @@ func (b *tree) add(c *census, p *winproc.Process) {
 // countDying adds the members that a terminated job no longer lists, although
 // they still hold their files. Only the system's table shows them. They are
 // doomed, so a failure here costs nothing but the wait.
-func (b *tree) countDying(c *census, listed []int) {
+func (b *tree) countDying(c *listing, listed []int) {
 	if !b.Started() || !b.job.terminated.Load() || b.allDead.Load() {
 		return
 	}
@@ -168,9 +168,9 @@ func (b *tree) openMember(pid int) (*winproc.Process, error) {
 
 // Members implements [driver.Lister].
 func (b *tree) Members() ([]int, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), backend.ClosePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), backend.CloseLimit)
 	defer cancel()
-	c, err := b.census(ctx)
+	c, err := b.list(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -189,7 +189,7 @@ func (b *tree) Spared() []int { return b.sieve.Programs() }
 // process off the job's list before its files are closed.
 func (b *tree) WaitEmpty(ctx context.Context) error {
 	for {
-		c, err := b.census(ctx)
+		c, err := b.list(ctx)
 		if err != nil {
 			return err
 		}
@@ -218,10 +218,10 @@ func (b *tree) Kill(ctx context.Context) error {
 // killOnce kills the members that are alive now. It waits for them only if it has
 // to kill them one by one.
 func (b *tree) killOnce() error {
-	ctx, cancel := context.WithTimeout(context.Background(), backend.ClosePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), backend.CloseLimit)
 	defer cancel()
 	b.outside().Survey()
-	if c, err := b.census(ctx); err == nil { // for the sieve
+	if c, err := b.list(ctx); err == nil { // for the sieve
 		c.close()
 	}
 	if b.sieve.Sparing() {
@@ -231,12 +231,12 @@ func (b *tree) killOnce() error {
 }
 
 // killJob kills until the job has no members. What one starts meanwhile is born in the
-// job, so the next census has it.
+// job, so the next listing has it.
 func (b *tree) killJob(ctx context.Context) error {
 	for {
-		c, err := b.census(ctx) // first, so that the dying can be waited for
+		c, err := b.list(ctx) // first, so that the dying can be waited for
 		if err != nil {
-			return errors.Join(err, b.killCounted(new(census)))
+			return errors.Join(err, b.killCounted(new(listing)))
 		}
 		err = b.killCounted(c)
 		empty := !c.hasMembers()
@@ -254,7 +254,7 @@ func (b *tree) killJob(ctx context.Context) error {
 //
 // If a process is spared it ends only c's members, the oldest first so that no parent sees
 // a child die. The spared may use any console, whose host exits after its last user.
-func (b *tree) killCounted(c *census) error {
+func (b *tree) killCounted(c *listing) error {
 	if !b.sieve.Sparing() {
 		c.members, c.consoles = append(c.members, c.consoles...), nil
 		return b.job.terminate()
@@ -269,7 +269,7 @@ func (b *tree) killCounted(c *census) error {
 // Suspend implements [driver.Suspender].
 func (b *tree) Suspend(ctx context.Context) error {
 	return b.suspension.Suspend(ctx, func() ([]*winproc.Process, error) {
-		c, err := b.census(ctx)
+		c, err := b.list(ctx)
 		if err != nil {
 			return nil, err
 		}

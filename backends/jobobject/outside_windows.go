@@ -7,9 +7,9 @@ import (
 	"github.com/goproctree/go-proctree/internal/winproc/wintrack"
 )
 
-// A lookout finds the members that are outside the job. A Store program joins a
+// An outsideWatch finds the members that are outside the job. A Store program joins a
 // job, but its children do not.
-type lookout struct {
+type outsideWatch struct {
 	tree      *wintrack.Tree
 	rootLeaks bool // the root's own children may be outside
 }
@@ -23,14 +23,14 @@ func (b *tree) watchOutside(root *winproc.Process, token string) error {
 	}
 	const breakaway = windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK | windows.JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK
 	open := b.settings.limits.BasicLimitInformation.LimitFlags&breakaway != 0
-	b.lookout.Store(&lookout{tree: tracked, rootLeaks: open || root.Packaged()})
+	b.outsiders.Store(&outsideWatch{tree: tracked, rootLeaks: open || root.Packaged()})
 	return nil
 }
 
 // outside returns the tracker, or an empty one if no member can be outside the
 // job: it has only ever held a root whose children would have joined it.
 func (b *tree) outside() *wintrack.Tree {
-	l := b.lookout.Load()
+	l := b.outsiders.Load()
 	if l == nil {
 		return nil
 	}
@@ -42,7 +42,7 @@ func (b *tree) outside() *wintrack.Tree {
 }
 
 func (b *tree) forgetOutside() {
-	if l := b.lookout.Swap(nil); l != nil {
+	if l := b.outsiders.Swap(nil); l != nil {
 		l.tree.Forget()
 	}
 }

@@ -81,7 +81,7 @@ func (b *tree) Terminate(context.Context) error {
 
 // Members implements [driver.Lister].
 func (b *tree) Members() ([]int, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), backend.ClosePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), backend.CloseLimit)
 	defer cancel()
 	ids, err := b.members.Members(ctx)
 	return wintrack.Pids(ids), err
@@ -104,7 +104,7 @@ func (b *tree) Signal(sig os.Signal) error {
 	if sig != os.Kill {
 		return winproc.Unsupported(sig)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), backend.ClosePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), backend.CloseLimit)
 	defer cancel()
 	return b.members.KillOnce(ctx)
 }

@@ -28,7 +28,10 @@ const (
 
 var errHelperDied = errors.New("the tree's helper process was killed, so members may have escaped")
 
-// A tree does its own scanning and signalling. The helper reaps and reports.
+// A tree does its own scanning and signalling. The helper reaps, and reports twice: when the
+// root has exited, and when no member is left. Only that second report proves the tree empty,
+// since a scan can miss a member that is changing parents. It never comes while a spared process
+// lives, and a scan must then do. If the helper is killed, scans are all that is left.
 type tree struct {
 	scanning.Follower
 	foreground bool

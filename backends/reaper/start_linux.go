@@ -56,6 +56,9 @@ func checkPidNamespace() error {
 	return errors.New("the calling thread starts its children in another pid namespace")
 }
 
+// Start starts a helper afresh, on the calling thread. A pooled one's child would miss the host's
+// later changes of user, seccomp filter, limits and namespaces. A stand-in that shared the host's
+// memory would be quicker, but can die with the host.
 func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 	if err := b.Begin(ctx); err != nil {
 		return 0, err
@@ -124,7 +127,7 @@ func abort(process *helperctl.Process, cause error) error {
 		cause = fmt.Errorf("%w; if it had just started the root, that is still running", cause)
 	}
 	defer process.Dismiss()
-	ctx, cancel := context.WithTimeout(context.Background(), backend.ClosePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), backend.CloseLimit)
 	defer cancel()
 	_ = proctable.System.Signal(process.ID, syscall.SIGSTOP)
 	tree := members.Tree{Table: proctable.Below(process.ID), Reaper: process.ID}

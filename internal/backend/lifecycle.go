@@ -19,8 +19,8 @@ var (
 )
 
 const (
-	// ClosePatience is how long after the first kill Close waits for members.
-	ClosePatience = 5 * time.Second
+	// CloseLimit is how long after the first kill Close waits for members.
+	CloseLimit = 5 * time.Second
 
 	// lastTry is how long Close waits if an earlier kill has used that time up.
 	lastTry = 500 * time.Millisecond
@@ -69,7 +69,7 @@ func (l *Lifecycle) MarkEmpty() { l.state.CompareAndSwap(live, over) }
 // MarkReleased records that the members have been let go.
 func (l *Lifecycle) MarkReleased() { l.state.CompareAndSwap(live, released) }
 
-// MarkKilling opens Kill. Close counts its patience from the first call.
+// MarkKilling opens Kill. Close counts its limit from the first call.
 func (l *Lifecycle) MarkKilling() {
 	now := time.Now()
 	l.firstKill.CompareAndSwap(nil, &now)
@@ -109,7 +109,7 @@ func (l *Lifecycle) CloseOnce(kill func(context.Context) error, free func(deadli
 	l.closing.Do(func() {
 		l.state.CompareAndSwap(fresh, used)
 		l.MarkKilling()
-		deadline := time.Now().Add(max(ClosePatience-time.Since(*l.firstKill.Load()), lastTry))
+		deadline := time.Now().Add(max(CloseLimit-time.Since(*l.firstKill.Load()), lastTry))
 		if l.Live() || l.rootRuns() && !l.Released() {
 			err = l.finish(deadline, kill)
 		}

@@ -20,7 +20,7 @@ func (stuckRoot) Wait(ctx context.Context) (driver.Exit, error) {
 func TestCloseAddsNoSecondLongWait(t *testing.T) {
 	var l Lifecycle
 	l.MarkStarted(stuckRoot{})
-	longAgo := time.Now().Add(-ClosePatience)
+	longAgo := time.Now().Add(-CloseLimit)
 	l.firstKill.Store(&longAgo)
 	errStuck := errors.New("stuck")
 	kill := func(ctx context.Context) error {

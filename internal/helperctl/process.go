@@ -1,6 +1,5 @@
 //go:build unix
 
-// Package helperctl starts helper processes from the host.
 package helperctl
 
 import (
@@ -79,7 +78,8 @@ var checkBuild = sync.OnceValue(func() error {
 	return nil
 })
 
-// Start starts a helper and waits until it says that it is running.
+// Start starts a helper and waits until it says that it is running. It has its threads by then,
+// before the tree can use up the limit on processes.
 func Start(ctx context.Context, role string, attr syscall.ProcAttr) (*Process, error) {
 	exe, err := executable()
 	if err != nil {

@@ -1,4 +1,4 @@
-//go:build darwin || linux
+//go:build darwin || imitatemacos
 
 package ports
 

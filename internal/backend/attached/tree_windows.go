@@ -141,7 +141,7 @@ func (t *Tree) Check() error {
 
 // Members implements [driver.Lister].
 func (t *Tree) Members() (pids []int, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), backend.ClosePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), backend.CloseLimit)
 	defer cancel()
 	err = t.each(func(part *wintrack.Tree) error {
 		ids, err := part.Members(ctx)
@@ -184,7 +184,7 @@ func (t *Tree) Signal(sig os.Signal) error {
 	if sig != os.Kill || t.refusal != nil {
 		return t.refusal
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), backend.ClosePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), backend.CloseLimit)
 	defer cancel()
 	return t.each(func(part *wintrack.Tree) error { return part.KillOnce(ctx) })
 }

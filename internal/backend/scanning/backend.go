@@ -2,6 +2,11 @@
 
 // Package scanning is the Unix backend that finds its members in the process
 // table. The pgroup and polling drivers both build on it.
+//
+// Start tells the guard the tree's marker, starts the root with it, stamps the root, and tells the
+// guard who that is. The stamp cannot be put on the host beforehand, where other goroutines'
+// children would get it too. From then on package members says who belongs. The root is reaped
+// last, since its zombie reserves the number of its group.
 package scanning
 
 import (

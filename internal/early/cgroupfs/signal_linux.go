@@ -11,8 +11,8 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
 
-// freezePatience bounds the wait for a member that is asleep in the kernel.
-const freezePatience = 20 * time.Millisecond
+// freezeLimit bounds the wait for a member that is asleep in the kernel.
+const freezeLimit = 20 * time.Millisecond
 
 // Signal sends sig to every process in and below the cgroup, and returns the
 // first failure.
@@ -115,7 +115,7 @@ func (d Dir) whileFrozen(do func() error) error {
 	} else if err != nil {
 		return err
 	}
-	for pause := 20 * time.Microsecond; pause < freezePatience/2; pause *= 2 {
+	for pause := 20 * time.Microsecond; pause < freezeLimit/2; pause *= 2 {
 		if frozen, err := d.Value("cgroup.events", "frozen"); frozen != 0 || err != nil {
 			break
 		}

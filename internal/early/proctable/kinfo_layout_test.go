@@ -1,4 +1,4 @@
-//go:build unix && layouts
+//go:build layouts && imitatemacos
 
 package proctable
 

@@ -48,9 +48,9 @@ const (
 	idleShare    = 100
 )
 
-// startPatience is how long a marker that cannot be read is tried again. Its
+// startLimit is how long a marker that cannot be read is tried again. Its
 // process may be starting.
-const startPatience = 3 * time.Second
+const startLimit = 3 * time.Second
 
 // The scanners that serve all of the host's trees.
 var (
@@ -204,7 +204,7 @@ func (v *view) marker(id winproc.ID) string {
 	}
 	value, err := v.table.marker(id)
 	if err != nil && !errors.Is(err, os.ErrPermission) {
-		if since := cmp.Or(v.unreadBefore[id], time.Now()); time.Since(since) < startPatience {
+		if since := cmp.Or(v.unreadBefore[id], time.Now()); time.Since(since) < startLimit {
 			v.unread[id] = since
 			return ""
 		}

@@ -11,9 +11,9 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
-// A lookout keeps a tree's lineage unbroken, by looking at each member that forks
+// A forkWatch keeps a tree's lineage unbroken, by looking at each member that forks
 // or calls exec. An idle tree costs it nothing.
-type lookout struct {
+type forkWatch struct {
 	tree    *members.Tree
 	notices proctable.Notices
 	changed func()
@@ -33,7 +33,7 @@ func followLineage(tree *members.Tree, root proctable.Entry, changed func()) (st
 	if err != nil || !tree.TrustLineage(host, root) {
 		return func() {}
 	}
-	l := &lookout{tree: tree, notices: proctable.OpenNotices(), changed: changed, stirred: make(chan struct{}, 1)}
+	l := &forkWatch{tree: tree, notices: proctable.OpenNotices(), changed: changed, stirred: make(chan struct{}, 1)}
 	if l.notices == nil {
 		return func() {}
 	}
@@ -47,7 +47,7 @@ func followLineage(tree *members.Tree, root proctable.Entry, changed func()) (st
 }
 
 // listen does only what cannot wait.
-func (l *lookout) listen() {
+func (l *forkWatch) listen() {
 	defer close(l.stirred)
 	for pids := []int{l.tree.Root.Pid}; len(pids) > 0; pids = l.notices.Next() {
 		for _, pid := range pids {
@@ -63,7 +63,7 @@ func (l *lookout) listen() {
 
 // followUp scans a little after each notice, for the children that were orphans
 // before listen could look.
-func (l *lookout) followUp() {
+func (l *forkWatch) followUp() {
 	var due <-chan time.Time
 	for rest := minScanInterval; ; {
 		select {
