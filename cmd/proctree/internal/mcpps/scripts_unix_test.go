@@ -64,6 +64,15 @@ func TestAServerBehindAShellIsOnlyOffered(t *testing.T) {
 	}
 }
 
+// A script names many programs, and the user may be running any of them.
+func TestWhatAScriptNamesIsNotShownWithoutPipes(t *testing.T) {
+	s := newScene(t)
+	byHand := s.server()
+	s.configure("/bin/sh", "-c", "exec "+shellWords(s.argv))
+	s.start(byHand)
+	s.wantStates(nil)
+}
+
 func TestAServerThatSetItsTitle(t *testing.T) {
 	if _, err := os.Stat("/proc/self/exe"); err != nil {
 		t.Skip("node sets no title that outlasts its arguments here")

@@ -160,7 +160,7 @@ func hold(p process, servers []*server, opts proctree.Options, resident map[int]
 		c.State, c.Reason = judge(c.like, stdin, stdout)
 	}
 	members, err := tree.Members()
-	if err != nil || len(members) == 0 || !worthShowing(c.like, p, stdin) || isStrangers(p.pid) {
+	if err != nil || len(members) == 0 || !c.worthShowing(p, stdin) || isStrangers(p.pid) {
 		return nil, errors.Join(err, tree.Close())
 	}
 	c.Processes, c.Spared = asMembers(members, resident), asMembers(tree.Spared(), resident)
@@ -171,14 +171,14 @@ func hold(p process, servers []*server, opts proctree.Options, resident map[int]
 }
 
 // worthShowing leaves out what is more probably another program.
-func worthShowing(like likeness, p process, stdin proctable.Peer) bool {
+func (c *running) worthShowing(p process, stdin proctable.Peer) bool {
 	switch {
-	case like == same:
+	case c.like == same:
 		return true
-	case like == unlike, stdin == proctable.NoPeer && p.title() != "":
+	case c.like == unlike, stdin == proctable.NoPeer && (p.title() != "" || c.throughShell):
 		return false
 	}
-	return like == likely || stdin == proctable.PeerClosed || stdin == proctable.NoPeer
+	return c.like == likely || stdin == proctable.PeerClosed || stdin == proctable.NoPeer
 }
 
 // outermost drops each copy that is part of another copy of its server, as node is
