@@ -1,4 +1,4 @@
-//go:build unix && hidemarkers
+//go:build unix && (!linux || imitatemacos) && hidemarkers
 
 package proctable
 
