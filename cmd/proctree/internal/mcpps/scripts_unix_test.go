@@ -123,14 +123,14 @@ func TestWhatAScriptMayHaveBecome(t *testing.T) {
 	}
 }
 
-// A version manager's npx is a script, but the entry itself says what runs.
-func TestOnlyAShellInTheEntryDoubtsAMatch(t *testing.T) {
+// A version manager's npx is a script, and cmd a shell, but the entry itself says what runs.
+func TestALauncherThatNamesTheServerDoubtsNoMatch(t *testing.T) {
 	shim := writeScript(t, t.TempDir(), "npx", "#!/bin/sh\nexec manager npx \"$@\"")
-	for configured, want := range map[string]bool{shim + " a-b": false, "cmd /c npx a-b": true, "proctree mcp run -- cmd.exe /C npx a-b": true} {
+	for _, configured := range []string{shim + " a-b", "cmd /c npx a-b", "proctree mcp run -- cmd.exe /C npx a-b"} {
 		s, p, words := new(server), process{words: []string{"npm exec a-b"}}, strings.Fields(configured)
 		s.setCommand(mcpstdio.Server{Command: words[0], Args: words[1:]})
-		if s.likeness(p) != same || s.isSeenThroughShell(p) != want {
-			t.Errorf("%s: likeness %d, through a shell %v", configured, s.likeness(p), !want)
+		if s.likeness(p) != same || s.isSeenThroughShell(p) {
+			t.Errorf("%s: likeness %d, through a shell %v", configured, s.likeness(p), s.isSeenThroughShell(p))
 		}
 	}
 }

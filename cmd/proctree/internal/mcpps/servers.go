@@ -23,7 +23,7 @@ type server struct {
 	Copies    []*running `json:"copies"`
 
 	line
-	startsShell bool // its command is a shell, or cmd /c
+	startsShell bool // its command is a shell
 	script      script
 	env         map[string]string
 }
@@ -126,9 +126,8 @@ func (s *server) setCommand(from mcpstdio.Server) {
 	if from.Command != "" {
 		written := append([]string{from.Command}, from.Args...)
 		s.words, s.Protected = withoutLaunchers(written)
-		launchers := written[:len(written)-len(s.words)]
 		s.dir, s.env = from.Dir, from.Env
-		s.startsShell = isShell(s.words[0]) || slices.ContainsFunc(launchers, func(word string) bool { return stem(word) == "cmd" })
+		s.startsShell = isShell(s.words[0])
 		s.script = scriptOf(s.line)
 	}
 }

@@ -108,7 +108,7 @@ func (s *session) untilInterrupt(ctx context.Context, services *serviceGroup, st
 
 func (s *session) runCommand(argv []string, options proctree.Options, deaths <-chan error) outcome {
 	var keys *supervise.KeyListener
-	if s.sharesTerminal() {
+	if s.sharesTerminal() && !options.NoHelper {
 		keys = supervise.ListenForKeys()
 		defer keys.Close()
 	}
