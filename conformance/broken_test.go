@@ -24,7 +24,7 @@ type flaw struct {
 
 	config  func(*driver.Config) error
 	declare func(*driver.Guarantees)
-	kill    func(*brokenBackend, context.Context) error
+	kill    func(context.Context, *brokenBackend) error
 	asKill  bool // Terminate kills
 	unix    bool // Windows does not have the case
 }
@@ -40,14 +40,14 @@ var flaws = []flaw{
 	},
 	{
 		name: "returns-before-the-tree-is-empty", caught: "Stopping/LockAndPort", complaint: "not free when Kill returns",
-		kill: func(b *brokenBackend, _ context.Context) error {
+		kill: func(_ context.Context, b *brokenBackend) error {
 			time.AfterFunc(patience, func() { _ = b.Backend.Kill(context.Background()) })
 			return nil
 		},
 	},
 	{
 		name: "hurts-a-sibling", caught: "Stopping/Siblings/Kill", complaint: "should have been left alone",
-		kill: func(_ *brokenBackend, ctx context.Context) (err error) {
+		kill: func(ctx context.Context, _ *brokenBackend) (err error) {
 			for b := range opened.Range {
 				err = errors.Join(err, b.(driver.Backend).Kill(ctx))
 			}
@@ -100,7 +100,7 @@ var flaws = []flaw{
 	},
 }
 
-func killRoot(b *brokenBackend, ctx context.Context) error {
+func killRoot(ctx context.Context, b *brokenBackend) error {
 	if err := b.Backend.(driver.Signaler).SignalRoot(os.Kill); err != nil {
 		return err
 	}
@@ -144,7 +144,7 @@ func (b *brokenBackend) Terminate(ctx context.Context) error {
 
 func (b *brokenBackend) Kill(ctx context.Context) error {
 	if b.flaw.kill != nil {
-		return b.flaw.kill(b, ctx)
+		return b.flaw.kill(ctx, b)
 	}
 	return b.Backend.Kill(ctx)
 }
