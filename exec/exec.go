@@ -187,7 +187,11 @@ func (c *Cmd) start() error {
 		return errors.New("exec: environment variable contains NUL")
 	}
 	c.pipes().Watched = c.Options.IdleTimeout > 0
-	files, err := c.pipes().Connect(c.Stdin, c.Stdout, c.Stderr)
+	stdin := c.Stdin
+	if _, ours := stdin.(*stream.Reader); ours { // copied like any other reader, as leftovers may go on reading
+		stdin = struct{ io.Reader }{stdin}
+	}
+	files, err := c.pipes().Connect(stdin, c.Stdout, c.Stderr)
 	if err != nil {
 		return err
 	}
@@ -235,9 +239,7 @@ func (c *Cmd) Wait() error {
 	if !holding {
 		cut = c.pipes().Await(context.Background(), c.WaitDelay)
 	}
-	if !c.pipes().Watched { // or else the engine has drained them
-		err = firstError(err, c.pipes().Drain(context.Background()))
-	}
+	err = firstError(err, c.pipes().Drain(context.Background()))
 	c.pipes().CloseAdopted()
 	if err == nil && (cut || tree != nil && tree.cutOutput.Load()) {
 		err = ErrWaitDelay

@@ -3,11 +3,13 @@ package exec_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"runtime"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/goproctree/go-proctree/exec"
@@ -247,4 +249,41 @@ func TestOutputThatNobodyWantsIsNotCutShort(t *testing.T) {
 	cmd.Options = proctree.Options{IdleTimeout: time.Hour, Settle: -1}
 	must(t, cmd.Run())
 	b.Gone(t)
+}
+
+func TestAWatchedCommandKeepsItsErrors(t *testing.T) {
+	t.Parallel()
+	failure := fmt.Errorf("cut off: %w", io.EOF)
+	reader, writer := io.Pipe()
+	must(t, reader.CloseWithError(failure))
+	for name, connect := range map[string]func(*exec.Cmd){
+		"Stdin":  func(c *exec.Cmd) { c.Stdin = iotest.ErrReader(failure) },
+		"Stdout": func(c *exec.Cmd) { c.Stdout = writer },
+	} {
+		cmd := command(fixture.Drain(), fixture.Print("out"))
+		cmd.Options.IdleTimeout = time.Hour
+		connect(cmd)
+		if err := cmd.Run(); err != failure { //nolint:errorlint // it must be bare
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestALeftoverGoesOnReadingAnotherTreesPipe(t *testing.T) {
+	t.Parallel()
+	b := fixture.NewBoard(t)
+	first := proctree.Command(fixture.Path(), fixture.Args(b.After("root gone"), fixture.Print("late"))...)
+	pipe, err := first.StdoutPipe()
+	must(t, errors.Join(err, first.Start()))
+	cmd := command(fixture.Spawn(fixture.Plain, fixture.Cat(), b.Mark("done")))
+	cmd.Stdin = pipe
+	must(t, cmd.Start())
+	exec.AwaitExit(cmd)
+	waited := make(chan error)
+	go func() { waited <- cmd.Wait() }()
+	time.Sleep(100 * time.Millisecond) // for a Wait that does not feed it to show
+	if len(b.Marks("done")) > 0 {
+		t.Error("its input ended with the root")
+	}
+	must(t, errors.Join(b.Post("root gone"), <-waited, first.Wait()))
 }

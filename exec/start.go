@@ -36,7 +36,7 @@ func (c *Cmd) startTree(path string, attr *os.ProcAttr) (*tree, error) {
 	t := c.newTree()
 	plan := engine.Plan{
 		Options: engine.Options(t.cmd.Options), Fate: c.fate(t, attr.Files),
-		LeaveRoot: true, LeaveTerminal: true, LeaveStreams: !t.streams.Watched,
+		LeaveRoot: true, LeaveTerminal: true, LeaveStreams: true,
 		OutputDelay: c.WaitDelay, HoldsOutput: t.leftoverHoldsOutput,
 	}
 	spec := &driver.Spec{

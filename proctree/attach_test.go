@@ -143,3 +143,17 @@ func TestStopMember(t *testing.T) {
 	}
 	witness.Alive(t, others...)
 }
+
+// Close may come at any moment of a kill, and then leaves the tree dead or running.
+func TestAttachedCloseLeavesNothingFrozen(t *testing.T) {
+	t.Parallel()
+	for round := range 20 {
+		board := fixture.NewBoard(t)
+		tree := attachTo(t, board, proctree.Options{}, board.Mark(fixture.MarkRoot), board.After("closed"))
+		root := board.Await(t, fixture.MarkRoot)
+		t.Cleanup(func() { _ = root.Kill() }) // a frozen one cannot end by itself
+		time.AfterFunc(time.Duration(round)*100*time.Microsecond, func() { tree.Close() })
+		must(t, errors.Join(tree.Kill(), board.Post("closed")))
+		witness.AwaitGone(t, root)
+	}
+}

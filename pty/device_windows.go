@@ -47,9 +47,6 @@ func start(cmd *proctree.Cmd) error {
 	return cmd.Start()
 }
 
-// hangUpShells has nothing to do: a tree on a pseudo-console has no grace.
-func hangUpShells(*proctree.Cmd) {}
-
 func (d *device) write(p []byte) (int, error) { return d.keyboard.Write(p) }
 
 func (d *device) resize(size Size) error { return d.console.Resize(size.Rows, size.Cols) }

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build darwin || freebsd || linux || netbsd || openbsd
 
 package pty
 
@@ -7,16 +7,12 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
 const hangUpCheck = 25 * time.Millisecond
-
-// A signalSet has bit n-1 set for signal n.
-type signalSet uint64
-
-func (s signalSet) has(sig syscall.Signal) bool { return s>>(sig-1)&1 != 0 }
 
 // hangUpShells notes who is about to be asked to exit. It has the tree sent SIGHUP
 // once only those of them remain who will not answer. Any sooner, the hang-up
@@ -44,8 +40,10 @@ func hangUpShells(cmd *proctree.Cmd) {
 }
 
 // deaf reports whether p ignores request, or is a shell with job control. Some of
-// those catch the request, and do nothing about it.
+// those catch the request, and do nothing about it. The BSDs do not say, so there an
+// interactive shell gets its whole grace.
 func deaf(p proctree.Process, request syscall.Signal) bool {
-	ignored := ignoredBy(p.Pid)
-	return ignored.has(request) || ignored.has(syscall.SIGQUIT) && ignored.has(syscall.SIGTSTP) && ignored.has(syscall.SIGTTOU)
+	entry, _ := proctable.System.Lookup(p.Pid) // one that has gone ignores nothing
+	ignored := entry.Ignored
+	return ignored.Has(request) || ignored.Has(syscall.SIGQUIT) && ignored.Has(syscall.SIGTSTP) && ignored.Has(syscall.SIGTTOU)
 }

@@ -101,13 +101,16 @@ func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
 func (b *tree) startIn(ctx context.Context, offered spare, spec *driver.Spec, attr *syscall.SysProcAttr) (int, error) {
 	if b.earlierCPU = offered.cpu; offered.last != nil {
 		b.dir, b.cgroup = offered.last.dir, offered.last.cgroup
-		defer offered.last.guard.Close()
 	} else {
 		b.dir = cgroupfs.Dir(b.parent.Path(marker.CgroupPrefix + environ.NewToken()))
 	}
-	if err := b.guard.Set(ctx, func(w *helper.Watch) {
+	err := b.guard.Set(ctx, func(w *helper.Watch) {
 		w.Cgroup, w.Home, w.Policy.DeathSignal = string(b.dir), string(b.home), attr.Pdeathsig
-	}); err != nil {
+	})
+	if offered.last != nil {
+		offered.last.guard.Close() // before the fork, or the last tree's fate would be this one's too
+	}
+	if err != nil {
 		return 0, err
 	}
 	b.handover = b.guard.Handover()

@@ -12,12 +12,16 @@ import (
 
 // Settle gives the leftovers their time, or until ctx ends, and reports whether all have exited.
 func (t *Tree) Settle(ctx context.Context) (empty bool) {
-	if _, ok := t.backend.(driver.EmptyWaiter); !ok {
-		return false
-	}
+	_, canWait := t.backend.(driver.EmptyWaiter)
 	s := stop.Settling{Exited: time.Now(), Grace: t.opts.grace(), Exact: t.opts.Settle, IfHolding: t.plan.OutputDelay}
 	defer func() { t.settled = time.Since(s.Exited) }()
 	for pause := s.First(); !t.emptiesWithin(ctx, pause); {
+		if !canWait { // only a hold on the output then shows that there are any
+			if t.plan.HoldsOutput == nil || !t.plan.HoldsOutput() {
+				return false
+			}
+			_ = wait.Sleep(ctx, pause)
+		}
 		if ctx.Err() != nil {
 			return false
 		}

@@ -108,9 +108,9 @@ func (t *Tree) End(empty bool) {
 	t.closeBackend()
 	t.log.Debug("tree over", "pid", t.pid, "exit", t.result.Exit.String(), "step", string(t.result.EndedBy))
 
-	var copyErr error
+	copyErr := t.Streams.DrainFiles(t.interrupted)
 	if !t.plan.LeaveStreams {
-		copyErr = t.Streams.Drain(t.interrupted)
+		copyErr = Join(copyErr, t.Streams.Drain(t.interrupted))
 	}
 	t.log.flush(context.Background())
 	t.finish(Answer{

@@ -52,12 +52,21 @@ func StartCleaner(ctx context.Context, plan *helper.CleanupPlan, watch helper.Wa
 // is over.
 func (c *Cleaner) Follow(rootPid int) {
 	root, _ := proctable.System.Lookup(rootPid) // if it has gone, the cleaner sits out the grace
-	keeper := guardID()
+	c.update(func(w *helper.Watch) { w.Root = root.ID })
 	if root.Parent != 0 && root.Parent != os.Getpid() {
 		reaper, _ := proctable.System.Lookup(root.Parent)
-		keeper = reaper.ID
+		c.update(func(w *helper.Watch) { w.Members = []proctable.ID{reaper.ID} })
+		return
 	}
-	c.update(func(w *helper.Watch) { w.Root, w.Members = root.ID, []proctable.ID{keeper} })
+	host.mu.Lock()
+	host.cleaners[c] = true
+	host.mu.Unlock()
+	c.followGuard()
+}
+
+// followGuard is called again whenever the guard is replaced.
+func (c *Cleaner) followGuard() {
+	c.update(func(w *helper.Watch) { w.Members = []proctable.ID{guardID()} })
 }
 
 // SetFate tells the cleaner what that helper has been told.
@@ -104,4 +113,9 @@ func (c *Cleaner) Run(ctx context.Context, ending cleanup.Ending) (outcome clean
 }
 
 // Dismiss ends the cleaner, and the plan with it.
-func (c *Cleaner) Dismiss() { c.process.Dismiss() }
+func (c *Cleaner) Dismiss() {
+	host.mu.Lock()
+	delete(host.cleaners, c)
+	host.mu.Unlock()
+	c.process.Dismiss()
+}

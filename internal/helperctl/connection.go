@@ -19,18 +19,19 @@ import (
 )
 
 // host is this process's one connection to its guard.
-var host = connection{trees: map[int]*Guard{}, attended: map[int]bool{}}
+var host = connection{trees: map[int]*Guard{}, attended: map[int]bool{}, cleaners: map[*Cleaner]bool{}}
 
 // A connection keeps a guard running and informed. Its lock is never held across
 // a wait: whatever takes time is left to a catch-up, which callers may wait for.
 type connection struct {
 	mu         sync.Mutex
-	process    *Process       // nil if none is running
-	trees      map[int]*Guard // what the guard is to know, by number
-	numbered   int            // the latest
-	attended   map[int]bool   // the trees for which monitor runs
-	backlog    []byte         // what the socket had no room for
-	catchUp    *catchUp       // nil if none is under way
+	process    *Process          // nil if none is running
+	trees      map[int]*Guard    // what the guard is to know, by number
+	numbered   int               // the latest
+	attended   map[int]bool      // the trees for which monitor runs
+	cleaners   map[*Cleaner]bool // those that wait for the guard, if the host dies
+	backlog    []byte            // what the socket had no room for
+	catchUp    *catchUp          // nil if none is under way
 	monitoring bool
 	dismissing bool // monitor's read has a deadline
 }
@@ -139,6 +140,9 @@ func (c *connection) startGuard() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.process = process
+	for cleaner := range c.cleaners {
+		go cleaner.followGuard()
+	}
 	for _, g := range c.trees {
 		if c.backlog = helper.Append(c.backlog, &g.watch); g.ending != nil {
 			c.backlog = helper.Append(c.backlog, &g.ending.End)

@@ -35,23 +35,23 @@ const (
 )
 
 // pump copies src to dst until one of them fails or src ends.
-func pump(dst io.Writer, src io.Reader) (readErr, writeErr error) {
+func pump(dst io.Writer, src io.Reader) error {
 	buf := make([]byte, minBuffer)
 	for {
 		n, err := src.Read(buf)
 		began := time.Now()
 		if n > 0 {
 			if written, err := dst.Write(buf[:n]); err != nil {
-				return nil, err
+				return err
 			} else if written < n {
-				return nil, io.ErrShortWrite
+				return io.ErrShortWrite
 			}
 		}
 		if errors.Is(err, io.EOF) {
-			return nil, nil
+			return nil
 		}
 		if err != nil {
-			return err, nil
+			return err
 		}
 		switch {
 		case time.Since(began) > slowWrite:
@@ -72,16 +72,24 @@ type feeder struct {
 	err  error // set before done is closed
 }
 
+var errUnread = errors.New("the command does not read its input")
+
 func (f *feeder) Write(p []byte) (int, error) {
 	f.writing.Store(true)
 	defer f.writing.Store(false)
-	return f.pipe.Write(p)
+	n, err := f.pipe.Write(p)
+	if err != nil {
+		return n, errUnread
+	}
+	return n, nil
 }
 
 func (f *feeder) run() {
 	defer f.pipe.Close()
 	defer close(f.done)
-	f.err, _ = pump(f, f.src) // a command is free not to read its input
+	if _, err := io.Copy(f, f.src); !errors.Is(err, errUnread) { // it is free not to
+		f.err = err
+	}
 }
 
 // held reports whether some process is still being fed. A nil feeder feeds none.
@@ -113,10 +121,7 @@ func (c *copier) writing() bool { return c.steps.Load()%2 == 1 }
 
 func (c *copier) run() {
 	defer close(c.done)
-	readErr, writeErr := pump(c, c.pipe)
-	if c.err = writeErr; readErr != nil {
-		c.err = readErr
-	}
+	c.err = pump(c, c.pipe)
 	_ = c.ends.Close()
 	_ = c.pipe.Close() // after a failure, members get a broken pipe instead of blocking
 }

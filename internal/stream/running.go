@@ -33,18 +33,37 @@ func (s *Set) CloseAdopted() { closeAll(s.hostEnds) }
 
 // Drain delivers what is in the pipes now, and no more, so a process that still holds one
 // delays nothing. Once stopping has ended, it gives up on a writer that is stuck. It returns
-// the first failure to copy.
-func (s *Set) Drain(stopping context.Context) (err error) {
+// the first failure to copy. It leaves to DrainFiles the output that goes to a file.
+func (s *Set) Drain(stopping context.Context) error {
 	s.finish()
-	for _, c := range s.copiers {
-		if failure := c.wait(stopping); err == nil {
-			err = failure
-		}
-	}
+	err := s.awaitCopiers(stopping, false)
 	if s.feeder != nil && wait.AtMost(readLimit, s.feeder.done) && s.feeder.err != nil {
 		return s.feeder.err
 	}
 	return err
+}
+
+// DrainFiles is Drain for the output that is copied only because it is Watched. Call it as soon
+// as the tree is over, which is when those files would otherwise have had it all.
+func (s *Set) DrainFiles(stopping context.Context) error {
+	if !s.Watched {
+		return nil
+	}
+	for _, r := range s.outputs {
+		r.Finish()
+	}
+	return s.awaitCopiers(stopping, true)
+}
+
+func (s *Set) awaitCopiers(stopping context.Context, toFiles bool) (first error) {
+	for _, c := range s.copiers {
+		if _, toFile := c.dst.(*os.File); toFile == toFiles {
+			if err := c.wait(stopping); first == nil {
+				first = err
+			}
+		}
+	}
+	return first
 }
 
 func (s *Set) finish() {
@@ -53,7 +72,6 @@ func (s *Set) finish() {
 	}
 	if s.takeBack != nil {
 		s.takeBack()
-		s.takeBack = nil
 	}
 	for _, r := range s.outputs {
 		r.Finish()

@@ -14,8 +14,13 @@ import (
 	"github.com/goproctree/go-proctree/internal/helperctl"
 )
 
-// A tree with a member younger than this may be forking right now.
-const breedingAge = 500 * time.Millisecond
+const (
+	// A tree with a member younger than this may be forking right now.
+	breedingAge = 500 * time.Millisecond
+
+	// freezeRounds bounds the chase of members that fork although they have been stopped.
+	freezeRounds = 16
+)
 
 // Terminate implements [driver.Backend]. It leaves a member that may not be signalled
 // for Kill to report.
@@ -89,17 +94,21 @@ func (t *Tree) freeze() (done func()) {
 	if err != nil || !guard.Active() {
 		return func() {}
 	}
-	token := environ.NewToken() // a token that nothing bears, and no root whose group would count
+	t.frozen.Lock()
+	token, rounds := environ.NewToken(), 0 // a token that nothing bears, and no root whose group would count
 	var all []proctable.ID
 	_ = t.tree.Suspend(context.Background(), func(fresh []proctable.Entry) []proctable.Entry {
 		fresh = t.tree.WithoutHelpers(fresh)
 		all = append(all, members.IDs(fresh)...)
 		describe := func(w *helper.Watch) { w.Token, w.Members, w.Policy.Keep.Root = token, all, t.tree.Root.Pid }
-		if guard.Set(context.Background(), describe) != nil || !guard.Active() {
+		if rounds++; rounds > freezeRounds || guard.Set(context.Background(), describe) != nil || !guard.Active() {
 			return nil
 		}
 		return fresh
 	})
 	_, _, _ = t.tree.StampAll()
-	return guard.Close
+	return func() {
+		guard.Close()
+		t.frozen.Unlock()
+	}
 }

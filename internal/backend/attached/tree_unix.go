@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/goproctree/go-proctree/internal/backend"
@@ -24,6 +25,8 @@ type Tree struct {
 	request  syscall.Signal
 	describe Describer
 	refusal  error // why the tree is never signalled, or nil
+
+	frozen sync.Mutex // held while members may be stopped, so that Close does not leave them so
 }
 
 // stamp is a random number that fits a word, and that nobody chooses as a limit.
@@ -136,6 +139,8 @@ func (t *Tree) Signal(sig os.Signal) error {
 
 // Close lets go of the tree, and ends nothing.
 func (t *Tree) Close() error {
+	t.frozen.Lock()
+	defer t.frozen.Unlock()
 	t.tree.Detach()
 	return nil
 }

@@ -56,7 +56,7 @@ func (t *Tree) Suspend(ctx context.Context, choose func(fresh []proctable.Entry)
 			refused = err
 		}
 		running := setOf(IDs(missed))
-		if _, err := t.await(ctx, fresh, max(time.Until(deadline), rescanAfter), func(was, now proctable.Entry) bool {
+		if _, err := t.await(ctx, fresh, time.Until(deadline), func(was, now proctable.Entry) bool {
 			return running[was.ID] || t.hasStopped(was, now, members)
 		}); err != nil {
 			return err
@@ -103,17 +103,19 @@ func (t *Tree) awaitDeaths(ctx context.Context, members []proctable.Entry) (all 
 // await polls members, from the last, until each is gone or reached is true of it, or limit has
 // passed. It returns those that it has not got past.
 func (t *Tree) await(ctx context.Context, members []proctable.Entry, limit time.Duration, reached func(was, now proctable.Entry) bool) ([]proctable.Entry, error) {
-	for waited := time.Duration(0); len(members) > 0 && waited < limit; {
+	for began := time.Now(); len(members) > 0; {
 		last := members[len(members)-1] // the youngest tends to go last
 		if e, err := t.Table.Lookup(last.Pid); proctable.Gone(err) || err == nil && (e.ID != last.ID || reached(last, e)) {
 			members = members[:len(members)-1]
 			continue
 		}
-		pause := min(max(waited/8, minPause), maxPause)
-		if err := wait.Sleep(ctx, pause); err != nil {
+		waited := time.Since(began)
+		if waited >= limit {
+			break
+		}
+		if err := wait.Sleep(ctx, min(max(waited/8, minPause), maxPause)); err != nil {
 			return members, err
 		}
-		waited += pause
 	}
 	return members, nil
 }

@@ -3,6 +3,7 @@
 package members
 
 import (
+	"slices"
 	"sync"
 	"syscall"
 
@@ -14,10 +15,14 @@ import (
 // nestedAmong returns the members that also belong to an inner tree. They descend
 // from its reaper, or have a mark that neither this process nor its tree has.
 func (t *Tree) nestedAmong(members, helpers []proctable.Entry) map[proctable.ID]bool {
-	if len(members)+len(helpers) == 1 || t.descent != nil { // whose marks may all be those of a tree around it
+	// Marks are slow to read, and an attached tree may be large.
+	if len(members)+len(helpers) == 1 || t.descent != nil && len(helpers) == 0 && !t.hasKnownHost(members) {
 		return nil
 	}
 	own := marker.Merge(Marks(syscall.Getpid()), t.Token)
+	if t.descent != nil {
+		own = marker.Merge(own, Marks(t.Root.Pid))
+	}
 	var inner []proctable.Entry
 	children := map[int][]proctable.Entry{}
 	for _, m := range members {
@@ -33,6 +38,11 @@ func (t *Tree) nestedAmong(members, helpers []proctable.Entry) map[proctable.ID]
 		delete(children, inner[i].Pid)
 	}
 	return setOf(IDs(inner))
+}
+
+// hasKnownHost reports whether an attached tree has a program that is known to use this library.
+func (t *Tree) hasKnownHost(members []proctable.Entry) bool {
+	return t.descent != nil && slices.ContainsFunc(members, func(m proctable.Entry) bool { return t.descent.IsHost(m.Name) })
 }
 
 // Marks returns, as a marker, the tokens in pid's environment and cgroup.

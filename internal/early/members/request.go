@@ -117,10 +117,14 @@ func (r *Request) triage(members []proctable.Entry, innerHelper bool) (due, wait
 		innerOwner = innerOwner || !r.nested[m.ID]
 	}
 	early := time.Since(r.began) < stop.Deferral(r.Grace)
+	leftToOwner := early
+	if r.Tree.hasKnownHost(members) { // which passes the request on, and posts no notice, as it knows of no tree around it
+		leftToOwner = time.Since(r.began) < stop.LastCall(r.Grace)
+	}
 	for _, m := range members {
 		switch nested := r.nested[m.ID]; {
 		case !unasked[m.ID], nested && r.notices.postedElsewhere(m.ID):
-		case early && (nested && innerOwner || r.RootFirst && alive[m.Parent]):
+		case leftToOwner && nested && innerOwner, early && r.RootFirst && alive[m.Parent]:
 			waiting = append(waiting, m)
 		default:
 			due = append(due, m)

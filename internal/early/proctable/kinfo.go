@@ -59,11 +59,11 @@ type kinfoLayout struct {
 	size       int
 	structSize kinfoField // the record's own statement of size
 
-	pid, parent, group, session     kinfoField
-	name, state, waitStatus         kinfoField
-	residentPages, terminal, caught kinfoField
-	realParent                      kinfoField // not 0 while a debugger stands in as parent
-	start, cpu, childCPU            kinfoTime
+	pid, parent, group, session              kinfoField
+	name, state, waitStatus                  kinfoField
+	residentPages, terminal, ignored, caught kinfoField
+	realParent                               kinfoField // not 0 while a debugger stands in as parent
+	start, cpu, childCPU                     kinfoTime
 
 	deadStates []int64
 	// startTick is the unit of ID.Start, in microseconds.
@@ -83,6 +83,7 @@ func (l *kinfoLayout) entry(record []byte, bootTime int64, pageSize int) Entry {
 		Name:     l.name.text(record),
 		Dead:     slices.Contains(l.deadStates, state),
 		Stopped:  state == kinfoStopped,
+		Ignored:  Signals(l.ignored.number(record)),
 		Caught:   Signals(l.caught.number(record)),
 		CPU:      time.Duration(l.cpu.microseconds(record)+l.childCPU.microseconds(record)) * time.Microsecond,
 		Resident: l.residentPages.number(record) * int64(pageSize),
@@ -106,6 +107,7 @@ var darwinLayout = kinfoLayout{
 	state:      kinfoField{36, 1},                             // p_stat
 	pid:        kinfoField{40, 4},                             // p_pid
 	realParent: kinfoField{44, 4},                             // p_oppid
+	ignored:    kinfoField{232, 4},                            // p_sigignore
 	caught:     kinfoField{236, 4},                            // p_sigcatch
 	name:       kinfoField{243, 17},                           // p_comm
 	parent:     kinfoField{560, 4},                            // e_ppid

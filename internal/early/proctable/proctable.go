@@ -53,7 +53,7 @@ type Entry struct {
 	Terminal uint32
 
 	// Foreground is the group that holds the process's terminal, or 0.
-	// Linux alone gives it and the signals, but for Caught, which macOS gives too.
+	// Linux alone gives it and the signals, but for Ignored and Caught, which macOS gives too.
 	Foreground               int
 	Blocked, Ignored, Caught Signals
 

@@ -24,23 +24,29 @@ func SignalIf(pid int, sig syscall.Signal, check func() error) error {
 	if forbidden(pid) {
 		return ErrForbidden
 	}
-	pidfd, openErr := OpenPidfd(pid)
-	if openErr == nil {
-		defer pidfd.Close()
+	if settled, err := signalByPidfd(pid, sig, check); settled {
+		return err
 	}
 	if err := check(); err != nil {
 		return err
 	}
-	if openErr == nil {
-		switch _, _, errno := syscall.Syscall6(sysNumber(sysPidfdSendSignal), uintptr(pidfd), uintptr(sig), 0, 0, 0, 0); errno {
-		case 0:
-			return nil
-		case syscall.ESRCH:
-			return errno
-		default: // a seccomp filter may refuse this call and allow kill
+	return syscall.Kill(pid, sig)
+}
+
+// signalByPidfd reports false if kill may do better: the pidfd can take the last descriptor,
+// which check needs, and a seccomp filter may refuse the call.
+func signalByPidfd(pid int, sig syscall.Signal, check func() error) (settled bool, err error) {
+	pidfd, err := OpenPidfd(pid)
+	if err != nil {
+		return false, err
+	}
+	defer pidfd.Close()
+	if err = check(); err == nil {
+		if _, _, errno := syscall.Syscall6(sysNumber(sysPidfdSendSignal), uintptr(pidfd), uintptr(sig), 0, 0, 0, 0); errno != 0 {
+			err = errno
 		}
 	}
-	return syscall.Kill(pid, sig)
+	return err == nil || Gone(err), err
 }
 
 // OpenPidfd returns a descriptor that stands for the process, and becomes

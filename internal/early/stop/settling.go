@@ -37,20 +37,21 @@ func (s *Settling) First() time.Duration {
 }
 
 // After returns how long to wait before the next look. If that is not positive, the leftovers
-// are to be stopped now.
+// are to be stopped now. A time that the caller has set comes first, then a reason to stay, and
+// last the default.
 func (s *Settling) After(l Look) time.Duration {
 	waited := l.At.Sub(s.Exited)
 	switch {
 	case s.IfHolding != 0 && l.Holding:
 		return min(s.IfHolding-waited, LookInterval)
-	case s.IfHolding != 0 && s.Exact != 0:
+	case s.IfHolding != 0 && s.Exact != 0: // one may yet take hold
 		return min(s.Exact-waited, LookInterval)
 	case s.Exact != 0:
 		return s.Exact - waited
 	case s.Allowance(l) > 0:
 		s.busy = l.At
 		return LookInterval
-	case l.Working:
+	case l.Working: // and has used up its allowance
 		return 0
 	case !s.busy.IsZero(): // one that has done its work still has to exit
 		waited = l.At.Sub(s.busy)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -64,7 +65,7 @@ func TestStartHonoursItsContextWhileTheGuardIsStopped(t *testing.T) {
 // the cleaner wakes first.
 func TestCleanupWaitsForTheKillAfterALongSleep(t *testing.T) {
 	t.Parallel()
-	const grace, cleanerPatience = time.Second, 10 * time.Second
+	const grace, cleanerLimit = time.Second, 10 * time.Second
 	b := fixture.NewBoard(t)
 	h := host{Backend: "pgroup", Grace: grace, Board: b, Argv: fixture.Argv(counting(b, "app")),
 		Cleanup: []proctree.Cleanup{{Args: fixture.Argv(b.Mark("cleaned"))}}}.start(t)
@@ -73,7 +74,7 @@ func TestCleanupWaitsForTheKillAfterALongSleep(t *testing.T) {
 	b.Await(t, "app-asked")
 	time.Sleep(grace / 10) // the cleaner gives no sign that it has begun to wait
 	_, _ = syscall.Kill(guard.Pid, syscall.SIGSTOP), syscall.Kill(cleaner.Pid, syscall.SIGSTOP)
-	time.Sleep(grace + cleanerPatience)
+	time.Sleep(grace + cleanerLimit)
 	_ = syscall.Kill(cleaner.Pid, syscall.SIGCONT)
 	time.Sleep(grace / 2)
 	if len(b.Marks("cleaned")) > 0 && app.Alive() {
@@ -81,4 +82,21 @@ func TestCleanupWaitsForTheKillAfterALongSleep(t *testing.T) {
 	}
 	_ = syscall.Kill(guard.Pid, syscall.SIGCONT)
 	witness.AwaitGone(t, b.Await(t, "cleaned"), app, guard, cleaner)
+}
+
+func TestCleanupWaitsForAGuardThatWasReplaced(t *testing.T) {
+	t.Parallel()
+	b := fixture.NewBoard(t)
+	h := host{Backend: "pgroup", Grace: time.Second, Board: b, Argv: fixture.Argv(fixture.Spawn(fixture.Plain, counting(b, "app")), fixture.Hang()),
+		Cleanup: []proctree.Cleanup{{Args: fixture.Argv(b.Mark("cleaned"))}}}.start(t)
+	app, first := b.Await(t, "app"), childNamed(t, h, helper.Guard)
+	must(t, first.Kill())
+	witness.Eventually(t, "a new guard", func() bool {
+		children, _ := h.Children()
+		return slices.ContainsFunc(children, func(p witness.Process) bool { return p.Name == helper.Guard && p.Pid != first.Pid })
+	})
+	time.Sleep(time.Second) // the host gives no sign that it has told both helpers
+	must(t, h.Kill())
+	b.Await(t, "cleaned")
+	witness.Gone(t, app)
 }

@@ -64,6 +64,16 @@ func TestStopWithNoDescriptorToSpare(t *testing.T) {
 	})
 }
 
+func TestStopWithOneDescriptorToSpare(t *testing.T) {
+	stopHandicapped(t, func(t *testing.T) (undo func() error) {
+		var limit syscall.Rlimit
+		lowest, err := syscall.Dup(0)
+		must(t, errors.Join(err, syscall.Close(lowest), syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit)))
+		must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: uint64(lowest) + 1, Max: limit.Max}))
+		return func() error { return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit) }
+	})
+}
+
 func TestStopAfterDroppingPrivilege(t *testing.T) {
 	testenv.NeedRoot(t)
 	stopHandicapped(t, func(t *testing.T) (undo func() error) {

@@ -106,3 +106,21 @@ func TestInnerTreeInAnotherCgroup(t *testing.T) {
 		}
 	})
 }
+
+func TestAnAttachedHostsTreeIsAskedOnce(t *testing.T) {
+	eachDriver(t, func(t *testing.T, inner proctree.Driver) {
+		b := fixture.NewBoard(t)
+		h := host{Backend: inner.Name(), Grace: long, OnTerm: "stop", Board: b, Argv: fixture.Argv(counting(b, "app"))}.start(t)
+		b.Await(t, "app")
+		tree, err := proctree.Attach(h.Pid, proctree.Options{Grace: long})
+		must(t, err)
+		defer tree.Close()
+		stopped := make(chan error, 1)
+		go func() { stopped <- tree.Stop(t.Context()) }()
+		b.Await(t, "app-asked")
+		time.Sleep(100 * time.Millisecond) // for a request too many to show
+		must(t, errors.Join(tree.Kill(), <-stopped))
+		wantRequests(t, b, 1, "app")
+		b.Gone(t)
+	})
+}

@@ -93,8 +93,8 @@ func (s script) play() error {
 		return err
 	}
 	for i := 0; s.seasoned && i < 3; i++ {
-		cmd := proctree.Command("true")
-		cmd.Drivers = []proctree.Driver{d}
+		cmd := dropin.Command("true")
+		cmd.Options.Drivers, cmd.SysProcAttr = []proctree.Driver{d}, detached() // a fate that no later tree may share
 		if err := cmd.Run(); err != nil {
 			return err
 		}

@@ -24,7 +24,7 @@ type process struct {
 	born                        time.Duration
 	childCPU                    time.Duration
 	resident                    int64
-	caught                      uint32 // signals
+	ignored, caught             uint32 // signals
 }
 
 // wrapped is set in the unique id of a child that was born in its parent's tick,
@@ -86,6 +86,7 @@ func readProcess(pid int) (process, error) {
 		born:     time.Duration(fields[22]) * tick,
 		childCPU: time.Duration(fields[16]+fields[17]) * tick,
 		resident: fields[24] * int64(syscall.Getpagesize()),
+		ignored:  uint32(fields[33]),
 		caught:   uint32(fields[34]),
 	}, nil
 }

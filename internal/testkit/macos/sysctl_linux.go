@@ -75,6 +75,7 @@ func copyRecords(buf []byte, list []process, err error) (int, error) {
 			record[36] = running
 		}
 		put(record, 40, int32(p.pid))
+		put(record, 232, p.ignored)
 		put(record, 236, p.caught)
 		copy(record[243:][:16], p.name())
 		put(record, 560, int32(p.parent))

@@ -2,7 +2,11 @@
 
 package main
 
-import "golang.org/x/sys/unix"
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
 
 // countDescriptors tries each number, because on the BSDs /dev/fd is a fixed
 // list. A leak fills low numbers first.
@@ -15,3 +19,6 @@ func countDescriptors() (n int) {
 	}
 	return n
 }
+
+// detached makes a command of package exec outlive its host.
+func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

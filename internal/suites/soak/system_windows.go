@@ -1,6 +1,7 @@
 package main
 
 import (
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -25,4 +26,9 @@ func isJob(handle windows.Handle) bool {
 	var accounting [6]int64 // JOBOBJECT_BASIC_ACCOUNTING_INFORMATION
 	return windows.QueryInformationJobObject(handle, windows.JobObjectBasicAccountingInformation,
 		uintptr(unsafe.Pointer(&accounting)), uint32(unsafe.Sizeof(accounting)), nil) == nil
+}
+
+// detached makes a command of package exec outlive its host.
+func detached() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS}
 }
