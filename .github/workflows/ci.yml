@@ -76,7 +76,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 0 # the api lane reads the last release
+          fetch-depth: 0 # the api lane reads each release
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"
