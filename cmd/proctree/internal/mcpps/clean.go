@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
+	"github.com/goproctree/go-proctree/internal/printable"
 )
 
 func clean(ctx context.Context, copies []*running, yes bool) error {
@@ -45,6 +46,7 @@ func ask(orphans, offers []*running) (chosen []*running) {
 	}
 	for _, c := range offers {
 		printCopies("A suspect:", []*running{c})
+		fmt.Println("    It runs:", printable.Command(c.tree.Root().Args))
 		if console.Confirm("End it?") {
 			chosen = append(chosen, c)
 		}

@@ -106,6 +106,9 @@ func withCopies(c *cli.Command, configs []string, opts proctree.Options, use fun
 		}
 		servers = append(servers, more...)
 	}
+	if len(servers) == 0 && status != nil && !c.Bool("json") {
+		return status
+	}
 	copies, err := findCopies(servers, opts)
 	if err != nil {
 		return err

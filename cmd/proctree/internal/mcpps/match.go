@@ -111,24 +111,28 @@ func (l line) likeness(p process) likeness {
 	best := unlike
 	for _, words := range [][]string{p.words, asScript(p.words)} {
 		if len(words) > 0 {
-			best = max(best, l.likenessOfCommand(words), l.likenessOfPackage(words, p.dir))
+			best = max(best, l.likenessOfCommand(words, p), l.likenessOfPackage(words, p.dir))
 		}
 	}
 	if best != unlike && l.runsOtherFiles(p) {
 		return unlike
 	}
+	if l.hasRelativeProgram() && (l.dir == "" || p.dir == "") { // it may be another project's
+		return min(best, similar)
+	}
 	return best
 }
 
-func (l line) likenessOfCommand(words []string) likeness {
+func (l line) likenessOfCommand(words []string, p process) likeness {
 	command, program := l.words[0], words[0]
 	switch {
 	case stem(command) != stem(program) || !matchAll(l.words[1:], words[1:]):
 		return unlike
 	case strings.Contains(command, wildcard):
 		return likeIf(match(command, program))
-	case filepath.IsAbs(command) && filepath.IsAbs(program):
-		return likeIf(mcpfile.SamePath(command, program) || mcpfile.SameFile(command, program))
+	case filepath.IsAbs(command):
+		program = p.locate(program)
+		return likeIf(filepath.IsAbs(program) && (mcpfile.SamePath(command, program) || mcpfile.SameFile(command, program)))
 	}
 	// "node ${SCRIPT}" would be any program of node's.
 	vague := len(l.words) > 1 && !slices.ContainsFunc(l.words[1:], func(arg string) bool {
@@ -136,6 +140,29 @@ func (l line) likenessOfCommand(words []string) likeness {
 	})
 	return likeIf(!vague || !slices.Contains(l.words, wildcard))
 }
+
+// locate returns the file that p's word for its program stands for, as far as that is known.
+func (p process) locate(program string) string {
+	switch {
+	case filepath.IsAbs(program):
+		return program
+	case !hasDirectory(program):
+		return p.program
+	case p.dir == "":
+		return ""
+	}
+	return filepath.Join(p.dir, program)
+}
+
+// hasRelativeProgram reports whether what l runs depends on its directory.
+func (l line) hasRelativeProgram() bool {
+	if script := asScript(l.words); script != nil && (hasDirectory(script[0]) || filepath.Ext(script[0]) != "") {
+		return !filepath.IsAbs(script[0]) && !strings.HasPrefix(script[0], wildcard)
+	}
+	return hasDirectory(l.words[0]) && !filepath.IsAbs(l.words[0]) && !strings.HasPrefix(l.words[0], wildcard)
+}
+
+func hasDirectory(path string) bool { return strings.ContainsAny(path, `/\`) }
 
 // likeIf is for a process that is at least similar.
 func likeIf(certain bool) likeness {

@@ -48,6 +48,10 @@ func TestLikeness(t *testing.T) {
 		{"server", "vim server", unlike},
 		{"server", "python3.12 -u /usr/bin/server", same},
 		{"~/a/server", "~/b/server", similar},
+		{"~/a/server", "./server", similar},
+		{"~/a/server", "server", similar},
+		{"node index.js", "node index.js", similar},
+		{"./server", "./server", similar},
 		{"server --key=*", "server --key=k", same},
 		{"/usr/bin/env A=1 B=2 server --x", "server --x", same},
 		{"env --chdir=/a server", "server", unlike},
@@ -75,6 +79,11 @@ func TestLikeness(t *testing.T) {
 		}
 	}
 
+	for dir, want := range map[string]likeness{"a": same, "b": similar} {
+		if got := (line{words: words("~/a/index.js")}).likeness(process{words: words("./index.js"), dir: filepath.Join(root, dir)}); got != want {
+			t.Errorf("a relative path in %s: got %d, want %d", dir, got, want)
+		}
+	}
 	s := line{words: words("node index.js"), dir: filepath.Join(root, "a")}
 	for dir, want := range map[string]likeness{"a": same, "b": unlike} {
 		if got := s.likeness(process{words: s.words, dir: filepath.Join(root, dir)}); got != want {

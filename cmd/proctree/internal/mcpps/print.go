@@ -107,10 +107,14 @@ func names(members []member) string {
 	return strings.Join(list, ", ")
 }
 
-func total(orphans []*running) string {
+func total(copies []*running) string {
 	processes, memory := 0, int64(0)
-	for _, c := range orphans {
+	for _, c := range copies {
 		processes, memory = processes+len(c.Processes), memory+c.Memory
 	}
-	return fmt.Sprintf("%s (%s, %s)", console.Count(len(orphans), "orphan", "orphans"), console.Count(processes, "process", "processes"), console.Size(memory))
+	count := console.Count(len(copies), "orphan", "orphans")
+	if len(withState(copies, suspect)) > 0 {
+		count = console.Count(len(copies), "copy", "copies")
+	}
+	return fmt.Sprintf("%s (%s, %s)", count, console.Count(processes, "process", "processes"), console.Size(memory))
 }

@@ -36,6 +36,9 @@ func scriptOf(l line) script {
 	}
 	written := namesIn(file)
 	s := script{names: slices.Concat(given, written), programs: given}
+	if at := slices.Index(given, "exec"); at >= 0 {
+		s.programs = given[at+1:]
+	}
 	if at := slices.Index(written, "exec"); at >= 0 { // without which a file's shell stays
 		s.programs = slices.Concat(given, written[at+1:])
 	}
@@ -85,7 +88,7 @@ func containsAll(list, names []string) bool {
 
 // locate finds a program as well as can be done without its host's PATH.
 func (l line) locate(program string) string {
-	if strings.ContainsAny(program, `/\`) {
+	if hasDirectory(program) {
 		return l.resolve(program)
 	}
 	path, _ := exec.LookPath(program) // "" has no head

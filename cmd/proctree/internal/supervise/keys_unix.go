@@ -13,8 +13,10 @@ import (
 
 // listenerScript writes a signal's number when it gets it, and a newline for each
 // line that it reads. A shell runs its traps between commands, so every signal that
-// came before a question is in the answer. It exits when its input ends.
-const listenerScript = `trap '' TSTP TTIN TTOU; trap 'printf 2; woken=1' INT; trap 'printf 3; woken=1' QUIT; ` +
+// came before a question is in the answer. It exits when its input ends, and of no
+// signal that a job may be sent.
+const listenerScript = `trap '' TSTP TTIN TTOU HUP TERM USR1 USR2 ALRM ABRT XCPU XFSZ VTALRM PROF; ` +
+	`trap 'printf 2; woken=1' INT; trap 'printf 3; woken=1' QUIT; ` +
 	`while woken=; read -r line && echo || [ "$woken" ]; do :; done`
 
 // A KeyListener tells Ctrl-C and Ctrl-\ from the same signals sent by kill, which

@@ -68,8 +68,10 @@ func TestKeyListener(t *testing.T) {
 			expect(sig, true)
 		}
 	}
-	send(syscall.SIGTSTP)
-	expect(0, true)
+	for _, sig := range []syscall.Signal{syscall.SIGTSTP, syscall.SIGHUP, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM} {
+		send(sig)
+		expect(0, true)
+	}
 	send(syscall.SIGKILL)
 	expect(0, false)
 	expect(0, false)
