@@ -55,7 +55,7 @@ var launchers = map[string]launcher{
 	},
 	"pg_ctl": {
 		before:  `pg_ctl init -D data -o --no-sync`,
-		command: []string{"pg_ctl", "start", "-D", "data", "-l", "log", "-o", `-h '' -k "$HOME"`},
+		command: []string{"pg_ctl", "start", "-D", "data", "-l", "log", "-o", `-F -h '' -k "$HOME"`},
 		after:   `head -n 1 data/postmaster.pid >pid`,
 		stop:    syscall.SIGQUIT,
 	},

@@ -155,6 +155,7 @@ func (c *Cmd) launch() error {
 	if c.origin != nil {
 		c.origin.Process = c.Process.root() // for its Cancel
 	}
+	c.pipes().Start() // only now, as a writer may use Process
 	if c.cancellable() {
 		c.stopWatching = c.watchContext()
 	}

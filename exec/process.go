@@ -93,7 +93,6 @@ func (c *Cmd) startProcess(path string, attr *os.ProcAttr) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.pipes().Start()
 	return &Process{Pid: plain.Pid, control: plain}, nil
 }
 

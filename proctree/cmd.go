@@ -15,7 +15,7 @@ import (
 // ErrNotStarted is returned by the methods that need a tree, before Start.
 var ErrNotStarted = engine.ErrNotStarted
 
-// handle holds a Cmd's tree.
+// handle holds a Cmd's tree, for this package and its siblings.
 type handle = engine.Handle
 
 // A Cmd is a command and, once started, its process tree. It is a near drop-in
@@ -68,6 +68,8 @@ type Cmd struct {
 	result              *Result
 }
 
+func (c *Cmd) tree() *engine.Tree { return engine.Of(&c.handle) }
+
 // Command returns a Cmd that runs the named program with the given arguments.
 func Command(name string, arg ...string) *Cmd {
 	return &Cmd{Path: name, Args: append([]string{name}, arg...)}
@@ -100,7 +102,7 @@ func (c *Cmd) String() string {
 func (c *Cmd) Start() error {
 	err := c.start()
 	if err == nil {
-		go engine.Of(c).Supervise()
+		go c.tree().Supervise()
 	}
 	return err
 }
@@ -110,7 +112,7 @@ func (c *Cmd) start() error {
 	if ctx == nil {
 		ctx = context.Background()
 	}
-	return engine.Of(c).Start(ctx, engine.Plan{Options: engine.Options(c.Options)}, c.resolve)
+	return c.tree().Start(ctx, engine.Plan{Options: engine.Options(c.Options)}, c.resolve)
 }
 
 // Run starts the tree and waits for it.
@@ -119,9 +121,9 @@ func (c *Cmd) Run() error {
 	case err != nil:
 		return err
 	case c.HoldLeftovers:
-		go engine.Of(c).Supervise()
+		go c.tree().Supervise()
 	default:
-		engine.Of(c).Supervise() // saves waking a goroutine twice
+		c.tree().Supervise() // saves waking a goroutine twice
 	}
 	return c.Wait()
 }
@@ -134,7 +136,7 @@ func (c *Cmd) Run() error {
 // are listed in [Cmd.Result], and are an error only under FailOnLeftovers. Under
 // HoldLeftovers, Wait does not wait for them.
 func (c *Cmd) Wait() error {
-	answer, err := engine.Of(c).Wait()
+	answer, err := c.tree().Wait()
 	if err != nil {
 		return err
 	}
@@ -144,16 +146,16 @@ func (c *Cmd) Wait() error {
 
 // WaitRoot waits for the root alone, without Settle, and for the root's output
 // only under HoldLeftovers. The end of ctx ends the wait and nothing else.
-func (c *Cmd) WaitRoot(ctx context.Context) (Exit, error) { return engine.Of(c).WaitRoot(ctx) }
+func (c *Cmd) WaitRoot(ctx context.Context) (Exit, error) { return c.tree().WaitRoot(ctx) }
 
 // Done returns a channel that is closed when the tree is over and its output
 // delivered, or Start has failed. It may be called before Start.
-func (c *Cmd) Done() <-chan struct{} { return engine.Of(c).Done() }
+func (c *Cmd) Done() <-chan struct{} { return c.tree().Done() }
 
 // Result returns the record of the tree. It is nil until Done is closed, and
 // stays nil if Start failed. Callers share it, and must not change it.
 func (c *Cmd) Result() *Result {
-	r := engine.Of(c).Result()
+	r := c.tree().Result()
 	if r == nil {
 		return nil
 	}
@@ -163,4 +165,4 @@ func (c *Cmd) Result() *Result {
 
 // Pid returns the root's id, or 0 if it was not started. The id is for display:
 // after the root's exit it may belong to another process.
-func (c *Cmd) Pid() int { return engine.Of(c).Pid() }
+func (c *Cmd) Pid() int { return c.tree().Pid() }

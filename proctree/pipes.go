@@ -46,7 +46,7 @@ func (c *Cmd) StdinPipe() (io.WriteCloser, error) {
 	if err := c.claim("Stdin", c.Stdin != nil); err != nil {
 		return nil, err
 	}
-	childEnd, w, err := engine.Of(c).Streams.InputPipe()
+	childEnd, w, err := c.tree().Streams.InputPipe()
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (c *Cmd) outputPipe(name string, field *io.Writer) (io.ReadCloser, error) {
 	if err := c.claim(name, stream.Taken(*field)); err != nil {
 		return nil, err
 	}
-	r, childEnd, err := engine.Of(c).Streams.OutputPipe()
+	r, childEnd, err := c.tree().Streams.OutputPipe()
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (c *Cmd) outputPipe(name string, field *io.Writer) (io.ReadCloser, error) {
 // claim returns why a stream can no longer be connected, or nil.
 func (c *Cmd) claim(name string, set bool) error {
 	switch {
-	case engine.Of(c).Begun():
+	case c.tree().Begun():
 		return engine.ErrStarted
 	case set:
 		return fmt.Errorf("proctree: %s already set", name)

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/goproctree/go-proctree/internal/early/marker"
-	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/engine/lookup"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/internal/printable/redact"
@@ -79,7 +78,7 @@ func (c *Cmd) resolve() (spec *driver.Spec, err error) {
 		name, _, _ = strings.Cut(name, "\x00")
 		return nil, fmt.Errorf("proctree: environment variable %q contains a NUL byte", name)
 	}
-	streams := &engine.Of(c).Streams
+	streams := &c.tree().Streams
 	streams.Watched = c.IdleTimeout > 0
 	if spec.Files, err = streams.Connect(c.Stdin, c.Stdout, c.Stderr); err != nil {
 		return nil, fmt.Errorf("proctree: connecting the standard streams: %w", err)

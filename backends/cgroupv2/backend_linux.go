@@ -10,14 +10,14 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend"
+	"github.com/goproctree/go-proctree/internal/backend/cgroup"
 	"github.com/goproctree/go-proctree/internal/backend/child"
-	"github.com/goproctree/go-proctree/internal/cgroup"
+	"github.com/goproctree/go-proctree/internal/backend/helperctl"
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
 	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/stop"
-	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/goproctree/go-proctree/internal/cgroup"
+	"github.com/goproctree/go-proctree/internal/backend/cgroup"
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/goproctree/go-proctree/internal/cgroup"
+	"github.com/goproctree/go-proctree/internal/backend/cgroup"
 	"github.com/goproctree/go-proctree/internal/early/cgroupfs"
 	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"

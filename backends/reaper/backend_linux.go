@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend"
+	"github.com/goproctree/go-proctree/internal/backend/helperctl"
 	"github.com/goproctree/go-proctree/internal/backend/scanning"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/early/wait"
-	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/backend/child"
+	"github.com/goproctree/go-proctree/internal/backend/helperctl"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/wait"
-	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 

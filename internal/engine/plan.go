@@ -21,7 +21,7 @@ type Plan struct {
 
 	// These leave something to a caller that does as os/exec does.
 	LeaveRoot     bool // the reaping, if the root is the host's child
-	LeaveStreams  bool // draining them
+	LeaveStreams  bool // starting and draining them
 	LeaveTerminal bool // its holder and modes
 
 	// OutputDelay, unless it is zero, is the settle for as long as HoldsOutput says that a

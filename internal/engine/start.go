@@ -31,7 +31,9 @@ func (t *Tree) Start(ctx context.Context, plan Plan, resolve func() (*driver.Spe
 	close(t.ready)
 	if err == nil {
 		t.log.Debug("tree started", "pid", t.pid, "backend", t.result.Backend)
-		t.Streams.Start()
+		if !plan.LeaveStreams {
+			t.Streams.Start()
+		}
 		return nil
 	}
 	if !plan.LeaveStreams {

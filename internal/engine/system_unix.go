@@ -5,8 +5,8 @@ package engine
 import (
 	"syscall"
 
+	"github.com/goproctree/go-proctree/internal/backend/helperctl"
 	"github.com/goproctree/go-proctree/internal/early/helper"
-	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 

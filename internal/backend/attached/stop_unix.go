@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/backend/helperctl"
 	"github.com/goproctree/go-proctree/internal/early/helper"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/environ"
-	"github.com/goproctree/go-proctree/internal/helperctl"
 )
 
 const (

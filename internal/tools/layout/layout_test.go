@@ -106,7 +106,7 @@ func TestImportersLinkLittle(t *testing.T) {
 }
 
 func TestDirectoriesStaySmall(t *testing.T) {
-	const most = 17
+	const most = 15
 	internal, _ := fs.Glob(repository, "internal/*")
 	main, _ := fs.Glob(repository, "cmd/proctree/*.go")
 	main = slices.DeleteFunc(main, func(name string) bool { return strings.HasSuffix(name, "_test.go") })

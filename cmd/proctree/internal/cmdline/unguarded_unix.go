@@ -9,7 +9,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
-	"github.com/goproctree/go-proctree/internal/helperctl"
+	"github.com/goproctree/go-proctree/internal/backend/helperctl"
 )
 
 // WarnIfUnguarded is the Before of a command that starts trees. It says if they

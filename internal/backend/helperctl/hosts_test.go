@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/goproctree/go-proctree/internal/backend/helperctl"
 	"github.com/goproctree/go-proctree/internal/early/helper"
-	"github.com/goproctree/go-proctree/internal/helperctl"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -35,7 +35,7 @@ func must(t *testing.T, err error) {
 func TestHosts(t *testing.T) {
 	// The hosts are a module whose path sorts before this one's.
 	dir := publicDir(t)
-	library, err := filepath.Abs("../..")
+	library, err := filepath.Abs("../../..")
 	must(t, errors.Join(err, os.CopyFS(dir, os.DirFS("testdata/hosts"))))
 	t.Chdir(dir)
 	shell := func(t *testing.T, script string) string {
@@ -104,7 +104,7 @@ func TestHosts(t *testing.T) {
 func TestFileCapabilities(t *testing.T) {
 	for _, cgo := range []string{"0", "1"} {
 		exe := filepath.Join(publicDir(t), "proctree")
-		build := exec.Command("go", "build", "-o", exe, "../../cmd/proctree")
+		build := exec.Command("go", "build", "-o", exe, "../../../cmd/proctree")
 		build.Env = append(os.Environ(), "CGO_ENABLED="+cgo)
 		must(t, build.Run())
 		asNobody := func(args ...string) *exec.Cmd {
