@@ -17,9 +17,11 @@ import (
 
 	"github.com/creack/pty"
 
+	"github.com/goproctree/go-proctree/exec"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
+	"github.com/goproctree/go-proctree/proctree"
 )
 
 func init() {
@@ -308,4 +310,24 @@ func pausedHost(t *testing.T, command maker) {
 	time.Sleep(11 * time.Second)
 	must(t, errors.Join(h.Post("paused"), h.Process.Signal(syscall.SIGCONT)))
 	h.Await(t, "ran")
+}
+
+// Windows does not show that a leftover still has the input open.
+func TestALeftoverGoesOnReadingAnotherTreesPipe(t *testing.T) {
+	t.Parallel()
+	b := fixture.NewBoard(t)
+	first := proctree.Command(fixture.Path(), fixture.Args(b.After("root gone"), fixture.Print("late"))...)
+	pipe, err := first.StdoutPipe()
+	must(t, errors.Join(err, first.Start()))
+	cmd := command(fixture.Spawn(fixture.Plain, fixture.Cat(), b.Mark("done")))
+	cmd.Stdin = pipe
+	must(t, cmd.Start())
+	exec.AwaitExit(cmd)
+	waited := make(chan error)
+	go func() { waited <- cmd.Wait() }()
+	time.Sleep(100 * time.Millisecond) // for a Wait that does not feed it to show
+	if len(b.Marks("done")) > 0 {
+		t.Error("its input ended with the root")
+	}
+	must(t, errors.Join(b.Post("root gone"), <-waited, first.Wait()))
 }

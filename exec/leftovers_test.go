@@ -268,22 +268,3 @@ func TestAWatchedCommandKeepsItsErrors(t *testing.T) {
 		}
 	}
 }
-
-func TestALeftoverGoesOnReadingAnotherTreesPipe(t *testing.T) {
-	t.Parallel()
-	b := fixture.NewBoard(t)
-	first := proctree.Command(fixture.Path(), fixture.Args(b.After("root gone"), fixture.Print("late"))...)
-	pipe, err := first.StdoutPipe()
-	must(t, errors.Join(err, first.Start()))
-	cmd := command(fixture.Spawn(fixture.Plain, fixture.Cat(), b.Mark("done")))
-	cmd.Stdin = pipe
-	must(t, cmd.Start())
-	exec.AwaitExit(cmd)
-	waited := make(chan error)
-	go func() { waited <- cmd.Wait() }()
-	time.Sleep(100 * time.Millisecond) // for a Wait that does not feed it to show
-	if len(b.Marks("done")) > 0 {
-		t.Error("its input ended with the root")
-	}
-	must(t, errors.Join(b.Post("root gone"), <-waited, first.Wait()))
-}
