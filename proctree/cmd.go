@@ -146,7 +146,13 @@ func (c *Cmd) Wait() error {
 
 // WaitRoot waits for the root alone, without Settle, and for the root's output
 // only under HoldLeftovers. The end of ctx ends the wait and nothing else.
-func (c *Cmd) WaitRoot(ctx context.Context) (Exit, error) { return c.tree().WaitRoot(ctx) }
+func (c *Cmd) WaitRoot(ctx context.Context) (Exit, error) {
+	exit, err := c.tree().WaitRoot(ctx)
+	if err == nil {
+		c.tree().NoteExitSeen()
+	}
+	return exit, err
+}
 
 // Done returns a channel that is closed when the tree is over and its output
 // delivered, or Start has failed. It may be called before Start.

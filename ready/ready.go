@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -77,9 +78,13 @@ func (w *Watcher) Wait(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	go func() { cancel(awaitDeath(ctx, w.cmd)) }()
+	tree := engine.Of(w.cmd)
+	go func() { cancel(awaitDeath(ctx, tree)) }() // it may outlast this call, and see an exit that the caller never does
 	for _, c := range w.conditions {
 		if err := w.await(ctx, c); err != nil {
+			if _, told := errors.AsType[*proctree.ExitError](err); told {
+				tree.NoteExitSeen()
+			}
 			return fmt.Errorf("not ready for %v: %w%s", c, err, w.lastOutput())
 		}
 	}

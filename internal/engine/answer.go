@@ -38,7 +38,7 @@ func (t *Tree) Wait() (Answer, error) {
 	return t.answer, nil
 }
 
-// WaitRoot is proctree.Cmd's.
+// WaitRoot is proctree.Cmd's, but does not count as seeing the exit.
 func (t *Tree) WaitRoot(ctx context.Context) (driver.Exit, error) {
 	if !t.started() {
 		return driver.Exit{}, ErrNotStarted
@@ -54,9 +54,6 @@ func (t *Tree) WaitRoot(ctx context.Context) (driver.Exit, error) {
 	exit, err := t.backend.Wait(ctx)
 	if t.over.Err() != nil {
 		exit, err = t.result.Exit, t.rootErr
-	}
-	if err == nil {
-		t.exitSeen.Store(true)
 	}
 	return exit, err
 }
@@ -84,7 +81,10 @@ func (t *Tree) Result() *Result {
 	return &t.result
 }
 
-// ExitSeen reports whether Wait, WaitRoot or Result has told anyone how the root ended.
+// NoteExitSeen records that the Cmd's user has been told how the root ended, as Wait and Result do.
+func (t *Tree) NoteExitSeen() { t.exitSeen.Store(true) }
+
+// ExitSeen reports whether that has happened.
 func (t *Tree) ExitSeen() bool { return t.exitSeen.Load() }
 
 // answerEarly is for a tree whose leftovers have all the time there is.
