@@ -3,6 +3,7 @@
 package attached
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"os"
@@ -272,5 +273,33 @@ func TestAStampThatHitAStrangerProvesNothing(t *testing.T) {
 	}
 	if err := tree.Kill(t.Context()); err != nil || table[root].Start != 200 {
 		t.Errorf("got %v, and left %v", err, table)
+	}
+}
+
+// A failingTable cannot be scanned once it is broken, as when the host is out of descriptors.
+type failingTable struct {
+	fakeTable
+	broken bool
+}
+
+func (f *failingTable) Scan(q proctable.Query) (proctable.Snapshot, error) {
+	if f.broken {
+		return proctable.Snapshot{}, syscall.EMFILE
+	}
+	return f.fakeTable.Scan(q)
+}
+
+// They may have been frozen by then, and nothing else would reach them.
+func TestKnownMembersAreSignalledWhenScansFail(t *testing.T) {
+	for name, step := range map[string]func(*Tree, context.Context) error{"Terminate": (*Tree).Terminate, "Kill": (*Tree).Kill} {
+		table := &failingTable{fakeTable: newTable()}
+		tree, err := open(table, nil, host, root, driver.Config{NoHelper: true}, func(int) (string, time.Time) { return "", time.Time{} })
+		if err != nil {
+			t.Fatal(err)
+		}
+		table.broken = true
+		if err := step(tree, t.Context()); !errors.Is(err, syscall.EMFILE) || table.fakeTable[root].Pid != 0 {
+			t.Errorf("%s: got %v, and left %v", name, err, slices.Sorted(maps.Keys(table.fakeTable)))
+		}
 	}
 }

@@ -41,10 +41,8 @@ func (t *Tree) ask(request *members.Request) error {
 			defer t.freeze()()
 		}
 	}
-	living, err := t.tree.Members()
-	if err == nil {
-		_ = request.Step(living)
-	}
+	living, err := t.tree.Members() // after a failure, those that were known, and may be frozen
+	_ = request.Step(living)
 	return err
 }
 

@@ -41,12 +41,12 @@ func (t *Tree) Suspend(ctx context.Context, choose func(fresh []proctable.Entry)
 	sent, deadline := map[proctable.ID]bool{}, time.Now().Add(suspendLimit)
 	for round := 0; refused == nil || round < maxSuspendRounds; round++ {
 		members, err := t.Members()
+		if err != nil {
+			return err
+		}
 		fresh := onlyNew(members, sent)
 		if len(fresh) > 0 && choose != nil {
 			fresh = choose(fresh)
-		}
-		if err != nil {
-			return err
 		}
 		if len(fresh) == 0 {
 			break

@@ -63,7 +63,7 @@ func (t *Tree) Expire() {
 
 // catchUp is an attached tree's scan. Such a tree may be large and old, and a stop looks at it
 // several times in a row. So soon after a whole scan it reads only the newcomers, and may list
-// some that have just exited. The caller holds looking.
+// some that have just exited. After a failure it returns those that it knew. The caller holds looking.
 func (t *Tree) catchUp() (members []proctable.Entry, newest proctable.ID, err error) {
 	d := t.descent
 	t.mu.Lock()
@@ -74,7 +74,7 @@ func (t *Tree) catchUp() (members []proctable.Entry, newest proctable.ID, err er
 	}
 	for again := !recent; again; {
 		if _, newest, err = t.scanWhole(); err != nil {
-			return nil, newest, err
+			return members, newest, err
 		}
 		again = t.learnMarks()
 	}

@@ -32,6 +32,9 @@ func (t *Tree) Kill(ctx context.Context) error {
 	for {
 		latest, newest, err := t.scan()
 		if err != nil {
+			if latest != nil { // an attached tree's, which its caller may have stopped
+				members = latest
+			}
 			_ = kill.strike(members) // none may be left stopped
 			return err
 		}
