@@ -3,15 +3,12 @@
 package proctree_test
 
 import (
-	"flag"
-	"log"
 	"testing"
+
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 )
 
-// The tests mostly wait. The command line still has the last word.
 func TestMain(m *testing.M) {
-	if err := flag.Set("test.parallel", "6"); err != nil {
-		log.Fatal(err)
-	}
+	testenv.RunAtOnce(6)
 	m.Run()
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -52,10 +51,7 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	// The tests mostly wait. The command line still has the last word.
-	if err := flag.Set("test.parallel", "8"); err != nil {
-		log.Fatal(err)
-	}
+	testenv.RunAtOnce(8)
 	m.Run()
 }
 

@@ -3,12 +3,10 @@ package cmdtest
 
 import (
 	"context"
-	"flag"
 	"os"
 	"os/exec"
 	"regexp"
 	"runtime"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,6 +16,7 @@ import (
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
@@ -44,10 +43,7 @@ func MainOf(m *testing.M, root *cli.Command) {
 		}
 		cmdline.Main(root)
 	}
-	// These tests mostly wait, so more can run at once than there are processors. A -parallel flag overrides this.
-	if err := flag.Set("test.parallel", strconv.Itoa(max(8, runtime.GOMAXPROCS(0)))); err != nil {
-		panic(err)
-	}
+	testenv.RunAtOnce(max(8, runtime.GOMAXPROCS(0)))
 	// The race detector would make each of our children sleep before it exits.
 	if err := os.Setenv("GORACE", os.Getenv("GORACE")+" atexit_sleep_ms=0"); err != nil {
 		panic(err)
