@@ -55,18 +55,23 @@ func Effort(e Entry, wakeUps int64) int64 {
 	return effort
 }
 
-// Queued returns how long pid's threads have waited for a processor.
-func Queued(pid int) (total time.Duration) {
+// Queued returns how long pid's threads have waited for a processor, and whether one wants a
+// processor now. The kernel counts a wait only when it ends.
+func Queued(pid int) (total time.Duration, runnable bool) {
 	threads, _ := rawfile.List(procPath(pid, "task")) // it may have gone
 	for _, thread := range threads {
-		var buf [128]byte
-		text, _ := readOnce(procPath(pid, "task/"+thread+"/schedstat"), buf[:])
+		var buf [1024]byte
+		text, _ := readOnce(procPath(pid, "task/"+thread+"/stat"), buf[:])
+		if s, ok := parseStat(text); ok && s.runnable {
+			runnable = true
+		}
+		text, _ = readOnce(procPath(pid, "task/"+thread+"/schedstat"), buf[:])
 		_, text = rawfile.NextWord(text) // the time that it ran
 		text, _ = rawfile.NextWord(text)
 		waited, _ := rawfile.Number(text)
 		total += time.Duration(waited)
 	}
-	return total
+	return total, runnable
 }
 
 // MemoryShare returns pid's part of the resident memory that no file backs. A cgroup, too,

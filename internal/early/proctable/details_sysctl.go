@@ -29,7 +29,7 @@ func Cgroup(int) string { return "" }
 func Effort(e Entry, _ int64) int64 { return int64(e.CPU) }
 
 // Queued returns 0: only Linux tells how long a process has waited for a processor.
-func Queued(int) time.Duration { return 0 }
+func Queued(int) (total time.Duration, runnable bool) { return 0, false }
 
 // MemoryShare returns resident: only Linux tells which pages are shared.
 func MemoryShare(_ int, resident int64) int64 { return resident }

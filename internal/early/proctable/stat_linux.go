@@ -31,6 +31,7 @@ type stat struct {
 	codeStart, codeEnd uintptr            // 0 until an exec has finished
 	thread             bool               // the id is a thread's, not a process's
 	released           bool               // the kernel let go of the thread during the read
+	runnable           bool               // it has a processor, or waits for one
 	status             syscall.WaitStatus // of one that is exiting
 }
 
@@ -114,6 +115,7 @@ func parseStat(text []byte) (s stat, ok bool) {
 		codeEnd:   uintptr(field[27]),
 		thread:    field[38] == -1,
 		released:  threads == 0,
+		runnable:  state[0] == 'R',
 		status:    syscall.WaitStatus(status),
 	}, true
 }

@@ -60,26 +60,33 @@ func New(files []*os.File) (w Watch) {
 	return w
 }
 
-// Working looks at the leftovers again, and returns those that are working.
-func (w *Watch) Working(pids []int) (working []int) {
+// Working looks at the leftovers again, and returns those that are working. It is unsure if
+// another may be a job that has yet to get the processor time to show it.
+func (w *Watch) Working(pids []int) (working []int, unsure bool) {
 	l, before := newLook(pids), w.seen
 	w.seen = make(map[proctable.ID]history, len(pids))
-	var families []int
+	var candidates, families []int
 	for _, e := range l.entries {
 		h := before[e.ID]
-		filter, job := w.isFilter(l, e, &h), w.isJob(l, e, &h)
+		filter := w.isFilter(l, e, &h)
+		job, runnable := w.isJob(l, e, &h)
 		if w.seen[e.ID] = h; filter || job {
-			working, families = append(working, e.Pid), append(families, l.family(e.Pid)...)
+			working = append(working, e.Pid)
+		}
+		if filter || job || runnable {
+			candidates, families = append(candidates, e.Pid), append(families, l.family(e.Pid)...)
 		}
 	}
-	if len(working) == 0 {
-		return nil
+	if len(candidates) == 0 {
+		return nil, false
 	}
 	slices.Sort(families)
 	servers := ports.Servers(slices.Compact(families))
-	return slices.DeleteFunc(working, func(pid int) bool {
+	serves := func(pid int) bool {
 		return slices.ContainsFunc(l.family(pid), func(member int) bool { return slices.Contains(servers, member) })
-	})
+	}
+	working = slices.DeleteFunc(working, serves)
+	return working, len(slices.DeleteFunc(candidates, serves)) > len(working)
 }
 
 // isFilter updates h, and reports whether e is a filter at work.
@@ -110,17 +117,21 @@ func (w *Watch) isFilter(l *look, e proctable.Entry, h *history) bool {
 	return lively || h.unread > 0 || output.Unread > 0
 }
 
-// isJob updates h, and reports whether e is a job at work.
-func (w *Watch) isJob(l *look, e proctable.Entry, h *history) bool {
-	switch demand := e.CPU + proctable.Queued(e.Pid); {
+// isJob updates h, and reports whether e is a job at work, and whether it has a job's file and
+// wants a processor at this moment.
+func (w *Watch) isJob(l *look, e proctable.Entry, h *history) (job, runnable bool) {
+	queued, runnable := proctable.Queued(e.Pid)
+	switch demand := e.CPU + queued; {
 	case !h.measured.IsZero() && demand-h.demand >= jobShare:
 		h.demand, h.measured, h.computed = demand, l.now, l.now
 	case l.now.Sub(h.measured) > pause:
 		h.demand, h.measured = demand, l.now
 	}
-	return l.now.Sub(h.computed) < pause && slices.ContainsFunc(proctable.Outputs(e.Pid), func(o proctable.Output) bool {
+	job = l.now.Sub(h.computed) < pause
+	writes := (job || runnable) && slices.ContainsFunc(proctable.Outputs(e.Pid), func(o proctable.Output) bool {
 		return o.Pipe.IsPath() && !slices.Contains(w.stdio[:], o.Pipe)
 	})
+	return job && writes, runnable && writes
 }
 
 // A look is all the leftovers at one time.
