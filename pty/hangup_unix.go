@@ -12,7 +12,13 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-const hangUpCheck = 25 * time.Millisecond
+const (
+	hangUpCheck = 25 * time.Millisecond
+
+	// hangUpAgain is how long a shell gets to exit. Bash sleeps through a hang-up that comes
+	// as it prints its prompt.
+	hangUpAgain = time.Second
+)
 
 // hangUpShells notes who is about to be asked to exit. It has the tree sent SIGHUP
 // once only those of them remain who will not answer. Any sooner, the hang-up
@@ -29,13 +35,17 @@ func hangUpShells(cmd *proctree.Cmd) {
 	mayAnswer := func(p proctree.Process) bool {
 		return slices.ContainsFunc(asked, func(a proctree.Process) bool { return a.Pid == p.Pid }) && !deaf(p, request)
 	}
-	go func() {
-		for !wait.AtMost(hangUpCheck, cmd.Done()) && cmd.InGrace() {
-			if members, err := cmd.Members(); err == nil && !slices.ContainsFunc(members, mayAnswer) {
+	hangUp := func(after time.Duration, spare func(proctree.Process) bool) {
+		for !wait.AtMost(after, cmd.Done()) && cmd.InGrace() {
+			if members, err := cmd.Members(); err == nil && !slices.ContainsFunc(members, spare) {
 				_ = cmd.Signal(syscall.SIGHUP) // the kill reports a member that may not be signalled
 				return
 			}
 		}
+	}
+	go func() {
+		hangUp(hangUpCheck, mayAnswer)
+		hangUp(hangUpAgain, func(p proctree.Process) bool { return !controlsJobs(ignored(p)) })
 	}()
 }
 
@@ -43,7 +53,15 @@ func hangUpShells(cmd *proctree.Cmd) {
 // those catch the request, and do nothing about it. The BSDs do not say, so there an
 // interactive shell gets its whole grace.
 func deaf(p proctree.Process, request syscall.Signal) bool {
+	signals := ignored(p)
+	return signals.Has(request) || controlsJobs(signals)
+}
+
+func controlsJobs(ignored proctable.Signals) bool {
+	return ignored.Has(syscall.SIGQUIT) && ignored.Has(syscall.SIGTSTP) && ignored.Has(syscall.SIGTTOU)
+}
+
+func ignored(p proctree.Process) proctable.Signals {
 	entry, _ := proctable.System.Lookup(p.Pid) // one that has gone ignores nothing
-	ignored := entry.Ignored
-	return ignored.Has(request) || ignored.Has(syscall.SIGQUIT) && ignored.Has(syscall.SIGTSTP) && ignored.Has(syscall.SIGTTOU)
+	return entry.Ignored
 }

@@ -90,6 +90,8 @@ func TestAnInteractiveShellIsStoppedWithinItsGrace(t *testing.T) {
 		"in a loop":     {"exec bash --norc -i", "for i in 1 2; do echo at\\ work; sleep 25; done\r", "at work", ""},
 		"nested":        {"bash --norc -i; true", "echo at\\ work; sleep 30\r", "at work", ""},
 		"sh":            {"exec sh -i", job, "at work", "cleaned up"},
+		"that sleeps through a hang-up": {`exec bash -c 'trap "" TERM QUIT TSTP TTOU; trap "trap - HUP" HUP
+			echo at work; while [ $SECONDS -lt 50 ]; do read -t 0.1; done'`, "", "at work", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
