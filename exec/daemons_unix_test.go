@@ -66,26 +66,33 @@ var launchers = map[string]launcher{
 
 func (l launcher) test(t *testing.T, program string, command maker) {
 	testenv.NeedProgram(t, program)
-	h := startHost(t, func(b fixture.Board) {
-		home := filepath.Join(b.Dir, "h")
+	const homeVariable, nobody = "EXEC_TEST_HOME", 65534
+	attr := new(syscall.SysProcAttr)
+	if os.Geteuid() == 0 && program == "pg_ctl" { // which refuses root
+		attr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+	}
+	home, inHost := os.LookupEnv(homeVariable)
+	if !inHost {
+		home = filepath.Join(fixture.NewBoard(t).Dir, "h") // short enough for a socket
+	}
+	env := []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "SHELL=/bin/sh", "GIT_CONFIG_NOSYSTEM=1"}
+	script := func(text string) {
+		cmd := osexec.Command("sh", "-ec", text)
+		cmd.Dir, cmd.Env, cmd.SysProcAttr = home, env, attr
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v\n%s", text, err, out)
+		}
+	}
+	if !inHost { // whose time is limited, while a slow disk can take long to make a database
 		must(t, os.Mkdir(home, 0o700))
-		attr := new(syscall.SysProcAttr)
-		if os.Geteuid() == 0 && program == "pg_ctl" { // which refuses root
-			const nobody = 65534
-			attr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+		if attr.Credential != nil {
 			must(t, os.Chown(home, nobody, nobody))
-			must(t, os.Chmod(b.Dir, 0o711))
+			must(t, os.Chmod(filepath.Dir(home), 0o711))
 		}
-		env := []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "SHELL=/bin/sh", "GIT_CONFIG_NOSYSTEM=1"}
-		script := func(text string) {
-			cmd := osexec.Command("sh", "-ec", text)
-			cmd.Dir, cmd.Env, cmd.SysProcAttr = home, env, attr
-			if out, err := cmd.CombinedOutput(); err != nil {
-				t.Fatalf("%s: %v\n%s", text, err, out)
-			}
-		}
-
 		script(l.before)
+	}
+
+	h := startHost(t, func(fixture.Board) {
 		c := command(t.Context(), l.command[0], l.command[1:]...)
 		*c.dir, *c.env, *c.attr = home, env, attr
 		out, err := c.methods.CombinedOutput()
@@ -94,8 +101,11 @@ func (l launcher) test(t *testing.T, program string, command maker) {
 		}
 		must(t, os.WriteFile(filepath.Join(home, "output"), out, 0o644))
 		script(l.after)
+	}, func(host *osexec.Cmd) error {
+		host.Env = append(host.Env, homeVariable+"="+home)
+		return host.Start()
 	})
-	text, err := os.ReadFile(filepath.Join(h.Board.Dir, "h", "pid"))
+	text, err := os.ReadFile(filepath.Join(home, "pid"))
 	must(t, err)
 	pid, err := strconv.Atoi(string(bytes.TrimSpace(text)))
 	must(t, err)
