@@ -41,10 +41,9 @@ func (t *Tree) look() (l stop.Look) {
 	t.working, l.Holding = nil, t.plan.OutputDelay != 0 && t.plan.HoldsOutput()
 	if !l.Holding && t.opts.Settle == 0 {
 		var working []int
-		var unsure bool
 		pids, watch := t.pids(), t.watch // a look that hangs keeps its copy
-		if wait.Run(lookLimit, func() { working, unsure = watch.Working(pids) }) {
-			t.watch, t.working, l.Unsure = watch, working, unsure
+		if wait.Run(lookLimit, func() { working = watch.Working(pids) }) {
+			t.watch, t.working = watch, working
 		}
 		if t.graces.Load() > 0 {
 			l.Asked, l.Answering = *t.graceBegan.Load(), busy.Interrupted(pids, t.opts.Foreground)

@@ -60,12 +60,11 @@ func Effort(e Entry, wakeUps int64) int64 {
 func Queued(pid int) (total time.Duration, runnable bool) {
 	threads, _ := rawfile.List(procPath(pid, "task")) // it may have gone
 	for _, thread := range threads {
-		var buf [1024]byte
-		text, _ := readOnce(procPath(pid, "task/"+thread+"/stat"), buf[:])
-		if s, ok := parseStat(text); ok && s.runnable {
+		if s, _ := readTask(pid, "task/"+thread+"/stat"); s.runnable {
 			runnable = true
 		}
-		text, _ = readOnce(procPath(pid, "task/"+thread+"/schedstat"), buf[:])
+		var buf [128]byte
+		text, _ := readOnce(procPath(pid, "task/"+thread+"/schedstat"), buf[:])
 		_, text = rawfile.NextWord(text) // the time that it ran
 		text, _ = rawfile.NextWord(text)
 		waited, _ := rawfile.Number(text)

@@ -41,16 +41,16 @@ func (s stat) exiting() bool { return s.flags&flagExiting != 0 }
 // takes the first one's place in an exec, a read can find either or neither.
 func readStat(pid int) (s stat, err error) {
 	for range 3 {
-		if s, err = readTask(pid); !Gone(err) && !s.thread && !s.released || probeProcess(pid) != nil {
+		if s, err = readTask(pid, "stat"); !Gone(err) && !s.thread && !s.released || probeProcess(pid) != nil {
 			break
 		}
 	}
 	return s, err
 }
 
-func readTask(pid int) (stat, error) {
+func readTask(pid int, file string) (stat, error) {
 	var buf [1024]byte
-	text, err := readOnce(procPath(pid, "stat"), buf[:])
+	text, err := readOnce(procPath(pid, file), buf[:])
 	if errors.Is(err, syscall.ENOENT) {
 		err = syscall.ESRCH
 	}
@@ -59,7 +59,7 @@ func readTask(pid int) (stat, error) {
 	}
 	s, ok := parseStat(text)
 	if !ok {
-		return stat{}, errors.New("cannot parse " + procPath(pid, "stat"))
+		return stat{}, errors.New("cannot parse " + procPath(pid, file))
 	}
 	return s, nil
 }

@@ -21,7 +21,6 @@ type Look struct {
 	At      time.Time
 	Holding bool // one has the root's output open
 	Working bool // one is doing the root's work
-	Unsure  bool // one may be, and on a busy machine has had no turn to show it
 
 	// Asked is when the tree was last asked to exit by someone else, or zero. One of the
 	// leftovers may then be Answering.
@@ -54,8 +53,6 @@ func (s *Settling) After(l Look) time.Duration {
 		return LookInterval
 	case l.Working: // and has used up its allowance
 		return 0
-	case l.Unsure && s.Allowance(Look{At: l.At, Asked: l.Asked, Working: true}) > 0:
-		return LookInterval
 	case !s.busy.IsZero(): // one that has done its work still has to exit
 		waited = l.At.Sub(s.busy)
 	}

@@ -28,7 +28,7 @@ func TestLadderPassesOverRungsWithNoTime(t *testing.T) {
 
 func TestWhenLeftoversAreStopped(t *testing.T) {
 	exited := time.Unix(1000, 0)
-	type leftovers struct{ works, starves, holds, answers time.Duration } // for so long after the exit
+	type leftovers struct{ works, holds, answers time.Duration } // for so long after the exit
 	for name, c := range map[string]struct {
 		Settling
 		leftovers
@@ -38,8 +38,6 @@ func TestWhenLeftoversAreStopped(t *testing.T) {
 		"idle":                      {want: time.Second},
 		"a second after their work": {leftovers: leftovers{works: 5050 * ms}, want: 6 * time.Second},
 		"working for ever":          {leftovers: leftovers{works: Forever}, want: 30 * time.Second},
-		"starved for a while":       {leftovers: leftovers{starves: 2950 * ms}, want: 3 * time.Second},
-		"starved for ever":          {leftovers: leftovers{starves: Forever}, want: 30 * time.Second},
 		"an exact time":             {Settling: Settling{Exact: 250 * ms}, leftovers: leftovers{works: Forever}, want: 250 * ms},
 		"no time":                   {Settling: Settling{Exact: -1}, leftovers: leftovers{works: Forever}},
 		"working in a grace":        {Settling: Settling{Grace: Grace}, leftovers: leftovers{works: Forever}, asked: true, want: 5 * time.Second},
@@ -53,7 +51,7 @@ func TestWhenLeftoversAreStopped(t *testing.T) {
 		var waited time.Duration
 		for pause := c.First(); pause > 0; {
 			waited += pause
-			look := Look{At: exited.Add(waited), Working: waited < c.works, Unsure: waited < c.starves, Holding: waited < c.holds, Answering: waited < c.answers}
+			look := Look{At: exited.Add(waited), Working: waited < c.works, Holding: waited < c.holds, Answering: waited < c.answers}
 			if c.asked {
 				look.Asked = exited
 			}

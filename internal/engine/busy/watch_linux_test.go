@@ -8,7 +8,7 @@ import (
 )
 
 // On a busy machine the first look may also be the last that the settle time allows.
-func TestOneLookCannotRuleOutAJob(t *testing.T) {
+func TestOneLookShowsAJob(t *testing.T) {
 	for script, want := range map[string]bool{
 		`exec 3>archive; echo; while [ $((i += 1)) -lt 9000000 ]; do :; done`: true,
 		`echo; while [ $((i += 1)) -lt 9000000 ]; do :; done`:                 false,
@@ -24,8 +24,8 @@ func TestOneLookCannotRuleOutAJob(t *testing.T) {
 		}
 		_, _ = bufio.NewReader(out).ReadByte()
 		watch := New([]*os.File{os.Stdin, os.Stdout, os.Stderr})
-		if working, unsure := watch.Working([]int{cmd.Process.Pid}); len(working) > 0 || unsure != want {
-			t.Errorf("%s: working %v and unsure %v, want none and %v", script, working, unsure, want)
+		if got := len(watch.Working([]int{cmd.Process.Pid})) > 0; got != want {
+			t.Errorf("%s: working is %v, want %v", script, got, want)
 		}
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()

@@ -11,7 +11,7 @@ type Watch struct{}
 func New([]*os.File) Watch { return Watch{} }
 
 // Working returns none.
-func (*Watch) Working([]int) (working []int, unsure bool) { return nil, false }
+func (*Watch) Working([]int) []int { return nil }
 
 // Interrupted is false.
 func Interrupted([]int, bool) bool { return false }

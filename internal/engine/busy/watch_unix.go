@@ -45,6 +45,7 @@ type history struct {
 	demand   time.Duration // for a processor, as it was at measured
 	measured time.Time     // at most a pause ago
 	computed time.Time     // when it had last used a jobShare
+	rested   time.Time     // when it was last seen not to want a processor
 }
 
 // New returns the watch of a tree that is about to start with these files.
@@ -60,33 +61,26 @@ func New(files []*os.File) (w Watch) {
 	return w
 }
 
-// Working looks at the leftovers again, and returns those that are working. It is unsure if
-// another may be a job that has yet to get the processor time to show it.
-func (w *Watch) Working(pids []int) (working []int, unsure bool) {
+// Working looks at the leftovers again, and returns those that are working.
+func (w *Watch) Working(pids []int) (working []int) {
 	l, before := newLook(pids), w.seen
 	w.seen = make(map[proctable.ID]history, len(pids))
-	var candidates, families []int
+	var families []int
 	for _, e := range l.entries {
 		h := before[e.ID]
-		filter := w.isFilter(l, e, &h)
-		job, runnable := w.isJob(l, e, &h)
+		filter, job := w.isFilter(l, e, &h), w.isJob(l, e, &h)
 		if w.seen[e.ID] = h; filter || job {
-			working = append(working, e.Pid)
-		}
-		if filter || job || runnable {
-			candidates, families = append(candidates, e.Pid), append(families, l.family(e.Pid)...)
+			working, families = append(working, e.Pid), append(families, l.family(e.Pid)...)
 		}
 	}
-	if len(candidates) == 0 {
-		return nil, false
+	if len(working) == 0 {
+		return nil
 	}
 	slices.Sort(families)
 	servers := ports.Servers(slices.Compact(families))
-	serves := func(pid int) bool {
+	return slices.DeleteFunc(working, func(pid int) bool {
 		return slices.ContainsFunc(l.family(pid), func(member int) bool { return slices.Contains(servers, member) })
-	}
-	working = slices.DeleteFunc(working, serves)
-	return working, len(slices.DeleteFunc(candidates, serves)) > len(working)
+	})
 }
 
 // isFilter updates h, and reports whether e is a filter at work.
@@ -117,21 +111,23 @@ func (w *Watch) isFilter(l *look, e proctable.Entry, h *history) bool {
 	return lively || h.unread > 0 || output.Unread > 0
 }
 
-// isJob updates h, and reports whether e is a job at work, and whether it has a job's file and
-// wants a processor at this moment.
-func (w *Watch) isJob(l *look, e proctable.Entry, h *history) (job, runnable bool) {
+// isJob updates h, and reports whether e is a job at work.
+func (w *Watch) isJob(l *look, e proctable.Entry, h *history) bool {
 	queued, runnable := proctable.Queued(e.Pid)
+	if !runnable {
+		h.rested = l.now
+	}
+	// On a busy machine a job may have had no turn to show its demand, or this may be the only look.
+	restless := l.now.Sub(h.rested) >= jobShare
 	switch demand := e.CPU + queued; {
 	case !h.measured.IsZero() && demand-h.demand >= jobShare:
 		h.demand, h.measured, h.computed = demand, l.now, l.now
 	case l.now.Sub(h.measured) > pause:
 		h.demand, h.measured = demand, l.now
 	}
-	job = l.now.Sub(h.computed) < pause
-	writes := (job || runnable) && slices.ContainsFunc(proctable.Outputs(e.Pid), func(o proctable.Output) bool {
+	return (restless || l.now.Sub(h.computed) < pause) && slices.ContainsFunc(proctable.Outputs(e.Pid), func(o proctable.Output) bool {
 		return o.Pipe.IsPath() && !slices.Contains(w.stdio[:], o.Pipe)
 	})
-	return job && writes, runnable && writes
 }
 
 // A look is all the leftovers at one time.
