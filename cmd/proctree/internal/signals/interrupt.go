@@ -35,9 +35,19 @@ func AsksToEnd(sig os.Signal) bool { return slices.Contains(endSignals(), sig) }
 
 // NotifyEnd relays each signal that asks us to end, of which Go would otherwise
 // discard some and answer others with a dump. It leaves alone those that we were
-// started to ignore, as under nohup.
+// started to ignore, as under nohup, and those that are reserved.
 func NotifyEnd(caught chan<- os.Signal) {
-	NotifyUnlessIgnored(caught, endSignals()...)
+	NotifyUnlessIgnored(caught, slices.DeleteFunc(endSignals(), func(sig os.Signal) bool { return slices.Contains(reserved, sig) })...)
+}
+
+var reserved []os.Signal
+
+// Reserve gives sig another meaning than a request to end: from now on it goes to caught
+// alone. It may not overlap another call of this package's.
+func Reserve(caught chan<- os.Signal, sig os.Signal) {
+	reserved = append(reserved, sig)
+	signal.Reset(sig)
+	signal.Notify(caught, sig)
 }
 
 // NotifyUnlessIgnored is [signal.Notify] for those of list that this process does not ignore.
