@@ -12,8 +12,8 @@ import (
 
 // Apply makes servers the group's set, and may be called again whenever that
 // changes. It stops the servers that are no longer in the set, starts the new
-// ones, and replaces those that differ in anything but Stderr, Stray and Logger.
-// The rest are not touched, even if they have failed or were stopped.
+// ones, and replaces those that differ in anything but Stderr, Stray, Logger and
+// OnEnd. The rest are not touched, even if they have failed or were stopped.
 //
 // The group supervises those that Apply starts, as [Group.Supervise] would, until
 // they are stopped or r.Limit is used up; [Group.Status] tells of that. use
@@ -64,6 +64,9 @@ func (g *Group) differences(servers map[string]Server) (outdated map[string]*mem
 			delete(missing, name)
 		}
 	}
+	for _, m := range outdated {
+		m.outdated = true
+	}
 	return outdated, missing, nil
 }
 
@@ -92,6 +95,9 @@ func sameServer(a, b Server) bool {
 	for _, s := range []*Server{&a, &b} {
 		s.Args, s.Env, s.Inherit, s.Drivers = nil, nil, nil, nil
 		s.Stderr, s.Stray, s.Logger = nil, nil, nil
+		if d := s.OnDemand; d != nil {
+			s.OnDemand = &OnDemand{Idle: d.Idle, Records: d.Records}
+		}
 	}
 	return same && reflect.DeepEqual(a, b)
 }

@@ -1,90 +1,53 @@
 package mcpstdio
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
-	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-// A Conn is a running server, as an io.ReadWriteCloser of newline-delimited
-// JSON-RPC. Its methods are safe for concurrent use.
+// A Conn is a server, as an io.ReadWriteCloser of newline-delimited JSON-RPC.
+// Its methods are safe for concurrent use. [OnDemand] says what differs for a
+// server that starts on demand.
 type Conn struct {
-	cmd      *proctree.Cmd
-	path     string // of the program, for errors
-	exitWait time.Duration
-	strict   bool
+	link link
 
-	stdin      deadlineWriter
-	stdout     *stream.Reader
-	stderr     *stderrPipe
-	logs       *relay
-	strayLines *labeler // in front of logs, or of a relay of its own
-
-	// open ends when the server fails, with that as its cause, or when it is
-	// asked to exit, with a cause that matches errClosed.
-	open context.Context
-	end  context.CancelCauseFunc
-
-	ended    chan struct{} // closed when the exit is judged and stdout has an end
-	released chan struct{} // closed when the tree is over and stderr is read
-
-	stopOnce, drainOnce sync.Once
-
-	writing chan struct{} // holds a token for the whole of a Write
-
-	deadlineMu sync.Mutex
-	draining   bool // so read deadlines no longer apply
-
-	salvaged atomic.Int64
-
-	readMu  sync.Mutex
-	lines   lineReader // Read's until readErr is set, and then drain's
-	unread  []byte     // the rest of the message that Read is delivering
-	readErr error
-
-	errMu sync.Mutex
-	err   error
+	// open ends when the connection fails, with that as its cause, or when it is
+	// closed, with a cause that matches errClosed.
+	open     context.Context
+	done     <-chan struct{}
+	released <-chan struct{} // closed after done, when stderr has been read
 }
 
-// Cmd returns the server's tree, which has been started. Its Result, once Close
-// has returned, says how the server ended and what it left behind.
-func (c *Conn) Cmd() *proctree.Cmd { return c.cmd }
+// A link is what stands behind a Conn: one run of the server, or a demand, which has many in turn.
+type link interface {
+	io.ReadWriter
+	SetReadDeadline(time.Time) error
+	SetWriteDeadline(time.Time) error
 
-// Err returns why the server ended. It is nil while the server runs, and if it
-// was asked to exit and either succeeded or had to be stopped.
+	latest() *run
+	stopBecause(cause error)            // CloseWrite, with the error for later writes
+	halt(ctx context.Context) error     // Stop
+	shutdown(ctx context.Context) error // Close, but it kills the tree if ctx ends first
+}
+
+// Read reads the server's messages, each unchanged and followed by one "\n". No
+// part of a line is delivered until all of it is known to be a message.
 //
-// If the server exited unasked, with any status, or failed by itself on its way
-// out, the error gives its path and the end of its stderr, and wraps a
-// [proctree.ExitError] with the last 4 KiB. If it broke the connection's rules,
-// the error wraps a [TooLargeError] or a [StrayError]. If it was asked to exit
-// and a filter on its output had to be stopped, it wraps [proctree.ErrCutShort].
-func (c *Conn) Err() error {
-	if wait.Closed(c.cmd.Done()) {
-		<-c.ended // so that whoever saw the tree end also sees why
-	}
-	return c.failure()
-}
+// After the last message Read returns [Conn.Err], or io.EOF if that is nil. A
+// crash is reported at once, even while other processes hold the server's
+// stdout.
+func (c *Conn) Read(p []byte) (int, error) { return c.link.Read(p) }
 
-// failure is Err without the wait for an exit to be judged.
-func (c *Conn) failure() error {
-	c.errMu.Lock()
-	defer c.errMu.Unlock()
-	return c.err
-}
-
-// Salvaged returns how many messages so far have come behind other text on their
-// line. Read delivers them, but most clients would not.
-func (c *Conn) Salvaged() int { return int(c.salvaged.Load()) }
+// Write writes p, unchanged and whole, to the server's stdin. It blocks while
+// the server does not read, until the write deadline, the server's end or Close.
+// Once the server has failed it returns [Conn.Err], and after Close an error
+// that matches [os.ErrClosed].
+func (c *Conn) Write(p []byte) (int, error) { return c.link.Write(p) }
 
 // SetDeadline sets both the read and the write deadline.
 func (c *Conn) SetDeadline(t time.Time) error {
@@ -94,102 +57,64 @@ func (c *Conn) SetDeadline(t time.Time) error {
 // SetReadDeadline makes a Read that would wait beyond t fail with an error that
 // matches [os.ErrDeadlineExceeded]. Nothing is lost, and the server runs on. The
 // zero time is no deadline.
-func (c *Conn) SetReadDeadline(t time.Time) error {
-	c.deadlineMu.Lock()
-	defer c.deadlineMu.Unlock()
-	if c.draining {
-		return nil
-	}
-	return c.stdout.SetReadDeadline(t)
-}
+func (c *Conn) SetReadDeadline(t time.Time) error { return c.link.SetReadDeadline(t) }
 
-// Read reads the server's messages, each unchanged and followed by one "\n". No
-// part of a line is delivered until all of it is known to be a message.
+// SetWriteDeadline makes a Write that would last beyond t fail with an error
+// that matches [os.ErrDeadlineExceeded]. The server runs on, and may have got a
+// part of the message: write the rest, or close the Conn. The zero time is no
+// deadline.
+func (c *Conn) SetWriteDeadline(t time.Time) error { return c.link.SetWriteDeadline(t) }
+
+// Close ends the server, and returns when no process of its tree is alive. A
+// Write in progress may first finish, for 2 s at most and no longer than
+// ExitWait. Then Close closes stdin and gives the server ExitWait to exit,
+// reading its output all the while and discarding the messages. Only then is the
+// tree stopped, so a server that exits in time gets no signal. Blocked Reads and
+// Writes return.
 //
-// After the last message Read returns [Conn.Err], or io.EOF if that is nil. A
-// crash is reported at once, even while other processes hold the server's
-// stdout.
-func (c *Conn) Read(p []byte) (int, error) {
-	if len(p) == 0 {
-		return 0, nil
-	}
-	c.readMu.Lock()
-	defer c.readMu.Unlock()
-	if len(c.unread) == 0 && c.readErr == nil {
-		message, err := c.nextMessage()
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			return 0, err
-		}
-		c.unread, c.readErr = message, err
-		if err != nil {
-			c.abandon()
-		}
-	}
-	if len(c.unread) > 0 {
-		n := copy(p, c.unread)
-		c.unread = c.unread[n:]
-		return n, nil
-	}
-	if err := c.Err(); err != nil && errors.Is(c.readErr, io.EOF) {
-		return 0, err
-	}
-	return 0, c.readErr
+// Close fails only if the tree could not be ended; [Conn.Err] says how the
+// server fared. It may be called any number of times.
+func (c *Conn) Close() error { return c.link.shutdown(context.Background()) }
+
+// CloseWrite begins what Close does and returns at once, but leaves the
+// server's last messages to be read. Keep reading, or the server may block and
+// be stopped when ExitWait is over. The error is always nil.
+func (c *Conn) CloseWrite() error {
+	c.link.stopBecause(errClosed)
+	return nil
 }
 
-// nextMessage returns the next message with its newline, and passes on the
-// stray lines before it. An error other than io.EOF or a timeout has been
-// recorded.
-func (c *Conn) nextMessage() ([]byte, error) {
-	for {
-		line, err := c.lines.next()
-		switch {
-		case errors.Is(err, io.EOF):
-			if !c.awaitEnd() {
-				return nil, c.failRunning("stdout")
-			}
-			return nil, io.EOF
-		case errors.Is(err, os.ErrDeadlineExceeded):
-			return nil, err
-		case err != nil:
-			return nil, c.fail(err)
-		}
-		// Each append overwrites a byte that the line reader is done with.
-		if message := trimLine(line); isMessage(message) {
-			return append(message, '\n'), nil
-		}
-		if text, message := splitTrailingMessage(line); message != nil && !c.strict {
-			c.salvaged.Add(1)
-			c.strayLines.write(text)
-			c.strayLines.write([]byte("\n"))
-			return append(message, '\n'), nil
-		}
-		c.strayLines.write(append(line, '\n'))
-		if c.strict && !c.cutShort() {
-			return nil, c.fail(&StrayError{Line: bytes.Clone(line)})
-		}
-	}
-}
+// Stop is CloseWrite with no ExitWait: it stops the tree at once, and returns, as
+// [proctree.Cmd.Stop] does. Call Close afterwards.
+func (c *Conn) Stop(ctx context.Context) error { return c.link.halt(ctx) }
 
-// cutShort reports whether the line just read lacks its newline because the
-// server failed, which is then the better reason to give.
-func (c *Conn) cutShort() bool {
-	return c.lines.err != nil && c.awaitEnd() && c.Err() != nil
-}
+// Done returns a channel that is closed when none of the server's processes is
+// alive, and none will be started.
+func (c *Conn) Done() <-chan struct{} { return c.done }
 
-// failRunning fails a server that has outlived one of its pipes. Often its main
-// thread has died and said why, and another keeps the process alive.
-func (c *Conn) failRunning(pipe string) error {
-	return c.fail(fmt.Errorf("it closed its %s and kept running%s", pipe, quoteStderr(c.cmd, tailOf(&c.stderr.tail))))
-}
+// Cmd returns the server's tree. Its Result, once Close has returned, says how
+// the server ended and what it left behind.
+func (c *Conn) Cmd() *proctree.Cmd { return c.link.latest().cmd }
 
-// awaitEnd waits for the server's end after that of its output, and reports
-// whether it came.
-func (c *Conn) awaitEnd() bool {
-	select {
-	case <-c.open.Done():
-		<-c.ended
-		return true
-	case <-time.After(exitLag):
-		return false
-	}
+// Err returns why the server ended. It is nil while the server runs, and if it
+// was asked to exit and either succeeded or had to be stopped.
+//
+// If the server exited unasked, with any status, or failed by itself on its way
+// out, the error gives its path and the end of its stderr, and wraps a
+// [proctree.ExitError] with the last 4 KiB. If it broke the connection's rules,
+// the error wraps a [TooLargeError] or a [StrayError]. If it was asked to exit
+// and a filter on its output had to be stopped, it wraps [proctree.ErrCutShort].
+func (c *Conn) Err() error { return c.link.latest().Err() }
+
+// Salvaged returns how many messages so far have come behind other text on their
+// line. Read delivers them, but most clients would not.
+func (c *Conn) Salvaged() int { return int(c.link.latest().salvaged.Load()) }
+
+// usable reports whether the connection has neither failed nor been closed.
+func (c *Conn) usable() bool { return c.open.Err() == nil && !wait.Closed(c.done) }
+
+// abandon is Close without the wait.
+func (c *Conn) abandon() {
+	_ = c.CloseWrite()
+	go c.Close()
 }

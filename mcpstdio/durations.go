@@ -10,6 +10,12 @@ const (
 	defaultResetAfter = time.Minute            // longer than a start that fails slowly
 )
 
+// The back-off of a server on demand is short, since a request is waiting for it.
+const (
+	demandDelay    = 250 * time.Millisecond
+	demandMaxDelay = 5 * time.Second
+)
+
 const (
 	// exitLag is how long after a pipe breaks we wait for the exit that would
 	// explain it. A dying process closes its files before its status is known.

@@ -66,7 +66,7 @@ func TestCloseWaitsForAWrite(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			stdin, server := net.Pipe()
-			conn := Conn{stdin: stdin, exitWait: c.exitWait, open: t.Context(), writing: make(chan struct{}, 1)}
+			conn := run{stdin: stdin, exitWait: c.exitWait, open: t.Context(), writing: make(chan struct{}, 1)}
 			defer time.AfterFunc(c.readAfter, func() { _, _ = io.Copy(io.Discard, server) }).Stop()
 			written := make(chan error)
 			go func() { _, err := conn.writeInTurn([]byte("{}\n")); written <- err }()

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/stream"
 )
 
@@ -17,15 +16,18 @@ import (
 type Group struct {
 	applying sync.Mutex // held by Apply
 
-	mu      sync.Mutex
-	members map[string]*member
-	closed  bool
+	mu       sync.Mutex
+	members  map[string]*member
+	restarts map[string]*restart // those under way
+	closed   bool
+
+	news news
 }
 
 // Start starts a server as [Start] does, and adds it to the group. The name is
 // free again once that server's tree is over.
 func (g *Group) Start(ctx context.Context, name string, s Server) (*Conn, error) {
-	m := newMember(name, s, nil)
+	m := g.newMember(name, s, nil)
 	if err := g.add(m); err != nil {
 		return nil, err
 	}
@@ -54,7 +56,7 @@ func (g *Group) StartAll(ctx context.Context, servers map[string]Server) (map[st
 func (g *Group) Conns() map[string]*Conn {
 	conns := make(map[string]*Conn)
 	for name, m := range g.snapshot() {
-		if conn := m.latest(); conn != nil && conn.running() {
+		if conn := m.latest(); conn != nil && conn.usable() {
 			conns[name] = conn
 		}
 	}
@@ -82,35 +84,6 @@ func (g *Group) Stop(ctx context.Context, name string) error {
 	return m.stop(ctx, ErrStopped)
 }
 
-// Restart closes one server as [Group.Stop] does, and has it started again with
-// no delay. A supervised server's function is called with the new Conn once it
-// has returned; for any other server, [Group.Conns] has the new Conn.
-//
-// Restart also revives a server that has failed or was stopped, unless it was
-// run by a call of [Group.Supervise], which is then over.
-func (g *Group) Restart(ctx context.Context, name string) error {
-	old, err := g.find(name)
-	if err != nil {
-		return err
-	}
-	if old.supervised() {
-		return old.interrupt(ctx)
-	}
-	if old.policy != nil && !old.policy.applied {
-		return fmt.Errorf("mcpstdio: the server %q is no longer supervised", name)
-	}
-	if err := old.retire(ctx); err != nil {
-		return err
-	}
-	last := old.status()
-	m := newMember(name, old.server, old.policy)
-	m.restarts, m.err = last.Restarts+1, last.Err
-	if err := g.add(m); err != nil {
-		return err
-	}
-	return m.launch(ctx)
-}
-
 // Shutdown closes every server at the same time, including those that are still
 // starting, and refuses new ones. If ctx ends first, it kills what remains.
 // Either way it returns when no process is alive, and fails only as
@@ -119,6 +92,7 @@ func (g *Group) Shutdown(ctx context.Context) error {
 	g.mu.Lock()
 	g.closed = true
 	g.mu.Unlock()
+	defer g.news.close()
 	return inParallel(g.snapshot(), func(_ string, m *member) error { return m.stop(ctx, ErrGroupClosed) })
 }
 
@@ -131,6 +105,10 @@ func (g *Group) snapshot() map[string]*member {
 func (g *Group) find(name string) (*member, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	return g.findLocked(name)
+}
+
+func (g *Group) findLocked(name string) (*member, error) {
 	switch {
 	case g.closed:
 		return nil, ErrGroupClosed
@@ -144,7 +122,12 @@ func (g *Group) find(name string) (*member, error) {
 func (g *Group) add(m *member) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	switch old := g.members[m.name]; {
+	return g.addLocked(m)
+}
+
+func (g *Group) addLocked(m *member) error {
+	old := g.members[m.name]
+	switch {
 	case g.closed:
 		return ErrGroupClosed
 	case old != nil && !old.vacant():
@@ -161,6 +144,7 @@ func (g *Group) add(m *member) error {
 		}
 	}
 	g.members[m.name] = m
+	g.news.handOver(old, m)
 	return nil
 }
 
@@ -169,7 +153,7 @@ func (g *Group) add(m *member) error {
 func (g *Group) addAll(servers map[string]Server, p *policy) (added map[string]*member, refused error) {
 	added = make(map[string]*member, len(servers))
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
-		m := newMember(name, servers[name], p)
+		m := g.newMember(name, servers[name], p)
 		if err := g.add(m); err != nil {
 			refused = errors.Join(refused, fmt.Errorf("%q: %w", name, err))
 			continue
@@ -178,9 +162,6 @@ func (g *Group) addAll(servers map[string]Server, p *policy) (added map[string]*
 	}
 	return added, refused
 }
-
-// running reports whether the server has neither failed nor been closed.
-func (c *Conn) running() bool { return c.open.Err() == nil && !wait.Closed(c.cmd.Done()) }
 
 // inParallel calls do for all entries at once, and joins the errors in the order
 // of their names.

@@ -9,7 +9,7 @@ import (
 
 const (
 	initialBuffer  = 16 << 10
-	retainedBuffer = 4 << 20 // a larger one is given up when lines are short again
+	retainedBuffer = 2 << 20 // a larger one is given up after its line
 )
 
 // A lineReader splits a stream into lines, in linear time and in a buffer that
@@ -22,7 +22,6 @@ type lineReader struct {
 	buf      []byte
 	start    int // of the next line in buf
 	searched int // buf[start:searched] holds no newline
-	previous int // the length of the last line
 	err      error
 }
 
@@ -56,7 +55,7 @@ func (r *lineReader) take(end, next int) ([]byte, error) {
 	if len(line) > r.limit {
 		return nil, &TooLargeError{Limit: r.limit}
 	}
-	r.start, r.searched, r.previous = next, next, len(line)
+	r.start, r.searched = next, next
 	return line, nil
 }
 
@@ -65,7 +64,7 @@ func (r *lineReader) take(end, next int) ([]byte, error) {
 func (r *lineReader) fill() {
 	pending := r.buf[r.start:]
 	switch size := cap(r.buf); {
-	case size == 0, size > retainedBuffer && r.start > 0 && max(r.previous, len(pending)) < initialBuffer/2:
+	case size == 0, size > retainedBuffer && r.start > 0 && len(pending) < initialBuffer/2:
 		r.buf = append(make([]byte, 0, initialBuffer), pending...)
 	case r.start > 0:
 		r.buf = append(r.buf[:0], pending...)
@@ -77,9 +76,4 @@ func (r *lineReader) fill() {
 
 	n, err := r.src.Read(r.buf[len(r.buf) : cap(r.buf)-1])
 	r.buf, r.err = r.buf[:len(r.buf)+n], err
-}
-
-// trimLine removes a byte-order mark and the white space around a line.
-func trimLine(line []byte) []byte {
-	return bytes.Trim(bytes.TrimPrefix(line, []byte("\ufeff")), " \t\r")
 }

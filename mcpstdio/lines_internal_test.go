@@ -3,6 +3,7 @@ package mcpstdio
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"strings"
@@ -49,13 +50,49 @@ func FuzzLineReader(f *testing.F) {
 
 func TestLineReaderGivesMemoryBack(t *testing.T) {
 	long := strings.Repeat("x", 2*retainedBuffer)
-	r := lineReader{src: io.MultiReader(strings.NewReader(long+"\nshort\nand"), strings.NewReader(" more\n")), limit: math.MaxInt}
-	for _, want := range []string{long, "short", "and more"} {
+	r := lineReader{src: io.MultiReader(strings.NewReader(long+"\nand"), strings.NewReader(" more\n")), limit: math.MaxInt}
+	for _, want := range []string{long, "and more"} {
 		if got, err := r.next(); err != nil || string(got) != want {
 			t.Fatalf("got %.20q, %v, want %.20q", got, err, want)
 		}
 	}
 	if cap(r.buf) != initialBuffer {
 		t.Errorf("the buffer still has %d bytes", cap(r.buf))
+	}
+}
+
+func response(result string) string { return `{"jsonrpc":"2.0","id":1,"result":` + result + `}` }
+func nested(depth int) string       { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
+
+// Reading is linear if each shape has the same rate at both sizes.
+func BenchmarkLargeMessage(b *testing.B) {
+	for _, size := range []int{2 << 20, 20 << 20} {
+		fill := func(unit string) string { return strings.Repeat(unit, size/len(unit)) }
+		text := response(`"` + fill("QUJD") + `"`)
+		for _, c := range []struct {
+			name, output string
+			readSize     int
+		}{
+			{"text", text, 64 << 10},
+			{"small reads", text, 16},
+			{"records", response("[" + fill(`{"name":"item","size":123456},`) + "0]"), 64 << 10},
+			{"deep", response("[" + fill(nested(9_000)+",") + "0]"), 64 << 10},
+			{"batch", "[" + fill(response("1")+",") + response("1") + "]", 64 << 10},
+			{"behind lines", fill("[INFO] still starting\n") + text, 64 << 10},
+			{"behind starts", fill(`{"jsonrpc":"2.0","a":`) + "\a" + text, 64 << 10},
+		} {
+			b.Run(fmt.Sprintf("%s/%dMiB", c.name, size>>20), func(b *testing.B) {
+				b.SetBytes(int64(len(c.output)))
+				for b.Loop() {
+					conn := run{
+						lines:      lineReader{src: chunked{strings.NewReader(c.output), c.readSize}, limit: defaultMaxMessage},
+						strayLines: &labeler{dst: newRelay(io.Discard)},
+					}
+					if message, _, err := conn.nextMessage(); len(message) < size/2 {
+						b.Fatalf("got %d bytes, and %v", len(message), err)
+					}
+				}
+			})
+		}
 	}
 }

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"sync"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
@@ -21,6 +19,7 @@ type State string
 const (
 	Starting   State = "starting"
 	Running    State = "running"    // its handshake may be yet to come
+	Asleep     State = "asleep"     // it is on demand, and its Conn is open with no process behind it
 	Restarting State = "restarting" // it has ended, and will be started again
 	Stopped    State = "stopped"    // it was closed on purpose
 	Failed     State = "failed"     // it has ended or did not start, and is not tried again
@@ -41,6 +40,13 @@ type member struct {
 	policy *policy // nil if it is not supervised
 	label  label
 
+	changed  func() // follows each event that may change its state
+	outdated bool   // Apply is taking it out; guarded by the group's lock
+
+	// These are guarded by the lock of the group's news.
+	published Status
+	replaced  bool // another member has its name
+
 	wanted context.Context // ends when the group stops the server, and says why
 	unwant context.CancelCauseFunc
 
@@ -55,10 +61,9 @@ type member struct {
 	gaveUp   bool
 }
 
-func newMember(name string, s Server, p *policy) *member {
-	// Apply must notice if the caller changes these in place.
-	s.Args, s.Env, s.Inherit = slices.Clone(s.Args), maps.Clone(s.Env), slices.Clone(s.Inherit)
-	m := &member{name: name, server: s, policy: p, restartNow: make(chan struct{}, 1), done: make(chan struct{})}
+func (g *Group) newMember(name string, s Server, p *policy) *member {
+	m := &member{name: name, server: s.clone(), policy: p, restartNow: make(chan struct{}, 1), done: make(chan struct{})}
+	m.changed = func() { g.news.look(m) }
 	m.wanted, m.unwant = context.WithCancelCause(context.Background())
 	m.label.text = "[" + printable.Escape(name) + "] "
 	m.label.needed.Store(s.Stderr == nil || stream.SameWriter(s.Stderr, os.Stderr))
@@ -77,7 +82,7 @@ func (m *member) start(ctx context.Context) (conn *Conn, err error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(m.wanted, cancel)()
-		conn, err = startLabeled(ctx, m.server, &m.label)
+		conn, err = connect(ctx, m.server, &m.label, m.changed)
 	}
 	if conn != nil {
 		m.mu.Lock()
@@ -86,6 +91,8 @@ func (m *member) start(ctx context.Context) (conn *Conn, err error) {
 		}
 		m.conn = conn
 		m.mu.Unlock()
+		m.changed()
+		context.AfterFunc(conn.open, m.changed)
 	}
 	if cause := context.Cause(m.wanted); cause != nil {
 		m.finish(nil)
@@ -99,6 +106,7 @@ func (m *member) start(ctx context.Context) (conn *Conn, err error) {
 
 // finish marks m as done, having failed if failure is not nil.
 func (m *member) finish(failure error) {
+	defer m.changed()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !wait.Closed(m.done) {
@@ -110,6 +118,7 @@ func (m *member) finish(failure error) {
 // stop closes the server for good, and kills it if ctx ends first.
 func (m *member) stop(ctx context.Context, cause error) error {
 	m.unwant(cause)
+	m.changed()
 	m.starting.Lock()
 	conn := m.latest()
 	m.starting.Unlock()
@@ -140,8 +149,8 @@ func closeBecause(ctx context.Context, conn *Conn, cause error) error {
 	if conn == nil {
 		return nil
 	}
-	conn.stopBecause(fmt.Errorf("%w: %w", errClosed, cause))
-	return conn.shutdown(ctx)
+	conn.link.stopBecause(fmt.Errorf("%w: %w", errClosed, cause))
+	return conn.link.shutdown(ctx)
 }
 
 func (m *member) latest() *Conn {
@@ -161,7 +170,7 @@ func (m *member) vacant() bool {
 	}
 	defer m.starting.Unlock()
 	conn := m.latest()
-	return (wait.Closed(m.done) || m.wanted.Err() != nil) && (conn == nil || wait.Closed(conn.cmd.Done()))
+	return (wait.Closed(m.done) || m.wanted.Err() != nil) && (conn == nil || wait.Closed(conn.done))
 }
 
 // forgettable reports whether m's own user closed it, and nothing went wrong.
@@ -176,22 +185,26 @@ func (m *member) status() Status {
 	m.mu.Unlock()
 
 	var failure error
+	open := conn != nil && conn.open.Err() == nil // first, since a failure is known before it ends
 	if conn != nil {
-		failure, s.Stderr = conn.failure(), string(tailOf(&conn.stderr.tail))
+		run := conn.link.latest()
+		failure, s.Stderr = run.failure(), string(tailOf(&run.stderr.tail))
 	}
 	if !gaveUp {
 		s.Err = cmp.Or(failure, s.Err)
 	}
 	switch {
-	case gaveUp, m.policy == nil && failure != nil:
+	case gaveUp, m.policy == nil && failure != nil && !open:
 		s.State = Failed
 	case m.wanted.Err() != nil:
 		s.State = Stopped
 	case conn == nil:
 		s.State = Starting
-	case conn.open.Err() == nil:
+	case open && conn.asleep():
+		s.State = Asleep
+	case open:
 		s.State = Running
-	case done:
+	case done, m.policy == nil:
 		s.State = Stopped
 	default:
 		s.State = Restarting

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/goproctree/go-proctree/container"
@@ -66,6 +68,9 @@ type Server struct {
 	// or the like. Otherwise it ends with the server, by [container.Tie].
 	KeepContainer bool
 
+	// OnDemand, if not nil, puts off the server's start until a request needs it.
+	OnDemand *OnDemand
+
 	proctree.Options
 }
 
@@ -74,27 +79,32 @@ type Server struct {
 // ready, which is what the protocol's handshake is for.
 //
 // It fails as [proctree.Cmd.Start] does. For example, the error for a missing
-// command matches [os/exec.ErrNotFound].
+// command matches [os/exec.ErrNotFound]. Under OnDemand it starts nothing yet, so
+// such an error comes later, as the answer to a request.
 func Start(ctx context.Context, s Server) (*Conn, error) {
-	return startLabeled(ctx, s, nil)
+	return connect(ctx, s, nil, func() {})
 }
 
-// startLabeled is Start, with a label for the lines that go to Stderr.
-func startLabeled(ctx context.Context, s Server, l *label) (*Conn, error) {
-	c, err := start(ctx, s, l)
-	if err != nil {
-		return nil, fmt.Errorf("mcpstdio: %w", err)
-	}
-	return c, nil
-}
-
-func start(ctx context.Context, s Server, l *label) (*Conn, error) {
+// connect is Start, with a label for the lines that go to Stderr. changed is called
+// when a server on demand wakes or falls asleep.
+func connect(ctx context.Context, s Server, l *label, changed func()) (*Conn, error) {
 	if err := cmp.Or(ctx.Err(), s.validate()); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("mcpstdio: %w", err)
 	}
 	s.ExitWait = max(cmp.Or(s.ExitWait, defaultExitWait), 0)
 	s.Linger = cmp.Or(s.Linger, s.ExitWait)
+	if s.OnDemand != nil {
+		d := newDemand(ctx, s.clone(), l, changed)
+		return &Conn{link: d, open: d.open, done: d.Done(), released: d.Done()}, nil
+	}
+	r, err := start(ctx, s, l)
+	if err != nil {
+		return nil, fmt.Errorf("mcpstdio: %w", err)
+	}
+	return &Conn{link: r, open: r.open, done: r.cmd.Done(), released: r.released}, nil
+}
 
+func start(ctx context.Context, s Server, l *label) (*run, error) {
 	stdout, stdoutEnd, err := stream.Pipe()
 	if err != nil {
 		return nil, fmt.Errorf("making a pipe for stdout: %w", err)
@@ -115,7 +125,7 @@ func start(ctx context.Context, s Server, l *label) (*Conn, error) {
 		return nil, err
 	}
 
-	c := &Conn{
+	c := &run{
 		cmd:        cmd,
 		path:       cmd.Path,
 		exitWait:   s.ExitWait,
@@ -147,8 +157,19 @@ func (s Server) validate() error {
 		return errors.New("the server has no Command")
 	case s.MaxMessage < 0:
 		return fmt.Errorf("MaxMessage is negative: %d", s.MaxMessage)
+	case s.OnDemand != nil && s.OnDemand.Idle < 0:
+		return fmt.Errorf("OnDemand.Idle is negative: %v", s.OnDemand.Idle)
 	}
 	return s.validateEnvironment()
+}
+
+// clone is for a Server that is kept, whose caller may change it in place.
+func (s Server) clone() Server {
+	s.Args, s.Env, s.Inherit = slices.Clone(s.Args), maps.Clone(s.Env), slices.Clone(s.Inherit)
+	if s.OnDemand != nil {
+		s.OnDemand = new(*s.OnDemand)
+	}
+	return s
 }
 
 // launch starts the server's tree, or leaves nothing running.

@@ -13,27 +13,8 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-// Close ends the server, and returns when no process of its tree is alive. A
-// Write in progress may first finish, for 2 s at most and no longer than
-// ExitWait. Then Close closes stdin and gives the server ExitWait to exit,
-// reading its output all the while and discarding the messages. Only then is the
-// tree stopped, so a server that exits in time gets no signal. Blocked Reads and
-// Writes return.
-//
-// Close fails only if the tree could not be ended; [Conn.Err] says how the
-// server fared. It may be called any number of times.
-func (c *Conn) Close() error { return c.shutdown(context.Background()) }
-
-// CloseWrite begins what Close does and returns at once, but leaves the
-// server's last messages to be read. Keep reading, or the server may block and
-// be stopped when ExitWait is over. The error is always nil.
-func (c *Conn) CloseWrite() error {
-	c.stop()
-	return nil
-}
-
 // shutdown is Close, but kills the tree if ctx ends first.
-func (c *Conn) shutdown(ctx context.Context) error {
+func (c *run) shutdown(ctx context.Context) error {
 	c.stop()
 	defer context.AfterFunc(ctx, func() { _ = c.cmd.Kill() })() // a failure is reported below
 	c.drainOnce.Do(c.drain)
@@ -41,24 +22,27 @@ func (c *Conn) shutdown(ctx context.Context) error {
 	flush(c.logs, c.strayLines.dst)
 
 	// The tree is over, so this only asks how ending it went.
-	if err := c.cmd.Kill(); err != nil {
-		return c.describe(err)
-	}
-	return nil
+	return c.describe(c.cmd.Kill())
+}
+
+// halt stops the tree without waiting for the server to exit.
+func (c *run) halt(ctx context.Context) error {
+	c.stop()
+	return c.describe(c.cmd.Stop(ctx))
 }
 
 // abandon is Close without the wait.
-func (c *Conn) abandon() {
+func (c *run) abandon() {
 	c.stop()
 	go c.drainOnce.Do(c.drain)
 }
 
 // stop asks the server to exit, and stops its tree if it has not after
 // ExitWait. If it has, the tree sees to any leftovers.
-func (c *Conn) stop() { c.stopBecause(errClosed) }
+func (c *run) stop() { c.stopBecause(errClosed) }
 
 // stopBecause is stop with the error for later writes.
-func (c *Conn) stopBecause(cause error) {
+func (c *run) stopBecause(cause error) {
 	c.stopOnce.Do(func() {
 		if c.exited() {
 			<-c.open.Done() // it is too late to ask, and watch is about to say so
@@ -76,14 +60,14 @@ func (c *Conn) stopBecause(cause error) {
 }
 
 // exited reports, without waiting, whether the root is known to have exited.
-func (c *Conn) exited() bool {
+func (c *run) exited() bool {
 	_, err := c.cmd.WaitRoot(wait.Ended)
 	return err == nil || wait.Closed(c.cmd.Done())
 }
 
 // drain takes the output over from Read and consumes it, so that the server
 // never blocks on its way out.
-func (c *Conn) drain() {
+func (c *run) drain() {
 	c.readMu.Lock()
 	err := c.readErr
 	if err == nil {
@@ -98,7 +82,7 @@ func (c *Conn) drain() {
 	c.deadlineMu.Unlock()
 
 	for err == nil {
-		_, err = c.nextMessage()
+		_, _, err = c.nextMessage()
 	}
 	_, _ = io.Copy(io.Discard, c.stdout) // what follows a line that broke the rules
 	<-c.ended
@@ -107,7 +91,7 @@ func (c *Conn) drain() {
 }
 
 // watch follows the server from its start to the end of its tree.
-func (c *Conn) watch() {
+func (c *run) watch() {
 	exit, err := c.cmd.WaitRoot(context.Background())
 	failed := true
 	if c.open.Err() != nil {
@@ -136,7 +120,7 @@ func (c *Conn) watch() {
 
 // fail records why the connection is over, unless a reason is known already,
 // and returns err as the caller should see it.
-func (c *Conn) fail(err error) error {
+func (c *run) fail(err error) error {
 	err = c.describe(err)
 	c.errMu.Lock()
 	defer c.errMu.Unlock()
@@ -147,6 +131,9 @@ func (c *Conn) fail(err error) error {
 	return err
 }
 
-func (c *Conn) describe(err error) error {
+func (c *run) describe(err error) error {
+	if err == nil {
+		return nil
+	}
 	return fmt.Errorf("mcpstdio: server %s: %w", printable.Escape(c.path), err)
 }

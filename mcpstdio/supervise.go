@@ -36,7 +36,7 @@ func (g *Group) Supervise(ctx context.Context, name string, s Server, r Restart,
 	if err != nil {
 		return err
 	}
-	m := newMember(name, s, &policy{
+	m := g.newMember(name, s, &policy{
 		Restart: r,
 		use:     func(ctx context.Context, _ string, conn *Conn) error { return use(ctx, conn) },
 	})
@@ -74,6 +74,7 @@ func (m *member) keepRunning(ctx context.Context, conn *Conn) error {
 			return errors.Join(err, closeErr) // a survivor may hold what the next server needs
 		}
 
+		m.changed()
 		failure := failureOf(conn, err)
 		switch {
 		case m.dismissal(ctx) != nil:

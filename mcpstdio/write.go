@@ -17,11 +17,7 @@ type deadlineWriter interface {
 	SetWriteDeadline(time.Time) error
 }
 
-// Write writes p, unchanged and whole, to the server's stdin. It blocks while
-// the server does not read, until the write deadline, the server's end or Close.
-// Once the server has failed it returns [Conn.Err], and after Close an error
-// that matches [os.ErrClosed].
-func (c *Conn) Write(p []byte) (int, error) {
+func (c *run) Write(p []byte) (int, error) {
 	n, err := c.writeInTurn(p)
 	switch {
 	case err == nil, errors.Is(err, os.ErrDeadlineExceeded):
@@ -33,7 +29,7 @@ func (c *Conn) Write(p []byte) (int, error) {
 	return n, c.failRunning("stdin")
 }
 
-func (c *Conn) writeInTurn(p []byte) (int, error) {
+func (c *run) writeInTurn(p []byte) (int, error) {
 	c.writing <- struct{}{}
 	defer func() { <-c.writing }()
 	if c.open.Err() != nil {
@@ -42,17 +38,13 @@ func (c *Conn) writeInTurn(p []byte) (int, error) {
 	return c.stdin.Write(p)
 }
 
-// SetWriteDeadline makes a Write that would last beyond t fail with an error
-// that matches [os.ErrDeadlineExceeded]. The server runs on, and may have got a
-// part of the message: write the rest, or close the Conn. The zero time is no
-// deadline.
-func (c *Conn) SetWriteDeadline(t time.Time) error {
+func (c *run) SetWriteDeadline(t time.Time) error {
 	_ = c.stdin.SetWriteDeadline(t) // it fails only once closed, which Write explains
 	return nil
 }
 
 // closeStdin first gives a Write in progress time to finish.
-func (c *Conn) closeStdin() {
+func (c *run) closeStdin() {
 	select {
 	case c.writing <- struct{}{}:
 		<-c.writing

@@ -4,12 +4,12 @@ import (
 	"context"
 	"os"
 	"syscall"
-	"time"
 
 	"golang.org/x/term"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/supervise"
 	"github.com/goproctree/go-proctree/internal/terminal"
+	"github.com/goproctree/go-proctree/mcpstdio"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -36,13 +36,13 @@ type request struct {
 
 // requests sorts the signals that we catch. A key is no request unless stdin is the terminal:
 // a host may take Ctrl-C to cancel a call, and closes our stdin if it takes it to exit.
-func (j job) requests(ctx context.Context, caught <-chan os.Signal, server *proctree.Cmd, grace time.Duration) <-chan request {
+func (j job) requests(ctx context.Context, caught <-chan os.Signal, conn *mcpstdio.Conn) <-chan request {
 	requests := make(chan request)
 	go func() {
 		for sig := range caught {
 			r := request{signal: sig.(syscall.Signal)}
 			if r.shared = j.keys.ReachedJob(r.signal, j.terminal); r.shared {
-				go graceIfRootExits(ctx, server, grace)
+				go graceIfRootExits(ctx, conn.Cmd())
 			}
 			if !r.shared || !supervise.IsKeySignal(r.signal) || term.IsTerminal(int(os.Stdin.Fd())) {
 				requests <- r
@@ -54,8 +54,8 @@ func (j job) requests(ctx context.Context, caught <-chan os.Signal, server *proc
 
 // graceIfRootExits gives a server time to answer a signal of which its launcher dies. It would
 // otherwise pass for an idle leftover, and be asked again after a second.
-func graceIfRootExits(ctx context.Context, server *proctree.Cmd, within time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, within)
+func graceIfRootExits(ctx context.Context, server *proctree.Cmd) {
+	ctx, cancel := context.WithTimeout(ctx, graceOf(server))
 	defer cancel()
 	if _, err := server.WaitRoot(ctx); err == nil && !server.InGrace() {
 		server.BeginGrace()

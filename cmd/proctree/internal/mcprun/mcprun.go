@@ -10,30 +10,29 @@
 //	grace       the tree's exit, --grace            the library kills what is left: delivering
 //	            the same signal again, stdin open   Cmd.Kill: delivering
 //	delivering  the host's last read, a signal      over, as it is when those two times have run out
+//
+// On demand, the tree is that of whichever copy is running, and a copy's end does not end the output.
 package mcprun
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"os"
 	"strings"
+	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/urfave/cli/v3"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/reload"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/signals"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/supervise"
 	"github.com/goproctree/go-proctree/internal/backend"
-	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/mcpstdio"
-	"github.com/goproctree/go-proctree/proctree"
 )
 
 const mcpRunDescription = `Put this in front of a server's command in any host's configuration. It relays
@@ -42,6 +41,10 @@ environment and terminal on. When stdin closes, the host exits, a signal comes o
 proctree is killed, every process that the server started is ended. It exits with
 the server's status.
 
+With --on-demand it answers the handshake and the lists from a record of the
+server's earlier answers, and starts the server only when a request needs it. A
+server that crashes is started again for the next request.
+
 Example:
   "command": "proctree",
   "args": ["mcp", "run", "--", "npx", "-y", "@modelcontextprotocol/server-everything"]`
@@ -49,6 +52,8 @@ Example:
 // Command returns the command, for main to register.
 func Command() *cli.Command {
 	server := mcpstdio.Server{ExitWait: defaultExitWait}
+	var onDemand bool
+	var idle time.Duration
 	return &cli.Command{
 		Name:            "run",
 		Usage:           "relay a server's stdio, and end its whole tree with the session",
@@ -57,6 +62,8 @@ func Command() *cli.Command {
 		StopOnNthArg:    new(1),
 		HideHelpCommand: true,
 		Flags: append([]cli.Flag{
+			cmdline.SwitchFlag("on-demand", "start the server only when a request needs it", &onDemand),
+			cmdline.DurationFlag("idle", "with --on-demand, stop a server that has not been called for `DURATION` (default: 0, never)", &idle),
 			cmdline.WaitFlag("exit-wait", "give the server `DURATION` to exit after its stdin closes (default: 10s)", &server.ExitWait),
 			cmdline.WaitFlag("grace", "wait `DURATION` between asking the tree to exit and killing it (default: 10s)", &server.Grace),
 			cmdline.Flag("max-message", "end the session at a line of output longer than `SIZE` (default: 64M)", &server.MaxMessage, parseMessageSize),
@@ -66,6 +73,11 @@ func Command() *cli.Command {
 		Action: func(ctx context.Context, c *cli.Command) error {
 			if c.Args().First() == "" {
 				return cmdline.UsageError(c, errors.New("no command given"))
+			}
+			if onDemand {
+				server.OnDemand = &mcpstdio.OnDemand{Idle: idle}
+			} else if c.IsSet("idle") {
+				return cmdline.UsageError(c, errors.New("--idle needs --on-demand"))
 			}
 			server.Command, server.Args = cmdline.FindProgram(c.Args().First()), c.Args().Tail()
 			return relayServer(ctx, server, console.New(c))
@@ -86,6 +98,12 @@ func relayServer(ctx context.Context, server mcpstdio.Server, out console.Consol
 		server.Logger = out.Log
 	}
 
+	report := &report{out: out, exitWait: max(server.ExitWait, 0), onDemand: server.OnDemand != nil}
+	var reloads <-chan struct{}
+	if report.onDemand {
+		server.OnDemand.OnEnd, reloads = report.ended, reload.Requests()
+	}
+
 	hostExited := hostExit()
 	caught := signals.CatchEnd()
 	signals.SurviveClosedOutput()
@@ -97,62 +115,18 @@ func relayServer(ctx context.Context, server mcpstdio.Server, out console.Consol
 	if err != nil {
 		return err
 	}
-	grace := max(cmp.Or(conn.Cmd().Grace, proctree.DefaultGrace), 0) // a container may have chosen it
-	r := &relay{conn: conn, exitWait: max(server.ExitWait, 0), grace: grace, requests: job.requests(ctx, caught, conn.Cmd(), grace)}
+	go func() {
+		for range reloads {
+			_ = conn.Reload() // it is on demand
+		}
+	}()
+	r := &relay{conn: conn, exitWait: report.exitWait, requests: job.requests(ctx, caught, conn), report: report}
 	r.run(ctx, hostExited)
-	return r.conclude(out)
-}
-
-// conclude says what the server's own stderr could not, and returns its status.
-func (r *relay) conclude(out console.Console) cmdline.Status {
-	_ = r.conn.Close()
-	failure := r.conn.Cmd().Kill() // which repeats Close's error, without the names that the user knows
-	if tooLarge, ok := errors.AsType[*mcpstdio.TooLargeError](r.conn.Err()); ok {
-		failure = errors.Join(failure, fmt.Errorf("the server wrote a line longer than %d bytes; --max-message raises the cap", tooLarge.Limit))
-	} else if _, exited := errors.AsType[*proctree.ExitError](r.conn.Err()); !exited && !errors.Is(r.conn.Err(), proctree.ErrCutShort) {
-		failure = errors.Join(failure, r.conn.Err())
+	_ = conn.Close() // the report has its error
+	if !report.onDemand {
+		report.ended(conn.Cmd(), conn.Err())
 	}
-	if r.lost {
-		failure = errors.Join(failure, errors.New("the server's last messages were not read in time; --exit-wait gives more"))
-	}
-	result := r.conn.Cmd().Result()
-	if len(result.CutShort) > 0 {
-		failure = errors.Join(failure, fmt.Errorf("%w: %s", proctree.ErrCutShort, strings.Join(names(result.CutShort), ", ")))
-	}
-
-	wait.Run(printTimeout, func() {
-		if result.Stopped && !r.signaled && r.conn.Err() == nil {
-			out.Say(hclog.Warn, fmt.Sprintf("stopped the server, which was still running %v after the session ended; --exit-wait gives it longer", r.exitWait), nil)
-		}
-		if len(result.Leftovers) > 0 {
-			out.Say(hclog.Warn, console.Leftovers(result), nil)
-		}
-		if killed := names(result.Killed); len(killed) > 0 {
-			out.Say(hclog.Error, console.Killed(result.Killed), killed, "killed", killed)
-		}
-		if spared := names(result.Spared); len(spared) > 0 {
-			out.Say(hclog.Warn, console.Spared(result.Spared), spared, "spared", spared)
-		}
-		for _, id := range result.Containers {
-			out.Say(hclog.Warn, console.StoppedContainer(id), nil, "container", id)
-		}
-		if failure != nil {
-			out.Fail(failure)
-		}
-	})
-
-	if failure != nil && result.Exit.Success() {
-		return cmdline.ExitFailure
-	}
-	return cmdline.StatusOfRoot(result.Exit)
-}
-
-// names leaves out the arguments, since hosts keep our words in log files.
-func names(processes []proctree.Process) (list []string) {
-	for _, p := range processes {
-		list = append(list, p.String())
-	}
-	return list
+	return report.conclude(r.lost)
 }
 
 func parseMessageSize(text string) (int, error) {

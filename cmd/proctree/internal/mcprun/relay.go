@@ -1,6 +1,7 @@
 package mcprun
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -12,18 +13,19 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/mcpstdio"
+	"github.com/goproctree/go-proctree/proctree"
 )
 
 // A relay joins a server to our stdin and stdout, until either side is done.
 type relay struct {
-	conn            *mcpstdio.Conn
-	exitWait, grace time.Duration
-	requests        <-chan request
+	conn     *mcpstdio.Conn
+	exitWait time.Duration
+	requests <-chan request
+	report   *report
 
 	delivered <-chan struct{} // closed when all output is written, or stdout has failed
 
-	signaled bool // the server was stopped because we were
-	lost     bool // output was left that the host did not take
+	lost bool // output was left that the host did not take
 }
 
 // run returns when the server's tree is over.
@@ -38,15 +40,15 @@ func (r *relay) run(ctx context.Context, hostExited <-chan struct{}) {
 		go func() {
 			<-inputEnded
 			pending.awaitStall(signals.StallTimeout)
-			_ = r.conn.CloseWrite()
+			r.closeInput()
 		}()
 	}
 	go func() {
-		pending.feed(r.conn)
-		_ = r.conn.CloseWrite()
+		pending.feed(&tidier{Writer: r.conn})
+		r.closeInput()
 	}()
 	r.delivered = wait.Go(func() {
-		_, _ = io.Copy(os.Stdout, r.conn) // conn.Err has the server's side of any failure
+		_, _ = io.Copy(&tidier{Writer: os.Stdout}, r.conn) // conn.Err has the server's side of any failure
 		_ = r.conn.Close()
 	})
 
@@ -57,7 +59,7 @@ func (r *relay) run(ctx context.Context, hostExited <-chan struct{}) {
 	case sig = <-r.requests:
 	case <-hostClosed:
 	case <-hostExited:
-		pending.close()
+		pending.Close()
 	}
 	r.endSession(ctx, sig, sig.signal == 0 || wait.Closed(hostClosed))
 }
@@ -67,7 +69,7 @@ func (r *relay) run(ctx context.Context, hostExited <-chan struct{}) {
 func (r *relay) endSession(ctx context.Context, sig request, hostLeft bool) {
 	began := time.Now()
 	stop := time.AfterFunc(r.exitWait, func() {
-		if !r.rootExited() { // otherwise its leftovers have their time to follow
+		if r.closeInput(); !r.rootExited() { // otherwise its leftovers have their time to follow
 			r.stopTree(ctx)
 		}
 	})
@@ -76,7 +78,7 @@ func (r *relay) endSession(ctx context.Context, sig request, hostLeft bool) {
 	if sig.signal != 0 {
 		r.passOn(ctx, sig)
 	}
-	for done := r.conn.Cmd().Done(); !wait.Closed(done); {
+	for done := r.conn.Done(); !wait.Closed(done); {
 		select {
 		case <-done:
 		case next := <-r.requests:
@@ -85,7 +87,7 @@ func (r *relay) endSession(ctx context.Context, sig request, hostLeft bool) {
 				r.passOn(ctx, next)
 			case next.shared && !supervise.IsKeySignal(next.signal): // a hangup comes from the shell and from the kernel
 			case !r.conn.Cmd().InGrace():
-				r.signaled = true
+				r.report.signaled.Store(true)
 				go r.stopTree(ctx)
 			default:
 				engine.Of(r.conn.Cmd()).LeaveCleanup() // before the kill, whose own clean-up is still waited for
@@ -95,7 +97,7 @@ func (r *relay) endSession(ctx context.Context, sig request, hostLeft bool) {
 		}
 	}
 
-	left := max(r.exitWait-time.Since(began)+r.grace, minDeliveryTime)
+	left := max(r.exitWait-time.Since(began)+graceOf(r.conn.Cmd()), minDeliveryTime)
 	if sig.signal != 0 {
 		left = signals.StallTimeout
 	}
@@ -111,11 +113,16 @@ func (r *relay) endSession(ctx context.Context, sig request, hostLeft bool) {
 // kill. Windows often has no way to ask, so there the server keeps its exit-wait. So does one
 // that has the signal already, and might die of a second.
 func (r *relay) passOn(ctx context.Context, sig request) {
-	_ = r.conn.CloseWrite()
+	r.closeInput()
 	if runtime.GOOS != "windows" && !sig.shared {
-		r.signaled = true
+		r.report.signaled.Store(true)
 		go r.stopTree(ctx)
 	}
+}
+
+func (r *relay) closeInput() {
+	r.report.closing.Store(true)
+	_ = r.conn.CloseWrite()
 }
 
 func (r *relay) rootExited() bool {
@@ -123,9 +130,11 @@ func (r *relay) rootExited() bool {
 	return err == nil
 }
 
-func (r *relay) stopTree(ctx context.Context) {
-	_ = r.conn.CloseWrite()
-	_ = r.conn.Cmd().Stop(ctx) // Close reports any survivor
-}
+func (r *relay) stopTree(ctx context.Context) { _ = r.conn.Stop(ctx) } // the report names any survivor
 
 func (r *relay) kill() { _ = r.conn.Cmd().Kill() }
+
+// graceOf returns a tree's grace, which a container may have chosen.
+func graceOf(cmd *proctree.Cmd) time.Duration {
+	return max(cmp.Or(cmd.Grace, proctree.DefaultGrace), 0)
+}

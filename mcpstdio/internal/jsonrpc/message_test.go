@@ -1,9 +1,7 @@
-package mcpstdio
+package jsonrpc
 
 import (
 	"encoding/json"
-	"fmt"
-	"io"
 	"strings"
 	"testing"
 )
@@ -74,35 +72,15 @@ func FuzzIsMessage(f *testing.F) {
 	})
 }
 
-// Reading is linear if each shape has the same rate at both sizes.
-func BenchmarkLargeMessage(b *testing.B) {
-	for _, size := range []int{2 << 20, 20 << 20} {
-		fill := func(unit string) string { return strings.Repeat(unit, size/len(unit)) }
-		text := response(`"` + fill("QUJD") + `"`)
-		for _, c := range []struct {
-			name, output string
-			readSize     int
-		}{
-			{"text", text, 64 << 10},
-			{"small reads", text, 16},
-			{"records", response("[" + fill(`{"name":"item","size":123456},`) + "0]"), 64 << 10},
-			{"deep", response("[" + fill(nested(9_000)+",") + "0]"), 64 << 10},
-			{"batch", "[" + fill(response("1")+",") + response("1") + "]", 64 << 10},
-			{"behind lines", fill("[INFO] still starting\n") + text, 64 << 10},
-			{"behind starts", fill(`{"jsonrpc":"2.0","a":`) + "\a" + text, 64 << 10},
-		} {
-			b.Run(fmt.Sprintf("%s/%dMiB", c.name, size>>20), func(b *testing.B) {
-				b.SetBytes(int64(len(c.output)))
-				for b.Loop() {
-					conn := Conn{
-						lines:      lineReader{src: chunked{strings.NewReader(c.output), c.readSize}, limit: defaultMaxMessage},
-						strayLines: &labeler{dst: newRelay(io.Discard)},
-					}
-					if message, err := conn.nextMessage(); len(message) < size/2 {
-						b.Fatalf("got %d bytes, and %v", len(message), err)
-					}
-				}
-			})
+func isMessage(line []byte) bool { return Parse(line) != nil }
+
+// A server may spell an id in another way than its client did.
+func TestIDsHaveOneSpelling(t *testing.T) {
+	for written, want := range map[string]ID{
+		`"\u00e9\/"`: `"é/"`, `"7"`: `"7"`, `7.0`: `7`, `-1e3`: `-1000`, `9007199254740993`: `9007199254740993`, `null`: ``, `{}`: ``,
+	} {
+		if got := Parse([]byte(`{"jsonrpc":"2.0","result":{},"id":` + written + `}`))[0].ID; got != want {
+			t.Errorf("%s became %s, want %s", written, got, want)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package mcpstdio
+package jsonrpc
 
 import (
 	"strings"
@@ -8,7 +8,7 @@ import (
 func TestMessageBehindText(t *testing.T) {
 	for _, text := range []string{"\x1b]9;4;0\a", "\x1b[2J", "Server ready", `a "quote and a \`, "{[", `{"level":"info"}`, "50%\r"} {
 		for _, message := range messages {
-			if gotText, got := splitTrailingMessage([]byte(text + message + " ")); string(gotText) != text || string(got) != message {
+			if gotText, got, _ := Salvage([]byte(text + message + " ")); string(gotText) != text || string(got) != message {
 				t.Errorf("%q was split into %q and %q", text+message, gotText, got)
 			}
 		}
@@ -18,18 +18,18 @@ func TestMessageBehindText(t *testing.T) {
 		`received: {"jsonrpc":"2.0","id":1,"method":"tools/call"}`,
 		`{"jsonrpc":"2.0","id":1,"result":{"a":{"jsonrpc":"2.0","method":"m"}`,
 	} {
-		if _, got := splitTrailingMessage([]byte(line)); got != nil {
+		if _, got, _ := Salvage([]byte(line)); got != nil {
 			t.Errorf("%q gave the message %q", line, got)
 		}
 	}
 }
 
-func FuzzSplitTrailingMessage(f *testing.F) {
+func FuzzSalvage(f *testing.F) {
 	for _, line := range strays {
 		f.Add(line, messages[2])
 	}
 	f.Fuzz(func(t *testing.T, before, after string) {
-		text, message := splitTrailingMessage([]byte(before + "\a" + after))
+		text, message, _ := Salvage([]byte(before + "\a" + after))
 		if message != nil && (!isMessage(message) || !strings.HasPrefix(before+"\a"+after, string(text)+string(message))) {
 			t.Errorf("split into %q and %q", text, message)
 		}
@@ -39,13 +39,13 @@ func FuzzSplitTrailingMessage(f *testing.F) {
 	})
 }
 
-func BenchmarkSplitTrailingMessage(b *testing.B) {
+func BenchmarkSalvage(b *testing.B) {
 	for name, unit := range map[string]string{"starts": `{"jsonrpc":"2.0","a":`, "ends": "}", "escapes": `\\\"`} {
 		line := []byte("x" + strings.Repeat(unit, 1<<20/len(unit)) + "}")
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(line)))
 			for b.Loop() {
-				splitTrailingMessage(line)
+				Salvage(line)
 			}
 		})
 	}

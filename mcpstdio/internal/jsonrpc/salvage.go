@@ -1,4 +1,4 @@
-package mcpstdio
+package jsonrpc
 
 import (
 	"bytes"
@@ -12,20 +12,20 @@ var clientMethods = []string{
 	"prompts/", "completion/", "logging/", "subscriptions/",
 }
 
-// splitTrailingMessage splits a line that ends in a message, as one does when a
-// banner or an escape sequence came first with no newline. If the line does not,
-// message is nil. It takes linear time, as only one place can be the start.
-func splitTrailingMessage(line []byte) (text, message []byte) {
+// Salvage splits a line that ends in a message, as one does when a banner or an
+// escape sequence came first with no newline. If the line does not, it returns
+// nil. It takes linear time, as only one place can be the start.
+func Salvage(line []byte) (text, rest []byte, messages []Message) {
 	line = bytes.TrimRight(line, " \t\r")
 	start := startOfLastValue(line)
 	if start <= 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
-	text, message = line[:start], line[start:]
-	if method, ok := parseLine(message); !ok || isUnfinishedJSON(text) || isLoggedRequest(text, method) {
-		return nil, nil
+	text, rest = line[:start], line[start:]
+	if messages = Parse(rest); messages == nil || isUnfinishedJSON(text) || isLoggedRequest(text, messages[len(messages)-1].Method) {
+		return nil, nil, nil
 	}
-	return text, message
+	return text, rest, messages
 }
 
 // startOfLastValue returns where the object or array that ends line begins, if
