@@ -44,11 +44,17 @@ func Wrapped(words []string) (server int, wrapped bool) {
 		if words[i] == "--" {
 			return i + 1, true
 		}
-		if !isFlag(i) && (!isFlag(i-1) || strings.Contains(words[i-1], "=")) {
+		if !isFlag(i) && (!isFlag(i-1) || takesNoValue(words[i-1])) {
 			break // not a flag's value, so a later "--" is the server's
 		}
 	}
 	return 0, true
+}
+
+// takesNoValue reports whether a flag of "mcp run" is complete without the next word.
+func takesNoValue(flag string) bool {
+	return strings.Contains(flag, "=") ||
+		slices.Contains([]string{"on-demand", "keep-nothing", "keep-container", "log-json"}, strings.TrimLeft(flag, "-"))
 }
 
 // WrapperVariable holds a wrapped entry's words, up to the server's program, as JSON.

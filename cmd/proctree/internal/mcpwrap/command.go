@@ -29,10 +29,12 @@ reason. The old file is kept in a private folder of yours, which is shown. Close
 host first, or restart it afterwards.
 
 Run it again to mend the servers after proctree has moved, or to give their wrappers
-flags of "mcp run".
+flags of "mcp run". With --on-demand, a server starts only when it is called.
+--on-demand=false takes that out again, with any --idle.
 
 Examples:
   proctree mcp wrap --dry-run --all
+  proctree mcp wrap --on-demand --all
   proctree mcp wrap --keep chrome --config ~/.cursor/mcp.json playwright`
 
 const unwrapDescription = `Takes out what "proctree mcp wrap" put in. A file that has not changed since
@@ -61,6 +63,7 @@ type request struct {
 	all, dryRun bool
 	configs     []string
 	out         console.Console
+	eager       bool // some server that is wrapped is not on demand
 }
 
 func (r *request) command(name, usage, description string, proctreePath func() (string, error)) *cli.Command {
@@ -117,6 +120,9 @@ func (r *request) run(ctx context.Context) (status error) {
 			status = cmdline.ExitFailure
 		}
 	}
+	if r.eager && r.proctree != "" && !slices.Contains(r.flags, onDemand) && !slices.Contains(r.flags, onDemand+off) {
+		fmt.Println("Add --on-demand to start each server only when it is called, which saves memory and time.")
+	}
 	return status
 }
 
@@ -171,6 +177,7 @@ func (r *request) editFile(ctx context.Context, path string) error {
 	fmt.Println(printable.Escape(path + ": " + summary))
 	for _, o := range outcomes {
 		fmt.Printf("  %s:%s\n", printable.Escape(o.name), o.describe())
+		r.eager = r.eager || o.startsEagerly()
 	}
 	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.refused }) {
 		err = fmt.Errorf("%s: not every server could be changed", path)

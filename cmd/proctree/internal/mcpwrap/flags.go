@@ -31,6 +31,8 @@ func wrapperFlags(words *[]string) (flags []cli.Flag) {
 			flag.Action = func(_ context.Context, _ *cli.Command, on bool) error {
 				if on {
 					*words = append(*words, "--"+name)
+				} else {
+					*words = append(*words, "--"+name+off)
 				}
 				return nil
 			}
@@ -55,24 +57,46 @@ func isOurSpelling(flag string) bool {
 	return known && hasValue == needsValue
 }
 
-const keepNothing = "--keep-nothing"
+const (
+	keepNothing = "--keep-nothing"
+	onDemand    = "--on-demand"
+
+	// off follows a switch that is to be taken out. It is never written.
+	off = "=false"
+)
+
+func isIdle(flag string) bool { return strings.HasPrefix(flag, "--idle=") }
+
+// idlesInVain reports whether "mcp run" would refuse flags, for an --idle without --on-demand.
+func idlesInVain(flags []string) bool {
+	return slices.ContainsFunc(flags, isIdle) && !slices.Contains(flags, onDemand)
+}
 
 func isKeep(flag string) bool { return strings.HasPrefix(flag, "--keep=") }
 
 // mergeFlags adds flags to those that a wrapper has. A new value takes the old one's place,
 // but for --keep, which is a list. That and --keep-nothing take each other out.
+// A switch that is turned off goes, and with --on-demand goes the old --idle.
 func mergeFlags(old, flags []string) []string {
 	merged := slices.DeleteFunc(slices.Clone(old), func(flag string) bool {
-		return flag == keepNothing && slices.ContainsFunc(flags, isKeep) || isKeep(flag) && slices.Contains(flags, keepNothing)
+		switch {
+		case isKeep(flag):
+			return slices.Contains(flags, keepNothing)
+		case isIdle(flag):
+			return slices.Contains(flags, onDemand+off)
+		}
+		return slices.Contains(flags, flag+off) || flag == keepNothing && slices.ContainsFunc(flags, isKeep)
 	})
 	for _, flag := range flags {
 		name, _, _ := strings.Cut(flag, "=")
 		i := slices.IndexFunc(merged, func(other string) bool {
 			return other == flag || name != "--keep" && strings.HasPrefix(other, name+"=")
 		})
-		if i < 0 {
+		switch {
+		case !isOurSpelling(flag):
+		case i < 0:
 			merged = append(merged, flag)
-		} else {
+		default:
 			merged[i] = flag
 		}
 	}

@@ -17,6 +17,17 @@ type outcome struct {
 	refused       bool     // it is not as the user wants it
 }
 
+const needsOnDemand = "it is not on demand, which --idle needs; add --on-demand"
+
+// startsEagerly reports whether the server ends up behind a wrapper that wrap could make on demand.
+func (o outcome) startsEagerly() bool {
+	words := o.after
+	if words == nil {
+		words = o.before
+	}
+	return !o.refused && isOurWrapper(words) && !slices.Contains(flagsOf(words), onDemand)
+}
+
 // plan decides what becomes of e.
 func (ed edit) plan(e entry) outcome {
 	o := outcome{name: e.Name, before: e.texts()}
@@ -36,6 +47,8 @@ func (ed edit) plan(e entry) outcome {
 		o.why, o.refused = e.err.Error(), true
 	case !wrapping:
 		o.after = e.plain()
+	case ours && idlesInVain(mergeFlags(flagsOf(o.before), ed.flags)):
+		o.why, o.refused = needsOnDemand, true
 	case ours:
 		ed.rewrap(e, &o)
 	case wrapped && mcpfile.HasMoved(o.before[0]) && !e.joined:
@@ -48,6 +61,8 @@ func (ed edit) plan(e entry) outcome {
 		o.why = "you unwrapped it; name it to wrap it again"
 	case !e.joined && isCommandLine(o.before[0]):
 		o.why, o.refused = `its command holds arguments; move them to "args"`, true
+	case idlesInVain(ed.flags):
+		o.why, o.refused = needsOnDemand, true
 	default:
 		o.after = ed.wrapped(nil, o.before)
 		if o.why = ed.obstacle(e, o.after); o.why != "" {
