@@ -36,6 +36,8 @@ func (t *trial) unwrap() (cause, fix string) {
 		run, err := cmdline.Parse(cmdline.Group("mcp", "", mcprun.Command()), words)
 		if err == nil && run.Args().First() == "" {
 			err = errors.New("no command given")
+		} else if err == nil && run.IsSet("idle") && !run.Bool("on-demand") {
+			err = errors.New("--idle needs --on-demand")
 		}
 		if err != nil {
 			return "its wrapper refuses its arguments: " + abridge(t.cleaner.Line(err.Error())), `correct them; see "proctree mcp run --help"`
@@ -45,6 +47,7 @@ func (t *trial) unwrap() (cause, fix string) {
 }
 
 // behind returns the server that run would start. What our own flags set in s wins.
+// It is never on demand, since a record would answer for it.
 func behind(run *cli.Command, s mcpstdio.Server) mcpstdio.Server {
 	s.Command, s.Args = run.Args().First(), run.Args().Tail()
 	s.Command = findAsWrapper(s)

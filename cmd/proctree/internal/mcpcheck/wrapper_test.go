@@ -43,6 +43,7 @@ func TestMCPCheckLooksThroughTheWrapper(t *testing.T) {
 	got := checkAsJSON(t, 0, "--config", writeConfig(t, map[string]configEntry{
 		"plain":    messy("mcp run --"),
 		"flags":    messy("--log-level info mcp run --grace 5 --keep-container --log-json"),
+		"demand":   messy("mcp run --on-demand --idle 5m --"),
 		"twice":    twice,
 		"relative": relative,
 	}))
@@ -93,6 +94,7 @@ func TestMCPCheckFailsABrokenWrapper(t *testing.T) {
 		"help":      {wrappedEntry(proctree, "mcp run --help --", server), "-help", "mcp run --help"},
 		"no such":   {wrappedEntry(proctree, "walk mcp run --", server), `unknown command "walk"`, "mcp run --help"},
 		"value":     {wrappedEntry(proctree, "mcp run --grace "+testSecret+" --", server), `"${KEY}" for flag -grace`, "mcp run --help"},
+		"idle":      {wrappedEntry(proctree, "mcp run --idle 5m --", server), "--idle needs --on-demand", "mcp run --help"},
 		"empty":     {configEntry{Command: proctree, Args: []string{"mcp", "run", "--"}}, "no command", "mcp run --help"},
 		"no server": {configEntry{Command: proctree, Args: []string{"mcp", "run", "--", "no-such-server"}}, "not found: `no-such-server`", "install it"},
 	}
@@ -113,7 +115,7 @@ func TestMCPCheckFailsABrokenWrapper(t *testing.T) {
 }
 
 func TestEveryFlagOfTheWrapperReachesTheServer(t *testing.T) {
-	const flags = "--exit-wait 1 --grace 2 --max-message 3 --backend polling --keep a --keep-nothing --keep-container"
+	const flags = "--on-demand --idle 4 --exit-wait 1 --grace 2 --max-message 3 --backend polling --keep a --keep-nothing --keep-container"
 	for _, flag := range mcprun.Command().Flags {
 		if name := flag.Names()[0]; !slices.Contains(strings.Fields(flags), "--"+name) {
 			t.Errorf("teach behind, and this test, --%s", name)
