@@ -8,6 +8,7 @@
 //	proctree mcp run [FLAG...] [--] COMMAND [ARG...]
 //	proctree mcp check [FLAG...] (--all | --config FILE [NAME...] | [--] COMMAND [ARG...])
 //	proctree mcp (ps | clean) [FLAG...]
+//	proctree mcp restart [FLAG...] NAME...
 //	proctree mcp (wrap | unwrap) [FLAG...] (--all | --config FILE [NAME...])
 //	proctree doctor [--json]
 //

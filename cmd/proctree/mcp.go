@@ -16,6 +16,7 @@ func mcpCommand() *cli.Command {
 		mcpcheck.Command(),
 		mcpps.PsCommand(),
 		mcpps.CleanCommand(),
+		mcpps.RestartCommand(),
 		mcpwrap.WrapCommand(),
 		mcpwrap.UnwrapCommand(),
 	)

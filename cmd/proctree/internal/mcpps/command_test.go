@@ -15,6 +15,7 @@ import (
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/mcprun"
+	"github.com/goproctree/go-proctree/internal/mcpfile"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -29,7 +30,8 @@ func TestMain(m *testing.M) {
 		_ = server.Run()
 	}
 	cmdtest.Roles["serve"] = serve
-	cmdtest.Main(m, PsCommand(), CleanCommand(), &cli.Command{Name: "mcp", Commands: []*cli.Command{mcprun.Command()}})
+	os.Args = mcpfile.Rewrapped(os.Args, os.Getenv(mcpfile.WrapperVariable))
+	cmdtest.Main(m, PsCommand(), CleanCommand(), RestartCommand(), &cli.Command{Name: "mcp", Commands: []*cli.Command{mcprun.Command()}})
 }
 
 func must(t testing.TB, err error) {
@@ -61,16 +63,23 @@ func newScene(t *testing.T) *scene {
 	return s
 }
 
-// configure makes argv the server's command.
-func (s *scene) configure(argv ...string) {
-	type entry struct {
-		Command string            `json:"command"`
-		Args    []string          `json:"args"`
-		Env     map[string]string `json:"env"`
-	}
-	text, err := json.Marshal(map[string]entry{"notes": {argv[0], argv[1:], map[string]string{"KEY": "${ONLY_THE_HOST_HAS_THIS}"}}})
+// A configEntry is a server in a file.
+type configEntry struct {
+	Command string            `json:"command"`
+	Args    []string          `json:"args"`
+	Env     map[string]string `json:"env,omitempty"`
+	Cwd     string            `json:"cwd,omitempty"`
+}
+
+func (s *scene) configureAll(entries map[string]configEntry) {
+	text, err := json.Marshal(map[string]any{"mcpServers": entries})
 	must(s.T, err)
 	must(s.T, os.WriteFile(s.config, text, 0o600))
+}
+
+// configure makes argv the server's command.
+func (s *scene) configure(argv ...string) {
+	s.configureAll(map[string]configEntry{"notes": {Command: argv[0], Args: argv[1:], Env: map[string]string{"KEY": "${ONLY_THE_HOST_HAS_THIS}"}}})
 	s.argv = argv
 }
 

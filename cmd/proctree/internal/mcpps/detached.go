@@ -93,10 +93,6 @@ func (all sharing) detachedFrom(c *running) (detached []proctable.ID, kin []proc
 	return detached, kin
 }
 
-func (c *running) has(pid int) bool {
-	return slices.ContainsFunc(c.Processes, func(m member) bool { return m.Pid == pid })
-}
-
 // runsOneCommand reports whether pid is a shell that starts nothing else, as that of npx is.
 func runsOneCommand(pid int) bool {
 	words := proctable.Arguments(pid)

@@ -30,8 +30,8 @@ type process struct {
 	dir      string   // "" where the system does not say
 	resident int64
 
-	// What outlasts a change of title. Both are zero on Windows, which has none.
-	program  string // the file that it runs, or its name
+	// What outlasts a change of title.
+	program  string // the file that it runs, or its name; "" on Windows, which has no titles
 	variable func(name string) string
 }
 

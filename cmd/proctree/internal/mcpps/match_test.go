@@ -112,8 +112,8 @@ func TestCopyInUseInsideAnOrphanOfTheSameServer(t *testing.T) {
 	defer tree.Close()
 	for protected, want := range map[bool]state{false: suspect, true: orphan} {
 		servers := []*server{{}}
-		outer := &running{Pid: 10, State: orphan, Protected: protected, Processes: []member{{Pid: 10}, {Pid: 11}}, servers: servers}
-		inner := &running{Pid: 11, State: inUse, Processes: []member{{Pid: 11}}, servers: servers, tree: tree}
+		outer := &running{Pid: 10, State: orphan, Protected: protected, Processes: []member{{Pid: 10}, {Pid: 11}}, matches: servers}
+		inner := &running{Pid: 11, State: inUse, Processes: []member{{Pid: 11}}, matches: servers, tree: tree}
 		if outermost([]*running{outer, inner}); outer.State != want {
 			t.Errorf("protected %v: got %s, want %s", protected, outer.State, want)
 		}

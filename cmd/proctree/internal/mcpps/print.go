@@ -17,6 +17,7 @@ func say(format string, args ...any) { fmt.Println(printable.Escape(fmt.Sprintf(
 func printServers(servers []*server, copies []*running) {
 	if len(servers) == 0 {
 		say("No servers are configured. Name a file with --config.")
+		return
 	}
 	file := ""
 	for _, s := range servers {
@@ -30,17 +31,27 @@ func printServers(servers []*server, copies []*running) {
 		}
 		say("  %s: %s", name, s.describe())
 		for _, c := range s.Copies {
-			if s.Protected && !c.Protected {
+			switch {
+			case s.Protected && !c.Protected:
 				say("    %s; this copy has no wrapper", c.describe())
-			} else {
+			case s.OnDemand && !c.OnDemand:
+				say("    %s; this copy is not on demand", c.describe())
+			default:
 				say("    %s", c.describe())
 			}
 			c.printMembers("      ")
 		}
 	}
+	fmt.Println()
 	if orphans := withState(copies, orphan); len(orphans) > 0 {
-		fmt.Printf("\n'proctree mcp clean' would end %s.\n", total(orphans))
+		say("'proctree mcp clean' would end %s.", total(orphans))
 	}
+	count := console.Count(len(copies), "copy", "copies")
+	if asleep, _ := partition(copies, func(c *running) bool { return c.Asleep }); len(asleep) > 0 {
+		count += fmt.Sprintf(" (%d asleep)", len(asleep))
+	}
+	processes, memory := usage(copies)
+	say("Total: %s, %s, %s of memory.", count, console.Count(processes, "process", "processes"), console.Size(memory))
 }
 
 func (s *server) describe() string {
@@ -54,6 +65,9 @@ func (s *server) describe() string {
 		facts = append(facts, "protected")
 	default:
 		facts = append(facts, "not protected")
+	}
+	if s.OnDemand {
+		facts = append(facts, "on demand")
 	}
 	if s.Skipped != "" {
 		facts = append(facts, s.Skipped)
@@ -79,6 +93,9 @@ func (c *running) describe() string {
 	verdict := map[state]string{inUse: "in use", orphan: "orphan: its host is gone", suspect: "suspect: " + c.Reason}[c.State]
 	if c.HeldBy != nil {
 		verdict += fmt.Sprintf(", held by %s %d", c.HeldBy.Name, c.HeldBy.Pid)
+	}
+	if c.Asleep {
+		verdict = "asleep, " + verdict
 	}
 	age := "?"
 	if !c.Started.IsZero() {
@@ -120,11 +137,21 @@ func names(members []member) string {
 	return strings.Join(list, ", ")
 }
 
-func total(copies []*running) string {
-	processes, memory := 0, int64(0)
+// usage counts each process once, though one copy may run inside another.
+func usage(copies []*running) (processes int, memory int64) {
+	counted := map[int]bool{}
 	for _, c := range copies {
-		processes, memory = processes+len(c.Processes), memory+c.Memory
+		for _, m := range c.Processes {
+			if !counted[m.Pid] {
+				counted[m.Pid], memory = true, memory+m.Memory
+			}
+		}
 	}
+	return len(counted), memory
+}
+
+func total(copies []*running) string {
+	processes, memory := usage(copies)
 	count := console.Count(len(copies), "orphan", "orphans")
 	if len(withState(copies, suspect)) > 0 {
 		count = console.Count(len(copies), "copy", "copies")

@@ -21,6 +21,7 @@ type server struct {
 	Name      string     `json:"name"`
 	Project   string     `json:"project,omitempty"` // in a file that has many
 	Protected bool       `json:"protected"`
+	OnDemand  bool       `json:"on_demand"`
 	Skipped   string     `json:"skipped,omitempty"`
 	Error     string     `json:"error,omitempty"`
 	Copies    []*running `json:"copies"`
@@ -31,6 +32,7 @@ type server struct {
 	script      script
 	shim        line // what its batch file runs
 	env         map[string]string
+	settings    []setting // one for each of the file's projects that has it
 }
 
 // loadServers returns the servers of the named files, or else of the user's files and of
@@ -72,7 +74,7 @@ func serversOf(loader *entries.Loader, path string, elsewhere bool) (servers []*
 		return nil, err
 	}
 	place, err := loader.Locate(path)
-	seen := map[string]bool{}
+	seen := map[string]*server{}
 	for _, e := range list {
 		s := &server{Host: place.Host.Name, File: path, Name: e.Name, Project: e.Project, Skipped: e.Skipped, Copies: []*running{}, elsewhere: elsewhere}
 		switch {
@@ -84,8 +86,11 @@ func serversOf(loader *entries.Loader, path string, elsewhere bool) (servers []*
 			s.setCommand(e.Server)
 		}
 		s.checkWrapper(e)
-		if key := fmt.Sprintf("%q %q %t %q %q", s.Name, s.words, s.Protected, s.Skipped, s.Error); !seen[key] {
-			seen[key], servers = true, append(servers, s)
+		key := fmt.Sprintf("%q %q %t %t %q %q", s.Name, s.words, s.Protected, s.OnDemand, s.Skipped, s.Error)
+		if first := seen[key]; first != nil {
+			first.settings = append(first.settings, s.settings...)
+		} else {
+			seen[key], servers = s, append(servers, s)
 		}
 	}
 	return servers, err
@@ -95,6 +100,7 @@ func (s *server) setCommand(from mcpstdio.Server) {
 	if from.Command != "" {
 		written := append([]string{from.Command}, from.Args...)
 		s.words, s.Protected = withoutLaunchers(written)
+		s.OnDemand, s.settings = onDemandWrapper(written) != nil, []setting{{written, from.Dir, from.Env}}
 		s.dir, s.env = from.Dir, from.Env
 		s.startsShell = isShell(s.words[0])
 		s.script, s.shim = scriptOf(s.line), s.behindShim()

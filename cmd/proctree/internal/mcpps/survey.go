@@ -29,18 +29,24 @@ type running struct {
 	Reason    string    `json:"reason,omitempty"` // why it is only a suspect
 	HeldBy    *holder   `json:"held_by,omitempty"`
 	Protected bool      `json:"protected"`
+	OnDemand  bool      `json:"on_demand"`
+	Asleep    bool      `json:"asleep"` // it is on demand, and has no server under it
 	Started   time.Time `json:"started,omitzero"`
 	Memory    int64     `json:"memory_bytes"`
 	Processes []member  `json:"processes"`
 	Spared    []member  `json:"spared,omitempty"` // the user's own programs, which are no part of it
 
-	dir  string
-	like likeness
+	dir      string
+	written  []string // its whole command line
+	variable func(name string) string
+	wrapper  *wrapper // nil unless it is on demand
+	like     likeness
 	// throughShell is set if a shell stands between it and each of its entries. Such a copy is
 	// judged as any other, and at last is offered where another would be an orphan.
 	throughShell bool
 	offered      bool      // a suspect that "mcp clean" asks about
-	servers      []*server // every entry that it may be a copy of
+	matches      []*server // every entry that it is like
+	servers      []*server // those of them that it is shown under
 	tree         *engine.Attached
 }
 
@@ -79,8 +85,12 @@ func (c *running) list(resident map[int]int64) error {
 	return err
 }
 
+func (c *running) has(pid int) bool {
+	return slices.ContainsFunc(c.Processes, func(m member) bool { return m.Pid == pid })
+}
+
 func (c *running) sharesServerWith(other *running) bool {
-	return slices.ContainsFunc(c.servers, func(s *server) bool { return slices.Contains(other.servers, s) })
+	return slices.ContainsFunc(c.matches, func(s *server) bool { return slices.Contains(other.matches, s) })
 }
 
 // judge decides by the pipes, for a host is whoever holds their other ends. Parents
@@ -116,6 +126,7 @@ func findCopies(servers []*server, opts proctree.Options) ([]*running, error) {
 		return nil, err
 	}
 	adoptDetached(found, resident)
+	markAsleep(found)
 	copies := outermost(found)
 	findHolders(copies)
 	slices.SortFunc(copies, func(a, b *running) int { return a.Started.Compare(b.Started) })
@@ -133,7 +144,7 @@ func findCopies(servers []*server, opts proctree.Options) ([]*running, error) {
 		if c.State == orphan && c.throughShell {
 			c.State, c.Reason, c.offered = suspect, "its host is gone, but it was started through a shell, and may be another program", true
 		}
-		c.servers = likeliest(c.servers, c.dir)
+		c.servers = likeliest(c.matches, c.dir)
 		for _, s := range c.servers {
 			s.Copies = append(s.Copies, c)
 		}
@@ -185,13 +196,15 @@ func hold(p process, matchers []*matcher, opts proctree.Options, resident map[in
 	if err != nil {
 		return nil, err
 	}
-	c := &running{Pid: p.pid, Started: tree.Root.Started, dir: p.dir, tree: tree}
-	p.words, c.Protected = withoutLaunchers(rewrapped(tree.Root.Args, p.variable))
+	c := &running{Pid: p.pid, Started: tree.Root.Started, dir: p.dir, written: rewrapped(tree.Root.Args, p.variable), variable: p.variable, tree: tree}
+	p.words, c.Protected = withoutLaunchers(c.written)
+	c.wrapper = onDemandWrapper(c.written)
+	c.OnDemand = c.wrapper != nil
 	held := newCandidate(p)
 	var matches []*matcher
 	c.like, matches = bestMatches(matchers, held)
 	for _, m := range matches {
-		c.servers = append(c.servers, m.server)
+		c.matches = append(c.matches, m.server)
 	}
 	stdin, stdout := peersOf(p.pid)
 	c.throughShell = c.like >= likely && !slices.ContainsFunc(matches, func(m *matcher) bool { return !m.isSeenThroughShell(held) })
@@ -214,7 +227,7 @@ func (c *running) worthShowing(p process, stdin proctable.Peer) bool {
 	case c.like == unlike, stdin == proctable.NoPeer && (p.ownTitle() != "" || c.throughShell):
 		return false
 	}
-	return c.like == likely || stdin == proctable.PeerClosed || stdin == proctable.NoPeer
+	return c.like == likely || c.OnDemand || stdin == proctable.PeerClosed || stdin == proctable.NoPeer
 }
 
 // outermost drops each copy that is part of another copy of its server, as node is

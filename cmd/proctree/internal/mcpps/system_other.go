@@ -6,3 +6,6 @@ package mcpps
 
 func adoptDetached([]*running, map[int]int64) {}
 func findHolders([]*running)                  {}
+
+// isOurs adds nothing here to isStrangers.
+func isOurs(int) bool { return true }

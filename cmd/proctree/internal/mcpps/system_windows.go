@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/internal/winproc"
 )
 
@@ -19,6 +20,11 @@ func listProcesses() ([]process, error) {
 		// What cannot be read is empty, and matches no server.
 		dir, _ := (&psutil.Process{Pid: int32(e.Pid)}).Cwd()
 		table[i] = process{pid: e.Pid, words: winproc.Arguments(e.Pid), dir: dir, resident: e.Resident}
+		table[i].variable = func(name string) string {
+			env, _ := winproc.Environ(e.ID)
+			value, _ := environ.Get(env, name)
+			return value
+		}
 	}
 	return table, err
 }

@@ -17,7 +17,7 @@ func eventName(p procinfo.Info) *uint16 {
 	return name
 }
 
-// listen does nothing if the event cannot be made. A sender is then told so.
+// listen does nothing if the event cannot be made. A sender then sees that the server stays.
 func listen(deliver func()) {
 	self, _ := procinfo.Describe(os.Getpid())
 	event, err := windows.CreateEvent(nil, 0, 0, eventName(self))
@@ -48,7 +48,7 @@ func send(pid int, isWrapper func() bool) error {
 		return os.ErrProcessDone
 	}
 	if errors.Is(err, windows.ERROR_FILE_NOT_FOUND) {
-		return errors.New("it takes no requests yet")
+		return nil // it is only starting, so it has no server
 	}
 	return os.NewSyscallError("OpenEvent", err)
 }

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -53,6 +54,11 @@ func ListenForKeys() *KeyListener {
 		return nil
 	}
 	return k
+}
+
+// IsKeyListener reports whether a command line is the shell's.
+func IsKeyListener(args []string) bool {
+	return slices.Equal(args, []string{"/bin/sh", "-c", listenerScript})
 }
 
 // Pid returns the shell's, or 0. It never forks.

@@ -27,6 +27,9 @@ type KeyListener struct{}
 // ListenForKeys returns nil.
 func ListenForKeys() *KeyListener { return nil }
 
+// IsKeyListener reports false.
+func IsKeyListener([]string) bool { return false }
+
 // Pid returns 0.
 func (*KeyListener) Pid() int { return 0 }
 

@@ -1,0 +1,233 @@
+package mcpps
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
+	"github.com/goproctree/go-proctree/internal/procinfo"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
+)
+
+// wrapped returns the scene's server behind a wrapper. It ignores the end of its stdin.
+func (s *scene) wrapped(flags string) configEntry {
+	return configEntry{Command: "proctree", Args: slices.Concat(strings.Fields("mcp run --exit-wait 0 "+flags+" --"), s.argv)}
+}
+
+// A session is an entry that the test is the host of.
+type session struct {
+	stdin   io.WriteCloser
+	stdout  io.ReadCloser
+	wrapper witness.Process
+	server  []witness.Process
+}
+
+func (s *scene) command(e configEntry) (*exec.Cmd, session) {
+	cmd := exec.CommandContext(s.Context(), fixture.Path(), e.Args...) // it lasts through many commands
+	cmd.SysProcAttr = cmdtest.Command(s.T).SysProcAttr
+	cmd.Args[0], cmd.Dir, cmd.Env = e.Command, e.Cwd, cmdtest.EnvAt(s.TempDir())
+	for name, value := range e.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	stdin, err := cmd.StdinPipe()
+	must(s.T, err)
+	stdout, err := cmd.StdoutPipe()
+	must(s.T, err)
+	return cmd, session{stdin: stdin, stdout: stdout}
+}
+
+// open starts e and sends it nothing, so that an on-demand wrapper stays asleep.
+func (s *scene) open(e configEntry) session {
+	cmd, opened := s.command(e)
+	must(s.T, cmd.Start())
+	s.Cleanup(func() { _ = cmd.Wait() }) // the end of the test has killed it
+	opened.wrapper = witness.Watch(cmd.Process.Pid)
+	witness.Eventually(s, "the wrapper's command line", func() bool {
+		info, _ := procinfo.Describe(cmd.Process.Pid)
+		return slices.Equal(info.Args, cmd.Args)
+	})
+	return opened
+}
+
+const initialize = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}` + "\n"
+
+// use starts e and its server.
+func (s *scene) use(e configEntry) session {
+	cmd, used := s.command(e)
+	_, err := io.WriteString(used.stdin, initialize)
+	must(s.T, err)
+	used.server = s.start(cmd)
+	used.wrapper = witness.Watch(cmd.Process.Pid)
+	return used
+}
+
+// wantRestart takes a pattern for each line of the output, in any order.
+func (s *scene) wantRestart(args string, status cmdline.Status, lines ...string) {
+	s.Helper()
+	o := s.run(strings.Fields("restart " + args)...)
+	o.Expect(s.T, status, "^$")
+	got := strings.Split(strings.TrimSpace(o.Stdout), "\n")
+	for _, line := range lines {
+		if len(got) != len(lines) || !slices.ContainsFunc(got, regexp.MustCompile(line).MatchString) {
+			s.Errorf("restart %s said\n%swant %d lines, one with %s", args, o.Stdout, len(lines), line)
+		}
+	}
+}
+
+func (c session) says(name, what string) string {
+	return fmt.Sprintf(`^%s: pid %d\b.*%s`, name, c.wrapper.Pid, what)
+}
+
+func (c session) all() []witness.Process { return append(c.server, c.wrapper) }
+
+func (s *scene) listing() (servers []server, total int64) {
+	var got struct {
+		Servers []server
+		Total   int64 `json:"total_memory_bytes"`
+	}
+	must(s.T, json.Unmarshal([]byte(s.run("ps", "--json").Stdout), &got))
+	return got.Servers, got.Total
+}
+
+func TestWhatIsAnOnDemandWrapper(t *testing.T) {
+	for line, want := range map[string]bool{
+		"proctree mcp run --on-demand -- x":                    true,
+		"proctree --log-level info mcp run -on-demand x y":     true,
+		"proctree mcp run -- x --on-demand":                    false,
+		"proctree mcp run x --on-demand -- y":                  false,
+		"proctree mcp run --keep --on-demand -- x":             false,
+		"proctree mcp run --on-demand --on-demand=false -- x":  false,
+		"proctree mcp run -- proctree mcp run --on-demand x":   false,
+		"proctree run -- proctree mcp run --on-demand x":       false,
+		"proctree mcp check -- proctree mcp run --on-demand x": false,
+		"other mcp run --on-demand -- x":                       false,
+	} {
+		if got := onDemandWrapper(strings.Fields(line)) != nil; got != want {
+			t.Errorf("%s: got %v", line, got)
+		}
+	}
+}
+
+func TestRestartEndsOnlyWhatIsOnDemand(t *testing.T) {
+	s := newScene(t)
+	entry := s.wrapped("--on-demand")
+	s.configureAll(map[string]configEntry{"notes": entry, "other": {Command: "no-such-" + s.secret}})
+	s.wantRestart("notes other notes", 0, "^notes: not running$", "^other: not running$")
+
+	asleep, first, second := s.open(entry), s.use(entry), s.use(s.wrapped("--on-demand --idle 1h"))
+	s.run("restart", "notes", "nots").Expect(t, cmdline.ExitFailure, `no server is named "nots"; your files have notes, other\n`)
+	s.run("restart").Expect(t, cmdline.ExitFailure, "give the name")
+	witness.Alive(t, first.all()...)
+
+	plain, bare := s.use(s.wrapped("")), s.use(configEntry{Command: s.argv[0], Args: s.argv[1:]})
+	const leftAlone = "left alone: it is not on demand.*restart the host"
+	s.wantRestart("notes", exitLeftAlone, asleep.says("notes", "asleep"), first.says("notes", "ended 2 processes"), second.says("notes", "ended 2 processes"),
+		plain.says("notes", leftAlone), bare.says("notes", leftAlone))
+	witness.Gone(t, slices.Concat(first.server, second.server)...)
+	witness.Alive(t, slices.Concat(plain.all(), bare.all())...)
+	witness.Alive(t, asleep.wrapper, first.wrapper, second.wrapper)
+}
+
+func TestRestartTellsNamesApart(t *testing.T) {
+	s := newScene(t)
+	entries, sessions := map[string]configEntry{}, map[string]session{}
+	for name, change := range map[string]func(*configEntry){
+		"basic": func(*configEntry) {},
+		"work":  func(e *configEntry) { e.Env = map[string]string{"ACCOUNT": "work"} },
+		"home":  func(e *configEntry) { e.Env = map[string]string{"ACCOUNT": "home"} },
+		"there": func(e *configEntry) { e.Cwd = t.TempDir() },
+		"idle":  func(e *configEntry) { *e = s.wrapped("--on-demand --idle 1h") },
+		"plain": func(e *configEntry) { *e = s.wrapped("") },
+	} {
+		e := s.wrapped("--on-demand")
+		change(&e)
+		entries[name], sessions[name] = e, s.use(e)
+	}
+
+	s.configureAll(map[string]configEntry{"edited": {Command: "proctree", Args: entries["work"].Args, Env: map[string]string{"ACCOUNT": "new"}}})
+	s.wantRestart("edited", exitLeftAlone, slices.Repeat([]string{"left alone: its variables are not the entry's"}, len(sessions))...)
+
+	s.configureAll(entries)
+	s.wantRestart("plain", exitLeftAlone, sessions["plain"].says("plain", "run 'proctree mcp wrap --on-demand --config .* plain'"))
+	for _, name := range []string{"basic", "work", "there", "idle"} {
+		witness.Alive(t, sessions[name].server...)
+		s.wantRestart(name, 0, sessions[name].says(name, "ended"))
+		witness.Gone(t, sessions[name].server...)
+	}
+	witness.Alive(t, slices.Concat(sessions["home"].all(), sessions["plain"].all())...)
+
+	s.configureAll(map[string]configEntry{"home": entries["home"], "twin": entries["home"]})
+	if o := s.run("restart", "twin"); o.Status != 0 || !strings.Contains(o.Stdout, "which cannot be told from home: ended") {
+		t.Errorf("restart said %+v", o)
+	}
+}
+
+func TestRestartGivesUpInTime(t *testing.T) {
+	s := newScene(t)
+	entry := s.wrapped("--on-demand --exit-wait 1h")
+	s.configureAll(map[string]configEntry{"notes": entry})
+	slow := s.use(entry)
+	s.wantRestart("--timeout 50ms notes", cmdline.ExitTimeout, slow.says("notes", fmt.Sprintf(`still running: .* %d\b`, slow.server[0].Pid)))
+}
+
+func TestPsShowsWhoIsAsleep(t *testing.T) {
+	s := newScene(t)
+	entry := s.wrapped("--on-demand")
+	s.configureAll(map[string]configEntry{"notes": entry, "twin": entry})
+	asleep, _, plain := s.open(entry), s.use(entry), s.use(s.wrapped(""))
+
+	servers, total := s.listing()
+	for _, c := range servers[0].Copies {
+		if c.Asleep != (c.Pid == asleep.wrapper.Pid) || c.OnDemand == (c.Pid == plain.wrapper.Pid) || c.State != inUse {
+			t.Errorf("got %+v", c)
+		}
+		total -= c.Memory
+	}
+	if !servers[0].OnDemand || len(servers[0].Copies) != 3 || len(servers[1].Copies) != 3 || total != 0 {
+		t.Errorf("the total is off by %d, in %+v", total, servers)
+	}
+	text := s.run("ps").Stdout
+	for _, want := range []string{
+		"notes: protected, on demand\n",
+		fmt.Sprintf(`pid %d, .*, asleep, in use`, asleep.wrapper.Pid),
+		fmt.Sprintf(`pid %d, .*; this copy is not on demand`, plain.wrapper.Pid),
+		`\nTotal: 3 copies \(1 asleep\), 7 processes, [\d.]+ .iB of memory.\n$`,
+	} {
+		if !regexp.MustCompile(want).MatchString(text) {
+			t.Errorf("ps said\n%swant %s", text, want)
+		}
+	}
+	if o := s.run("clean", "--yes"); o.Stdout != "No orphans were found.\n" {
+		t.Errorf("clean said %+v", o)
+	}
+}
+
+func TestTheTotalCountsAProcessOnce(t *testing.T) {
+	inner := &running{Processes: []member{{Pid: 11, Memory: 1}}}
+	outer := &running{Processes: []member{{Pid: 10, Memory: 2}, {Pid: 11, Memory: 1}}}
+	if processes, memory := usage([]*running{outer, inner}); processes != 2 || memory != 3 {
+		t.Errorf("got %d processes and %d bytes", processes, memory)
+	}
+}
+
+func TestRestartDoesNotWaitForWhatTheWrapperSpares(t *testing.T) {
+	s := newScene(t)
+	entry := s.wrapped("--on-demand --keep " + filepath.Base(fixture.Path())) // the server's name, and its child's
+	s.configureAll(map[string]configEntry{"notes": entry})
+	used := s.use(entry)
+	if servers, _ := s.listing(); len(servers[0].Copies) != 1 || servers[0].Copies[0].Asleep {
+		t.Errorf("got %+v", servers[0].Copies[0])
+	}
+	s.wantRestart("notes", 0, used.says("notes", "ended 1 process;"))
+	witness.Gone(t, used.server[0])
+	witness.Alive(t, used.server[1])
+}
