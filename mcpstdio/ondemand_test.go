@@ -3,7 +3,9 @@ package mcpstdio_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -306,5 +308,57 @@ func TestOnDemandEndsACopyThatIsStuck(t *testing.T) {
 			t.Errorf("%s gave %v", name, err)
 		}
 		board.Gone(t)
+	}
+}
+
+// Package ondemand tries many more sequences, on copies in memory.
+func TestAnySequenceOnRealProcesses(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(3) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			board, folder, random := fixture.NewBoard(t), mcpfake.Folder(t.TempDir()), rand.New(rand.NewPCG(seed, 0))
+			s := onDemand(t, board.Mark("start"), fixture.ServeMCP(folder, fixture.Sleep(soon)))
+			s.OnDemand.Idle = soon
+			conn, host := open(t, s)
+			host.Initialize()
+			output, owed := &log{}, map[string]bool{}
+			read := background(t, func() error { _, err := io.Copy(output, conn); return err })
+			for range 40 {
+				switch n := random.IntN(20); {
+				case n < 11:
+					owed[fmt.Sprint(host.Send("tools/call", fmt.Sprintf(`{"name":%q}`, []string{"a", "work", "crash"}[n/5])))] = true
+				case n < 13:
+					owed[fmt.Sprint(host.Send("tools/list", "{}"))] = true
+				case n < 15:
+					id := host.Send("tools/call", `{"name":"work"}`)
+					fmt.Fprintf(conn, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%d}}`+"\n", id)
+				case n < 16:
+					_ = conn.Reload()
+				default:
+					time.Sleep(time.Duration(random.IntN(15)) * soon)
+				}
+			}
+			_ = conn.CloseWrite()
+			if err := read(); err != nil {
+				wantExit(t, err, 3)
+			}
+			board.Gone(t)
+
+			answers, runs := map[string]int{}, map[string]int{}
+			for line := range strings.Lines(output.String()) {
+				answers[string(mcpfake.Parse(line).ID)]++
+			}
+			for _, m := range folder.Received() {
+				if m.Method == "tools/call" {
+					runs[string(m.ID)]++
+				}
+			}
+			for n := range 42 {
+				if id := fmt.Sprint(n); answers[id] > 1 || owed[id] && answers[id] == 0 || runs[id] > 1 {
+					t.Errorf("request %s ran %d times, and has %d answers", id, runs[id], answers[id])
+				}
+			}
+		})
 	}
 }

@@ -68,6 +68,8 @@ func (s *Session) accept(m jsonrpc.Message) *request {
 	r := &request{Message: m, question: questionOf(m, s.setup.client)}
 	if m.Method == initialize {
 		s.setup.client = r.question.Client
+	} else if r.isQuestion() && r.question.Client != s.setup.client { // it needs no handshake
+		s.client = r.question.Client
 	}
 	s.open[r.ID] = r
 	return r
@@ -154,7 +156,7 @@ func (s *Session) cancel(m jsonrpc.Message) {
 	delete(s.open, id)
 	delete(s.setup.listens, id)
 	if c := s.ready(); c != nil && (r == nil || listening || c.open[id] != nil) { // not one that is still waiting
-		if sent := c.open[id]; sent != nil && sent.isCall() {
+		if c.called {
 			c.use()
 		}
 		delete(c.open, id)

@@ -35,7 +35,7 @@ func newDraft(identity record.Server) draft {
 // tell notes that the host has been given a.
 func (s *Session) tell(a record.Answer) {
 	isList := kindOf(a.Method) != ""
-	if isList || a.Method == initialize || a.Method == discover {
+	if a.Method == initialize {
 		s.client = a.Client
 	}
 	if isList && isFirstPage(a.Question) {

@@ -67,7 +67,7 @@ type Session struct {
 	setup   setup
 	roots   roots
 
-	client string                     // who last asked for a handshake or a list
+	client string                     // whose record a new copy renews
 	told   map[record.Question]string // the digest of each page of a list that the host has
 
 	serving   bool      // a goroutine runs serve

@@ -33,6 +33,12 @@ type relayedServer struct {
 
 func startRelay(t *testing.T, flags []string, steps ...fixture.Step) *relayedServer {
 	t.Helper()
+	return startRelayWith(t, nil, flags, steps...)
+}
+
+// startRelayWith gives it env, unless that is nil.
+func startRelayWith(t *testing.T, env, flags []string, steps ...fixture.Step) *relayedServer {
+	t.Helper()
 	r := &relayedServer{cmd: cmdtest.Command(t, slices.Concat([]string{"mcp", "run"}, flags, []string{"--"}, fixture.Argv(steps...))...)}
 	stdout, stdoutEnd, err := os.Pipe()
 	if err != nil {
@@ -41,6 +47,9 @@ func startRelay(t *testing.T, flags []string, steps ...fixture.Step) *relayedSer
 	defer stdoutEnd.Close()
 	t.Cleanup(func() { stdout.Close() })
 	r.stdout, r.cmd.Stdout, r.cmd.Stderr = stdout, stdoutEnd, &r.stderr
+	if env != nil {
+		r.cmd.Env = env
+	}
 	r.cmd.Env = append(r.cmd.Environ(), "ANY_SECRET=passed on", "LIKE_A_FUNCTION=() too")
 	if r.stdin, err = r.cmd.StdinPipe(); err != nil {
 		t.Fatal(err)

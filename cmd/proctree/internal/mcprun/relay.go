@@ -40,12 +40,12 @@ func (r *relay) run(ctx context.Context, hostExited <-chan struct{}) {
 		go func() {
 			<-inputEnded
 			pending.awaitStall(signals.StallTimeout)
-			r.closeInput()
+			_ = r.conn.CloseWrite()
 		}()
 	}
 	go func() {
 		pending.feed(&tidier{Writer: r.conn})
-		r.closeInput()
+		_ = r.conn.CloseWrite()
 	}()
 	r.delivered = wait.Go(func() {
 		_, _ = io.Copy(&tidier{Writer: os.Stdout}, r.conn) // conn.Err has the server's side of any failure
@@ -69,7 +69,7 @@ func (r *relay) run(ctx context.Context, hostExited <-chan struct{}) {
 func (r *relay) endSession(ctx context.Context, sig request, hostLeft bool) {
 	began := time.Now()
 	stop := time.AfterFunc(r.exitWait, func() {
-		if r.closeInput(); !r.rootExited() { // otherwise its leftovers have their time to follow
+		if _ = r.conn.CloseWrite(); !r.rootExited() { // otherwise its leftovers have their time to follow
 			r.stopTree(ctx)
 		}
 	})
@@ -113,16 +113,11 @@ func (r *relay) endSession(ctx context.Context, sig request, hostLeft bool) {
 // kill. Windows often has no way to ask, so there the server keeps its exit-wait. So does one
 // that has the signal already, and might die of a second.
 func (r *relay) passOn(ctx context.Context, sig request) {
-	r.closeInput()
+	_ = r.conn.CloseWrite()
 	if runtime.GOOS != "windows" && !sig.shared {
 		r.report.signaled.Store(true)
 		go r.stopTree(ctx)
 	}
-}
-
-func (r *relay) closeInput() {
-	r.report.closing.Store(true)
-	_ = r.conn.CloseWrite()
 }
 
 func (r *relay) rootExited() bool {

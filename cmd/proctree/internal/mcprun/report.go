@@ -23,7 +23,6 @@ type report struct {
 	exitWait time.Duration
 	onDemand bool
 
-	closing  atomic.Bool // the session is ending
 	signaled atomic.Bool // the server was stopped because we were
 
 	status cmdline.Status
@@ -37,11 +36,10 @@ func (r *report) ended(cmd *proctree.Cmd, err error) {
 		r.status = cmdline.Status(cmdline.StatusOfError(err))
 		return
 	}
-	meanwhile := r.onDemand && !r.closing.Load()
 	failure := failureOf(cmd, err)
 	wait.Run(printTimeout, func() {
-		if exit, crashed := errors.AsType[*proctree.ExitError](err); crashed && meanwhile {
-			r.out.Say(hclog.Warn, fmt.Sprintf("the server ended (%v), and the next request starts it again", exit), nil)
+		if exit, crashed := errors.AsType[*proctree.ExitError](err); crashed && r.onDemand {
+			r.out.Say(hclog.Warn, "the server ended unexpectedly: "+console.ErrorText(exit), nil)
 		}
 		if result.Stopped && !r.signaled.Load() && err == nil {
 			r.out.Say(hclog.Warn, fmt.Sprintf("stopped the server, which was still running %v after its input ended; --exit-wait gives it longer", r.exitWait), nil)
@@ -52,7 +50,7 @@ func (r *report) ended(cmd *proctree.Cmd, err error) {
 		}
 	})
 	switch {
-	case meanwhile && err == nil && failure == nil: // however it took being put to sleep
+	case r.onDemand && err == nil && failure == nil && !r.signaled.Load(): // however it took being put to sleep
 		r.status = 0
 	case failure != nil && result.Exit.Success():
 		r.status = cmdline.ExitFailure
