@@ -76,14 +76,16 @@ func parse(data []byte) (m Message, ok bool) {
 	return m, m.Method != "" || m.Failed || id != nil && fields["result"] != nil
 }
 
-// An outline is a JSON value, or only the first byte of an object, an array or anything long.
+// An outline is a JSON value, or where that may be large, only enough to tell its type.
 type outline []byte
 
-const longestOutline = 64 << 10
-
 func (o *outline) UnmarshalJSON(data []byte) error {
-	if data[0] == '{' || data[0] == '[' || len(data) > longestOutline {
+	const longest = 64 << 10
+	switch {
+	case data[0] == '{', data[0] == '[':
 		data = data[:1]
+	case data[0] == '"' && len(data) > longest:
+		data = []byte(`"..."`)
 	}
 	*o = bytes.Clone(data)
 	return nil

@@ -42,6 +42,9 @@ func TestIsMessage(t *testing.T) {
 			}
 		}
 	}
+	if !isMessage([]byte(`{"jsonrpc":"2.0","method":"` + strings.Repeat("x", 1<<20) + `"}`)) {
+		t.Error("a long method makes no message")
+	}
 	for _, line := range strays {
 		if isMessage([]byte(line)) {
 			t.Errorf("%s passes for a message", line)

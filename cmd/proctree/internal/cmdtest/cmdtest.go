@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"strings"
@@ -65,7 +66,7 @@ func Command(t *testing.T, args ...string) *exec.Cmd {
 // EnvAt returns an environment in which every host's files are below home. It keeps only
 // what a process needs, since many variables lead to the developer's own files.
 func EnvAt(home string) []string {
-	env := []string{"HOME=" + home, "USERPROFILE=" + home}
+	env := []string{"HOME=" + home, "USERPROFILE=" + home, "LOCALAPPDATA=" + filepath.Join(home, "AppData", "Local")}
 	needed := regexp.MustCompile(`(?i)^(PATH|PATHEXT|SYSTEMROOT|COMSPEC|TE?MP|TMPDIR|GO\w+|WINE\w*|PROCTREE_\w+)=`)
 	for _, entry := range os.Environ() {
 		if needed.MatchString(entry) {
