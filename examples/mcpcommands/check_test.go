@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 		serveSDK(os.Args[2])
 		return
 	}
-	fixture.Main()
+	mcptest.Main()
 	if bin = os.Getenv(mcptest.BuiltVariable); bin != "" {
 		m.Run()
 		return

@@ -1,3 +1,3 @@
-// Package mcpcommands tests "proctree mcp check" and "proctree mcp run" against
-// real servers and a real client. Those from npm need the build tag peers.
+// Package mcpcommands tests "proctree mcp check", "proctree mcp run" and servers on
+// demand against real servers and clients. Those from npm need the build tag peers.
 package mcpcommands

@@ -16,7 +16,7 @@ import (
 )
 
 // npx runs one of the installed peers, and never downloads anything.
-func npx(t *testing.T, args ...string) entry {
+func npx(t testing.TB, args ...string) entry {
 	t.Helper()
 	peers := absolute(t, "../peers")
 	if _, err := os.Stat(filepath.Join(peers, "node_modules")); err != nil {
@@ -25,7 +25,7 @@ func npx(t *testing.T, args ...string) entry {
 	return entry{Command: "npx", Args: append([]string{"--offline", "--no", "--"}, args...), Cwd: peers}
 }
 
-func absolute(t *testing.T, path string) string {
+func absolute(t testing.TB, path string) string {
 	t.Helper()
 	abs, err := filepath.Abs(path)
 	if err != nil {
