@@ -74,27 +74,66 @@ func (u user) mcp(args ...string) string {
 	return string(out)
 }
 
-// startCodex returns once Codex says that the server is ready, and its daemon runs.
-func (u user) startCodex(argument string) (kill func(), daemon witness.Process) {
+// A codex is a running host with one thread.
+type codex struct {
+	user
+	stdin  io.Writer
+	lines  *bufio.Scanner
+	thread string
+	kill   func()
+}
+
+// A message has what the tests read of Codex's answers and notices.
+type message struct {
+	ID            string
+	Result, Error any
+	Params        struct{ Name, Status, ThreadID string }
+}
+
+// openCodex returns once Codex says that the server is ready.
+func (u user) openCodex() codex {
 	u.Helper()
-	codex := u.command(must(filepath.Abs(must(filepath.Glob("node_modules/@openai/codex-linux-*/vendor/*/bin/codex"))[0])), "app-server")
-	stdin, stdout := must(codex.StdinPipe()), must(codex.StdoutPipe())
-	must(0, codex.Start())
-	kill = func() { _, _ = codex.Process.Kill(), codex.Wait() }
-	u.Cleanup(kill)
-	must(io.WriteString(stdin, `{"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}}
+	cmd := u.command(must(filepath.Abs(must(filepath.Glob("node_modules/@openai/codex-linux-*/vendor/*/bin/codex"))[0])), "app-server")
+	c := codex{user: u, stdin: must(cmd.StdinPipe()), lines: bufio.NewScanner(must(cmd.StdoutPipe()))}
+	must(0, cmd.Start())
+	c.kill = func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
+	u.Cleanup(c.kill)
+	must(io.WriteString(c.stdin, `{"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}}
 {"method": "initialized"}
 {"id": 2, "method": "thread/start", "params": {}}
 `))
-	for lines, status := bufio.NewScanner(stdout), ""; status != "ready"; {
-		if status == "failed" || !lines.Scan() {
-			u.Fatalf("the server did not start: %s", lines.Text())
-		}
-		var notice struct{ Params struct{ Name, Status string } }
-		if json.Unmarshal(lines.Bytes(), &notice) == nil && notice.Params.Name == "notes" {
-			status = notice.Params.Status
+	notice := c.await(func(m message) bool { return m.Params.Name == "notes" && m.Params.Status != "starting" })
+	if notice.Params.Status != "ready" {
+		u.Fatalf("the server did not start: %s", c.lines.Text())
+	}
+	c.thread = notice.Params.ThreadID
+	return c
+}
+
+func (c codex) await(wanted func(message) bool) message {
+	c.Helper()
+	for c.lines.Scan() {
+		var m message
+		if json.Unmarshal(c.lines.Bytes(), &m) == nil && wanted(m) {
+			return m
 		}
 	}
+	c.Fatalf("Codex has ended: %v", c.lines.Err())
+	return message{}
+}
+
+// ask returns the result or the error of a request in the thread. params are further fields.
+func (c codex) ask(method, params string) string {
+	c.Helper()
+	must(fmt.Fprintf(c.stdin, `{"id": "ask", "method": %q, "params": {"threadId": %q, %s}}`+"\n", method, c.thread, params))
+	answer := c.await(func(m message) bool { return m.ID == "ask" })
+	return fmt.Sprint(answer.Result, answer.Error) // which sorts the keys, as Codex does not
+}
+
+// startCodex is openCodex, and also waits for the server's daemon.
+func (u user) startCodex(argument string) (kill func(), daemon witness.Process) {
+	u.Helper()
+	kill = u.openCodex().kill
 	var daemons []witness.Process
 	witness.Eventually(u, "the daemon", func() bool {
 		daemons = must(witness.Find(u.home + "/daemon " + argument))
