@@ -15,6 +15,7 @@ import (
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
 	"github.com/goproctree/go-proctree/internal/procinfo"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/mcpfake"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
@@ -135,6 +136,23 @@ func TestRestartEndsOnlyWhatIsOnDemand(t *testing.T) {
 	witness.Gone(t, slices.Concat(first.server, second.server)...)
 	witness.Alive(t, slices.Concat(plain.all(), bare.all())...)
 	witness.Alive(t, asleep.wrapper, first.wrapper, second.wrapper)
+}
+
+func TestASessionGetsANewCopyAfterRestart(t *testing.T) {
+	s, folder := newScene(t), mcpfake.Folder(t.TempDir())
+	s.argv = fixture.Argv(fixture.Note(s.secret), s.board.Mark("server"), fixture.ServeMCP(folder))
+	entry := s.wrapped("--on-demand")
+	s.configureAll(map[string]configEntry{"notes": entry})
+	opened := s.open(entry)
+	host := mcpfake.Connect(t, opened.stdout, opened.stdin)
+	old := witness.Watch(host.Call("pid").Pid())
+	witness.Alive(t, old)
+
+	s.wantRestart("notes", 0, opened.says("notes", "ended 1 process;"))
+	witness.Gone(t, old)
+	if answer := host.Call("pid"); answer.Pid() == 0 || len(s.board.Marks("server")) != 2 {
+		t.Errorf("got %s, from the servers %v", answer.Text, s.board.Marks("server"))
+	}
 }
 
 func TestRestartTellsNamesApart(t *testing.T) {
