@@ -190,7 +190,7 @@ func bestMatches(matchers []*matcher, p *candidate) (best likeness, matches []*m
 }
 
 // hold attaches to p before it judges, so that what is judged is what a stop would
-// reach. It returns nil if p is no copy of this user's after all.
+// reach. It returns nil if p is no copy of this user's after all, as a helper of ours never is.
 func hold(p process, matchers []*matcher, opts proctree.Options, resident map[int]int64) (*running, error) {
 	tree, err := engine.Attach(p.pid, engine.Options(opts))
 	if err != nil {
@@ -213,7 +213,7 @@ func hold(p process, matchers []*matcher, opts proctree.Options, resident map[in
 	} else {
 		c.State, c.Reason = judge(c.like, stdin, stdout)
 	}
-	if err := c.list(resident); err != nil || len(c.Processes) == 0 || !c.worthShowing(p, stdin) || isStrangers(p.pid) {
+	if err := c.list(resident); err != nil || !c.has(c.Pid) || !c.worthShowing(p, stdin) || isStrangers(p.pid) {
 		return nil, errors.Join(err, tree.Close())
 	}
 	return c, nil
