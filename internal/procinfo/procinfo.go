@@ -44,7 +44,7 @@ func MemoryExceeds(pids []int, limit int64) (bool, error) {
 	// to find, so take only as many as settle the question.
 	for i := 0; i < len(pids) && total > limit; i++ {
 		resident := used[pids[i]].Resident
-		total += memoryShare(pids[i], resident) - resident
+		total += MemoryShare(pids[i], resident) - resident
 	}
 	return total > limit, nil
 }

@@ -13,4 +13,5 @@ func Program(info Info) string { return info.Name }
 // UsageOf fails.
 func UsageOf([]int) (map[int]Usage, error) { return nil, errors.ErrUnsupported }
 
-func memoryShare(_ int, resident int64) int64 { return resident }
+// MemoryShare returns resident.
+func MemoryShare(_ int, resident int64) int64 { return resident }

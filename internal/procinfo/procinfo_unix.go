@@ -61,7 +61,8 @@ func UsageOf(pids []int) (map[int]Usage, error) {
 	return used, nil
 }
 
-func memoryShare(pid int, resident int64) int64 { return proctable.MemoryShare(pid, resident) }
+// MemoryShare returns pid's own part of its resident memory, where the system tells.
+func MemoryShare(pid int, resident int64) int64 { return proctable.MemoryShare(pid, resident) }
 
 // FlowAt is [proctable.FlowAt], and also knows the Unix sockets that Node gives its
 // children in place of pipes.

@@ -47,5 +47,5 @@ func UsageOf([]int) (map[int]Usage, error) {
 	return used, err
 }
 
-// memoryShare cannot tell which pages of a working set are shared.
-func memoryShare(_ int, resident int64) int64 { return resident }
+// MemoryShare cannot tell which pages of a working set are shared.
+func MemoryShare(_ int, resident int64) int64 { return resident }

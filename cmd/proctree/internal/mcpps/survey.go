@@ -10,6 +10,7 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/engine"
+	"github.com/goproctree/go-proctree/internal/procinfo"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -78,11 +79,18 @@ func withoutArguments(name string) string {
 // list fills in c's processes.
 func (c *running) list(resident map[int]int64) error {
 	members, err := c.tree.Members()
-	c.Processes, c.Spared, c.Memory = asMembers(members, resident), asMembers(c.tree.Spared(), resident), 0
-	for _, m := range c.Processes {
-		c.Memory += m.Memory
-	}
+	c.Processes, c.Spared = asMembers(members, resident), asMembers(c.tree.Spared(), resident)
 	return err
+}
+
+// weigh counts each process's share of memory, since a sum of resident sizes counts a program once for each copy.
+func (c *running) weigh() {
+	for _, list := range [][]member{c.Processes, c.Spared} {
+		for i, m := range list {
+			list[i].Memory = procinfo.MemoryShare(m.Pid, m.Memory)
+		}
+	}
+	_, c.Memory = usage([]*running{c})
 }
 
 func (c *running) has(pid int) bool {
@@ -144,6 +152,7 @@ func findCopies(servers []*server, opts proctree.Options) ([]*running, error) {
 		if c.State == orphan && c.throughShell {
 			c.State, c.Reason, c.offered = suspect, "its host is gone, but it was started through a shell, and may be another program", true
 		}
+		c.weigh()
 		c.servers = likeliest(c.matches, c.dir)
 		for _, s := range c.servers {
 			s.Copies = append(s.Copies, c)
