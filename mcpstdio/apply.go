@@ -41,9 +41,14 @@ func (g *Group) Apply(ctx context.Context, servers map[string]Server, r Restart,
 		return err
 	}
 	// The old go first: a new one may need a port or a lock that they hold.
-	stopErr := inParallel(outdated, func(_ string, m *member) error {
-		defer g.forget(m)
-		return m.retire(ctx)
+	stopErr := inParallel(outdated, func(name string, m *member) error {
+		err := m.retire(ctx)
+		if _, replaced := missing[name]; !replaced {
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			g.remove(m)
+		}
+		return err
 	})
 	added, refused := g.addAll(missing, &policy{Restart: r, use: use, applied: true})
 	startErr := inParallel(added, func(_ string, m *member) error { return m.launch(context.WithoutCancel(ctx)) })
@@ -68,15 +73,6 @@ func (g *Group) differences(servers map[string]Server) (outdated map[string]*mem
 		m.outdated = true
 	}
 	return outdated, missing, nil
-}
-
-// forget drops a member that has been stopped.
-func (g *Group) forget(m *member) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.members[m.name] == m {
-		delete(g.members, m.name)
-	}
 }
 
 // launch starts m and, if it has a policy, supervises it in the background.

@@ -28,8 +28,10 @@ type link interface {
 	io.ReadWriter
 	SetReadDeadline(time.Time) error
 	SetWriteDeadline(time.Time) error
+	Err() error
 
 	latest() *run
+	failure() error                     // of the connection as a whole
 	stopBecause(cause error)            // CloseWrite, with the error for later writes
 	halt(ctx context.Context) error     // Stop
 	shutdown(ctx context.Context) error // Close, but it kills the tree if ctx ends first
@@ -104,7 +106,7 @@ func (c *Conn) Cmd() *proctree.Cmd { return c.link.latest().cmd }
 // [proctree.ExitError] with the last 4 KiB. If it broke the connection's rules,
 // the error wraps a [TooLargeError] or a [StrayError]. If it was asked to exit
 // and a filter on its output had to be stopped, it wraps [proctree.ErrCutShort].
-func (c *Conn) Err() error { return c.link.latest().Err() }
+func (c *Conn) Err() error { return c.link.Err() }
 
 // Salvaged returns how many messages so far have come behind other text on their
 // line. Read delivers them, but most clients would not.

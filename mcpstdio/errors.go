@@ -30,6 +30,7 @@ var ErrStopped = errors.New("mcpstdio: the server was stopped")
 var (
 	errRestarting = errors.New("mcpstdio: the server is being restarted")
 	errHungUp     = errors.New("mcpstdio: the client closed the connection while it was in use")
+	errHalted     = errors.New("mcpstdio: the connection was closed")
 	errUnused     = errors.New("mcpstdio: the function that uses the server returned")
 )
 

@@ -122,6 +122,11 @@ func (g *Group) findLocked(name string) (*member, error) {
 func (g *Group) add(m *member) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	for _, other := range g.members {
+		if other.name != m.name && other.forgettable() {
+			g.remove(other)
+		}
+	}
 	return g.addLocked(m)
 }
 
@@ -136,7 +141,6 @@ func (g *Group) addLocked(m *member) error {
 		g.members = make(map[string]*member)
 	}
 	delete(g.members, m.name)
-	maps.DeleteFunc(g.members, func(_ string, other *member) bool { return other.forgettable() })
 	for _, other := range g.members {
 		if stream.SameWriter(m.server.Stderr, other.server.Stderr) {
 			m.label.needed.Store(true)
@@ -146,6 +150,14 @@ func (g *Group) addLocked(m *member) error {
 	g.members[m.name] = m
 	g.news.handOver(old, m)
 	return nil
+}
+
+// remove needs the lock.
+func (g *Group) remove(m *member) {
+	if g.members[m.name] == m {
+		delete(g.members, m.name)
+		g.news.handOver(m, nil)
+	}
 }
 
 // addAll adds servers before any starts, so that each knows from its first line

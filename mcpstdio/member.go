@@ -22,6 +22,7 @@ const (
 	Asleep     State = "asleep"     // it is on demand, and its Conn is open with no process behind it
 	Restarting State = "restarting" // it has ended, and will be started again
 	Stopped    State = "stopped"    // it was closed on purpose
+	Removed    State = "removed"    // it has left the group, which only Watch can tell
 	Failed     State = "failed"     // it has ended or did not start, and is not tried again
 )
 
@@ -45,7 +46,7 @@ type member struct {
 
 	// These are guarded by the lock of the group's news.
 	published Status
-	replaced  bool // another member has its name
+	replaced  bool // it has lost its name
 
 	wanted context.Context // ends when the group stops the server, and says why
 	unwant context.CancelCauseFunc
@@ -56,6 +57,8 @@ type member struct {
 
 	mu       sync.Mutex
 	conn     *Conn // of the latest run
+	inStart  bool
+	behind   State // what is behind conn, if that is on demand
 	restarts int
 	err      error // the last failure before that run, or the one that ended it all
 	gaveUp   bool
@@ -74,6 +77,8 @@ func (g *Group) newMember(name string, s Server, p *policy) *member {
 func (m *member) start(ctx context.Context) (conn *Conn, err error) {
 	m.starting.Lock()
 	defer m.starting.Unlock()
+	m.set(func() { m.inStart = true })
+	defer m.set(func() { m.inStart = false })
 	select {
 	case <-m.restartNow: // this start answers it
 	default:
@@ -82,17 +87,21 @@ func (m *member) start(ctx context.Context) (conn *Conn, err error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(m.wanted, cancel)()
-		conn, err = connect(ctx, m.server, &m.label, m.changed)
+		conn, err = connect(ctx, m.server, &m.label, m.copyChanged)
 	}
 	if conn != nil {
-		m.mu.Lock()
-		if m.conn != nil {
-			m.restarts++
-		}
-		m.conn = conn
-		m.mu.Unlock()
-		m.changed()
-		context.AfterFunc(conn.open, m.changed)
+		m.set(func() {
+			if m.conn != nil {
+				m.restarts++
+			}
+			m.conn, m.behind = conn, Asleep
+		})
+		go func() {
+			<-conn.open.Done()
+			m.changed()
+			<-conn.released // it may have failed on its way out
+			m.changed()
+		}()
 	}
 	if cause := context.Cause(m.wanted); cause != nil {
 		m.finish(nil)
@@ -104,21 +113,33 @@ func (m *member) start(ctx context.Context) (conn *Conn, err error) {
 	return conn, err
 }
 
-// finish marks m as done, having failed if failure is not nil.
-func (m *member) finish(failure error) {
+// set makes a change under m's lock, and publishes it.
+func (m *member) set(change func()) {
 	defer m.changed()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if !wait.Closed(m.done) {
-		m.err, m.gaveUp = cmp.Or(failure, m.err), failure != nil
-		close(m.done)
-	}
+	change()
+}
+
+func (m *member) copyChanged(state State, failure error) {
+	m.set(func() { m.behind, m.err = state, cmp.Or(failure, m.err) })
+}
+
+// finish marks m as done, having failed if failure is not nil.
+func (m *member) finish(failure error) {
+	m.set(func() {
+		if !wait.Closed(m.done) {
+			m.err, m.gaveUp = cmp.Or(failure, m.err), failure != nil
+			close(m.done)
+		}
+	})
 }
 
 // stop closes the server for good, and kills it if ctx ends first.
 func (m *member) stop(ctx context.Context, cause error) error {
 	m.unwant(cause)
 	m.changed()
+	defer m.changed()
 	m.starting.Lock()
 	conn := m.latest()
 	m.starting.Unlock()
@@ -135,8 +156,12 @@ func (m *member) retire(ctx context.Context) error {
 
 // interrupt closes the server, for its supervisor to start it again at once.
 func (m *member) interrupt(ctx context.Context) error {
-	m.starting.Lock()
 	conn := m.latest()
+	m.starting.Lock()
+	if m.latest() != conn { // a start was under way, and answers it
+		m.starting.Unlock()
+		return nil
+	}
 	select {
 	case m.restartNow <- struct{}{}:
 	default:
@@ -165,12 +190,10 @@ func (m *member) supervised() bool {
 
 // vacant reports whether m's name may be used again.
 func (m *member) vacant() bool {
-	if !m.starting.TryLock() {
-		return false
-	}
-	defer m.starting.Unlock()
-	conn := m.latest()
-	return (wait.Closed(m.done) || m.wanted.Err() != nil) && (conn == nil || wait.Closed(conn.done))
+	over := wait.Closed(m.done) || m.wanted.Err() != nil // first: a start that begins after that starts nothing
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return over && !m.inStart && (m.conn == nil || wait.Closed(m.conn.done))
 }
 
 // forgettable reports whether m's own user closed it, and nothing went wrong.
@@ -181,27 +204,26 @@ func (m *member) forgettable() bool {
 func (m *member) status() Status {
 	m.mu.Lock()
 	s := Status{Restarts: m.restarts, Err: m.err}
-	conn, gaveUp, done := m.conn, m.gaveUp, wait.Closed(m.done)
+	conn, behind, gaveUp, done := m.conn, m.behind, m.gaveUp, wait.Closed(m.done)
 	m.mu.Unlock()
 
-	var failure error
 	open := conn != nil && conn.open.Err() == nil // first, since a failure is known before it ends
+	var failure error
 	if conn != nil {
-		run := conn.link.latest()
-		failure, s.Stderr = run.failure(), string(tailOf(&run.stderr.tail))
+		failure, s.Stderr = conn.link.failure(), string(tailOf(&conn.link.latest().stderr.tail))
 	}
 	if !gaveUp {
 		s.Err = cmp.Or(failure, s.Err)
 	}
 	switch {
-	case gaveUp, m.policy == nil && failure != nil && !open:
+	case gaveUp, m.policy == nil && failure != nil:
 		s.State = Failed
 	case m.wanted.Err() != nil:
 		s.State = Stopped
 	case conn == nil:
 		s.State = Starting
-	case open && conn.asleep():
-		s.State = Asleep
+	case open && m.server.OnDemand != nil:
+		s.State = behind
 	case open:
 		s.State = Running
 	case done, m.policy == nil:

@@ -43,13 +43,14 @@ type OnDemand struct {
 	Records string
 
 	// OnEnd, if not nil, is called with the Conn's Cmd and Err when a copy is over or
-	// has failed to start. The next start and Close wait for it, so it must not call Close.
+	// has failed to start. It must not close, stop or restart the server, which waits for it.
 	OnEnd func(*proctree.Cmd, error)
 }
 
 // Reload makes a server on demand start afresh, as after a change to its code. It forgets
-// the record, and ends the running copy as Close would. It does not wait, but the next copy
-// does. On any other Conn it fails with [errors.ErrUnsupported].
+// the record, ends the running copy as Close would, and notifies the client that the lists
+// have changed. It does not wait, but the next copy does. On any other Conn it
+// fails with [errors.ErrUnsupported].
 func (c *Conn) Reload() error {
 	d, ok := c.link.(*demand)
 	if !ok {
@@ -59,17 +60,12 @@ func (c *Conn) Reload() error {
 	return nil
 }
 
-func (c *Conn) asleep() bool {
-	d, ok := c.link.(*demand)
-	return ok && !d.awake.Load()
-}
-
 // A demand gives a session its copies, and ends them.
 type demand struct {
 	*ondemand.Session
 	server  Server
 	label   *label
-	changed func()
+	changed func(State, error)
 
 	open context.Context // as in Conn
 	end  context.CancelCauseFunc
@@ -80,11 +76,10 @@ type demand struct {
 	haltNow, killNow context.CancelFunc
 
 	run       atomic.Pointer[run]
-	awake     atomic.Bool
 	survivors error // the session's until it is done
 }
 
-func newDemand(ctx context.Context, s Server, l *label, changed func()) *demand {
+func newDemand(ctx context.Context, s Server, l *label, changed func(State, error)) *demand {
 	d := &demand{server: s, label: l, changed: changed}
 	ctx = context.WithoutCancel(ctx)
 	d.open, d.end = context.WithCancelCause(ctx)
@@ -111,12 +106,13 @@ func (d *demand) latest() *run { return d.run.Load() }
 
 func (d *demand) start() (ondemand.Copy, error) {
 	if d.halted.Err() != nil {
-		return nil, errClosed
+		return nil, errHalted
 	}
+	d.changed(Starting, nil)
 	r, err := start(d.halted, d.server, d.label)
 	switch {
 	case err != nil && d.halted.Err() != nil:
-		return nil, errClosed
+		return nil, errHalted
 	case err != nil:
 		err = fmt.Errorf("mcpstdio: %w", err)
 		d.run.Store(d.unstarted(err))
@@ -124,8 +120,7 @@ func (d *demand) start() (ondemand.Copy, error) {
 		return nil, err
 	}
 	d.run.Store(r)
-	d.awake.Store(true)
-	d.changed()
+	d.changed(Running, nil)
 	go func() { // serverCopy.Close reports any failure
 		// If the root has exited, its tree sees to the leftovers.
 		if wait.For(d.halted, r.cmd.Done()) != nil && !r.exited() {
@@ -139,17 +134,26 @@ func (d *demand) start() (ondemand.Copy, error) {
 }
 
 func (d *demand) ended() {
-	d.awake.Store(false)
-	d.changed()
-	if r, onEnd := d.latest(), d.server.OnDemand.OnEnd; onEnd != nil {
+	r := d.latest()
+	d.changed(Asleep, r.Err())
+	if onEnd := d.server.OnDemand.OnEnd; onEnd != nil {
 		onEnd(r.cmd, r.Err())
 	}
 }
 
+func (d *demand) failure() error {
+	if cause := context.Cause(d.open); !errors.Is(cause, errClosed) {
+		return cause
+	}
+	return nil
+}
+
+func (d *demand) Err() error { return cmp.Or(d.failure(), d.latest().Err()) }
+
 func (d *demand) Read(p []byte) (int, error) {
 	n, err := d.Session.Read(p)
-	if errors.Is(err, io.EOF) && wait.Closed(d.Done()) {
-		err = cmp.Or(d.latest().Err(), err)
+	if errors.Is(err, io.EOF) {
+		err = cmp.Or(d.Err(), err)
 	}
 	return n, err
 }
@@ -163,13 +167,15 @@ func (d *demand) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// stopBecause counts a start that is still needed against ExitWait.
+// stopBecause waits as a Write would have, for as long as the server is taking what was written.
 func (d *demand) stopBecause(cause error) {
 	d.stop.Do(func() {
 		d.end(cause)
 		d.CloseWrite()
 		go func() {
-			wait.AtMost(d.server.ExitWait, d.Done())
+			for last, now := -1, d.Unsent(); now != last; last, now = now, d.Unsent() {
+				wait.AtMost(d.server.ExitWait, d.Done())
+			}
 			d.haltNow()
 		}()
 	})

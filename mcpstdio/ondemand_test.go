@@ -2,6 +2,7 @@ package mcpstdio_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -198,7 +199,8 @@ func TestOnDemandSaysWhyItCannotStart(t *testing.T) {
 	conn, host := open(t, s)
 	wantFailure(t, host.Initialize(), "did not start", "exit status 3", "the key ${API_KEY} has expired")
 	mustClose(t, conn)
-	wantExit(t, conn.Err(), 3)
+	_, err := readAll(t, conn)
+	wantExit(t, err, 3)
 
 	s.Command = "no-such-server"
 	conn, host = open(t, s)
@@ -207,7 +209,7 @@ func TestOnDemandSaysWhyItCannotStart(t *testing.T) {
 	}
 
 	s.OnDemand.Idle = -1
-	_, err := mcpstdio.Start(t.Context(), s)
+	_, err = mcpstdio.Start(t.Context(), s)
 	wantText(t, err, "Idle is negative")
 }
 
@@ -249,12 +251,12 @@ func onDemandIdle(t *testing.T) mcpstdio.Server {
 func TestReloadLetsTheCopyFinish(t *testing.T) {
 	t.Parallel()
 	board, folder := fixture.NewBoard(t), mcpfake.Folder(t.TempDir())
-	conn, host := open(t, onDemand(t, fixture.ServeMCP(folder, board.Mark("working"), board.After("go")), board.Mark("saved")))
+	conn, host := open(t, onDemand(t, fixture.ServeMCP(folder, board.After("go")), board.Mark("saved")))
 	host.Initialize()
 	host.Ask("tools/list", "{}")
+	old := witness.Watch(host.Call("a").Pid())
 	working := host.Send("tools/call", `{"name":"work"}`)
-	old := board.Await(t, "working")
-	if err := errors.Join(folder.SetTools("new"), conn.Reload(), board.Post("go")); err != nil {
+	if err := errors.Join(conn.Reload(), folder.SetTools("new"), board.Post("go")); err != nil {
 		t.Fatal(err)
 	}
 	if answer := host.Await(working); answer.Pid() != old.Pid {
@@ -360,5 +362,37 @@ func TestAnySequenceOnRealProcesses(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestOnDemandEndsWhatAnExitedRootLeft(t *testing.T) {
+	t.Parallel()
+	for name, ctx := range map[string]context.Context{"asked": t.Context(), "killed": wait.Ended} {
+		board := fixture.NewBoard(t)
+		leftover := fixture.Spawn(fixture.Plain, board.Mark("child"), fixture.Hang())
+		s := onDemand(t, leftover, board.After("child"), fixture.ServeMCP(mcpfake.Folder(t.TempDir())))
+		s.Settle, s.Grace = never, soon
+		conn, host := open(t, s)
+		host.Initialize()
+		_ = conn.CloseWrite()
+		if _, err := conn.Cmd().WaitRoot(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		if err := background(t, func() error { return conn.Stop(ctx) })(); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+		board.Gone(t)
+	}
+}
+
+func TestOnDemandClosesThoughNobodyReads(t *testing.T) {
+	t.Parallel()
+	board := fixture.NewBoard(t)
+	large := fixture.Do(fixture.Print(`{"jsonrpc":"2.0","method":"`), fixture.Flood(1, 1<<20), fixture.Print("\"}\n"))
+	conn, host := open(t, onDemand(t, board.Mark("root"), fixture.Drain(), large, large, board.Mark("finished")))
+	host.Send("initialize", "{}")
+	board.Await(t, "root")
+	if mustClose(t, conn); len(board.Marks("finished")) != 1 {
+		t.Error("the server was cut short")
 	}
 }

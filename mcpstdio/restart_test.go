@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goproctree/go-proctree/proctree"
+
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/mcpfake"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -107,17 +109,91 @@ func TestEnsureFails(t *testing.T) {
 func TestRestartFromManyGoroutines(t *testing.T) {
 	t.Parallel()
 	eachWayToStart(t, server(fixture.Lock(filepath.Join(t.TempDir(), "lock")), fixture.Cat()), func(g *mcpstdio.Group) {
-		for range 12 {
+		for round := range 12 {
 			together(t, func(int) error { return g.Restart(t.Context(), "s") })
 			conn, err := g.Ensure(t.Context(), "s")
-			if err != nil {
-				t.Fatal(err)
+			if err == nil {
+				err = echo(conn)
 			}
-			if err := echo(conn); err != nil {
+			if err == nil && round%2 == 0 {
+				err = conn.Cmd().Kill()
+			}
+			if err != nil {
 				t.Fatal(err)
 			}
 		}
 	})
+}
+
+func TestEnsureGivesUpAloneAndKillsNothing(t *testing.T) {
+	t.Parallel()
+	g, board := newGroup(t), fixture.NewBoard(t)
+	if _, err := g.Start(t.Context(), "s", server(fixture.Cat(), board.Mark("saving"), board.After("go"), board.Mark("saved"))); err != nil {
+		t.Fatal(err)
+	}
+	stopped := background(t, func() error { return g.Stop(t.Context(), "s") })
+	board.Await(t, "saving")
+	patient := background(t, func() error {
+		conn, err := g.Ensure(t.Context(), "s")
+		if err != nil {
+			return err
+		}
+		return echo(conn)
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), soon)
+	defer cancel()
+	if _, err := g.Ensure(ctx, "s"); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("the hasty caller got %v", err)
+	}
+	if err := errors.Join(board.Post("go"), stopped(), patient()); err != nil || len(board.Marks("saved")) != 1 {
+		t.Errorf("got %v, and %d copies saved", err, len(board.Marks("saved")))
+	}
+}
+
+func TestEnsureFollowsApply(t *testing.T) {
+	t.Parallel()
+	g, board := newGroup(t), fixture.NewBoard(t)
+	apply := func(servers map[string]mcpstdio.Server) error {
+		return g.Apply(t.Context(), servers, mcpstdio.Restart{}, hold)
+	}
+	slow := server(fixture.Drain(), board.Mark("saving"), board.After("go"))
+	if err := apply(map[string]mcpstdio.Server{"changed": slow, "removed": slow}); err != nil {
+		t.Fatal(err)
+	}
+	applied := background(t, func() error { return apply(map[string]mcpstdio.Server{"changed": server(fixture.Cat())}) })
+	witness.Eventually(t, "both to be asked", func() bool { return len(board.Marks("saving")) == 2 })
+	restarted := background(t, func() error { return g.Restart(t.Context(), "removed") })
+	removed := background(t, func() error { _, err := g.Ensure(t.Context(), "removed"); return err })
+	changed := background(t, func() error {
+		conn, err := g.Ensure(t.Context(), "changed")
+		if err != nil {
+			return err
+		}
+		return echo(conn)
+	})
+	if err := errors.Join(board.Post("go"), applied(), changed()); err != nil {
+		t.Error(err)
+	}
+	if wantText(t, removed(), "no server named"); restarted() == nil {
+		t.Error("a server that was removed has been restarted")
+	}
+	wantNames(t, g.Conns(), "changed")
+}
+
+func TestApplySeesChangesOnDemand(t *testing.T) {
+	t.Parallel()
+	g, s := newGroup(t), onDemand(t, fixture.Drain())
+	var last *mcpstdio.Conn
+	for i, change := range []func(){func() {}, func() { s.OnDemand.OnEnd = func(*proctree.Cmd, error) {} }, func() { s.OnDemand.Idle = never }} {
+		change()
+		if err := g.Apply(t.Context(), map[string]mcpstdio.Server{"s": s}, mcpstdio.Restart{}, hold); err != nil {
+			t.Fatal(err)
+		}
+		if now := g.Conns()["s"]; (now == last) != (i == 1) {
+			t.Errorf("after change %d, the Conn went from %p to %p", i, last, now)
+		}
+		last = g.Conns()["s"]
+	}
 }
 
 func TestWatchHearsOfEachChange(t *testing.T) {
@@ -146,13 +222,23 @@ func TestWatchHearsOfEachChange(t *testing.T) {
 	if err := g.Apply(t.Context(), servers, mcpstdio.Restart{Limit: 1, Delay: time.Millisecond, ResetAfter: never}, hold); err != nil {
 		t.Fatal(err)
 	}
-	hear("early stopped false", "s starting false", "s running false")
+	hear("early stopped false", "early removed false", "s starting false", "s running false")
 	for _, next := range []string{"s running true", "s failed true"} {
 		if err := g.Conns()["s"].Cmd().Kill(); err != nil {
 			t.Fatal(err)
 		}
 		hear("s restarting true", next)
 	}
+
+	crashing, err := g.Start(t.Context(), "plain", server(fixture.Drain(), fixture.Exit(3)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	hear("plain starting false", "plain running false")
+	if err := crashing.Cmd().Kill(); err != nil {
+		t.Fatal(err)
+	}
+	hear("plain failed true")
 
 	// These happen while nobody reads.
 	conn, err := g.Start(t.Context(), "lazy", onDemand(t, fixture.ServeMCP(mcpfake.Folder(t.TempDir()))))
@@ -165,7 +251,8 @@ func TestWatchHearsOfEachChange(t *testing.T) {
 	if err := g.Shutdown(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	hear("lazy starting false", "lazy asleep false", "lazy running false", "lazy asleep true", "lazy running false", "lazy stopped false")
+	hear("lazy starting false", "lazy asleep false", "lazy starting false", "lazy running false",
+		"lazy asleep true", "lazy starting true", "lazy running true", "lazy stopped true")
 	if c, open := <-changes; open {
 		t.Errorf("after the end came %+v", c)
 	}

@@ -82,12 +82,12 @@ type Server struct {
 // command matches [os/exec.ErrNotFound]. Under OnDemand it starts nothing yet, so
 // such an error comes later, as the answer to a request.
 func Start(ctx context.Context, s Server) (*Conn, error) {
-	return connect(ctx, s, nil, func() {})
+	return connect(ctx, s, nil, func(State, error) {})
 }
 
-// connect is Start, with a label for the lines that go to Stderr. changed is called
-// when a server on demand wakes or falls asleep.
-func connect(ctx context.Context, s Server, l *label, changed func()) (*Conn, error) {
+// connect is Start, with a label for the lines that go to Stderr. A server on demand tells
+// changed of each new state of its copies, and of any failure.
+func connect(ctx context.Context, s Server, l *label, changed func(State, error)) (*Conn, error) {
 	if err := cmp.Or(ctx.Err(), s.validate()); err != nil {
 		return nil, fmt.Errorf("mcpstdio: %w", err)
 	}

@@ -116,9 +116,7 @@ func (m *member) dismissal(ctx context.Context) error {
 
 // backOff records a failure, and waits until it is time for a restart.
 func (m *member) backOff(ctx context.Context, failure error, inARow int) error {
-	m.mu.Lock()
-	m.err = failure
-	m.mu.Unlock()
+	m.set(func() { m.err = failure })
 	delay := m.policy.delay(inARow)
 	if log := m.server.Logger; log != nil {
 		// Without the failure: it quotes stderr, which may hold a secret.

@@ -89,15 +89,21 @@ func (n *news) look(m *member) {
 	n.publish(m, m.status())
 }
 
-// handOver publishes the last of old, which may be nil, and the first of the member that has its name now.
+// handOver publishes the last of old, and the first of the member that has its name now. Either may be nil.
 func (n *news) handOver(old, m *member) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if old != nil {
-		n.publish(old, old.status())
+		last := old.status()
+		n.publish(old, last)
+		if last.State = Removed; m == nil {
+			n.publish(old, last)
+		}
 		old.replaced = true
 	}
-	n.publish(m, m.status())
+	if m != nil {
+		n.publish(m, m.status())
+	}
 }
 
 func (n *news) publish(m *member, status Status) {

@@ -13,10 +13,11 @@ const queueKept = 128 << 10
 type Queue struct {
 	Limit int // it is full with so many bytes
 
-	mu           sync.Mutex
-	data         bytes.Buffer
-	closed       bool
-	ready, roomy condition
+	mu                 sync.Mutex
+	data               bytes.Buffer
+	midLine            bool // the last byte that was read ends no line
+	closed, discarding bool
+	ready, roomy       condition
 }
 
 // Write adds all of p, once the queue is not full.
@@ -26,11 +27,11 @@ func (q *Queue) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Put adds the parts together, even to a full queue. A closed one drops them.
+// Put adds the parts together, even to a queue that is full or closed.
 func (q *Queue) Put(parts ...[]byte) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if !q.closed {
+	if !q.discarding {
 		for _, p := range parts {
 			q.data.Write(p)
 		}
@@ -54,6 +55,9 @@ func (q *Queue) take(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n := copy(p, q.data.Next(len(p)))
+	if n > 0 {
+		q.midLine = p[n-1] != '\n'
+	}
 	if q.data.Len() == 0 && q.data.Cap() > queueKept {
 		q.data = bytes.Buffer{}
 	}
@@ -82,6 +86,18 @@ func (q *Queue) Close() {
 	q.announce()
 }
 
+// Discard closes the queue, and drops all that is or will be in it, but for the rest of a line that has been begun.
+func (q *Queue) Discard() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	var rest []byte
+	if q.midLine {
+		rest = q.data.Bytes()[:bytes.IndexByte(q.data.Bytes(), '\n')+1]
+	}
+	q.data, q.closed, q.discarding = *bytes.NewBuffer(bytes.Clone(rest)), true, true
+	q.announce()
+}
+
 // A condition is a channel to be closed when something is true, or nil if nobody waits for that.
 type condition chan struct{}
 
@@ -97,7 +113,7 @@ func (q *Queue) await(c *condition) <-chan struct{} {
 
 func (q *Queue) announce() {
 	q.ready.announceIf(q.closed || q.data.Len() > 0)
-	q.roomy.announceIf(q.closed || q.data.Len() < q.Limit)
+	q.roomy.announceIf(q.discarding || q.data.Len() < q.Limit)
 }
 
 func (c *condition) announceIf(holds bool) {

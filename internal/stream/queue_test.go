@@ -16,7 +16,6 @@ func TestQueueHoldsUpAWriterAndGivesMemoryBack(t *testing.T) {
 		written := wait.Go(func() {
 			_, _ = q.Write([]byte("more"))
 			q.Close()
-			q.Put([]byte("late"))
 		})
 		if synctest.Wait(); wait.Closed(written) {
 			t.Error("a full queue took a write")
@@ -29,5 +28,18 @@ func TestQueueHoldsUpAWriterAndGivesMemoryBack(t *testing.T) {
 	q.Put(make([]byte, 2*queueKept))
 	if _, _ = q.Read(make([]byte, 2*queueKept)); q.data.Cap() > queueKept {
 		t.Errorf("an empty queue keeps %d bytes", q.data.Cap())
+	}
+}
+
+func TestDiscardCutsNoLine(t *testing.T) {
+	for read, want := range map[int]string{0: "", 1: "ne\n", 4: "", 5: "wo\n"} {
+		q := Queue{}
+		q.Put([]byte("one\ntwo\nthree\n"))
+		_, _ = q.Read(make([]byte, read))
+		q.Discard()
+		_, _ = q.Write([]byte("four\n"))
+		if got, _ := io.ReadAll(&q); string(got) != want {
+			t.Errorf("after %d bytes came %q, want %q", read, got, want)
+		}
 	}
 }

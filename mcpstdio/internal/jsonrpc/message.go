@@ -26,11 +26,11 @@ func (id *ID) UnmarshalJSON(data []byte) error {
 		*id = ID(Marshal(text(data)))
 	case data[0] != '-' && (data[0] < '0' || data[0] > '9'):
 		*id = ""
-	case bytes.ContainsAny(data, ".eE"):
-		n, _ := strconv.ParseFloat(string(data), 64) // one that is out of range is still some number
-		*id = ID(strconv.FormatFloat(n, 'f', -1, 64))
 	default:
 		*id = ID(data)
+		if n, err := strconv.ParseFloat(string(data), 64); err == nil && bytes.ContainsAny(data, ".eE") {
+			*id = ID(strconv.FormatFloat(n, 'f', -1, 64))
+		}
 	}
 	return nil
 }
@@ -69,6 +69,9 @@ func parse(data []byte) (m Message, ok bool) {
 		return m, false
 	}
 	m = Message{Text: data, Method: text(fields["method"]), Failed: string(fields["error"]) == "{"}
+	if string(fields["method"]) == `""` {
+		m.Method = `""` // which is still a request, for its peer to refuse
+	}
 	id := fields["id"]
 	if id != nil {
 		_ = m.ID.UnmarshalJSON(id)

@@ -10,7 +10,7 @@ var messages = []string{
 	`{"jsonrpc":"2.0","id":1,"method":"tools/list","params":{"a":[1,-0.5e+3,true,false,null,{},[]]}}`,
 	`{"jsonrpc":"2.0","method":"notifications/initialized"}`,
 	`{"result":{"text":"a \"quote\", a \\, \u00e9, é and }"},"jsonrpc":"2.0","id":"x"}`,
-	`{"jsonrpc":"2.0","id":1,"result":null}`,
+	`{"jsonrpc":"2.0","id":1,"result":null}`, `{"jsonrpc":"2.0","id":1,"method":""}`,
 	`{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}`,
 	`{ "jsonrpc" : "2.0" ,	"error" : { } }`,
 	`{"json\u0072pc":"2\u002e0","method":"m"}`,
@@ -80,7 +80,7 @@ func isMessage(line []byte) bool { return Parse(line) != nil }
 // A server may spell an id in another way than its client did.
 func TestIDsHaveOneSpelling(t *testing.T) {
 	for written, want := range map[string]ID{
-		`"\u00e9\/"`: `"é/"`, `"7"`: `"7"`, `7.0`: `7`, `-1e3`: `-1000`, `9007199254740993`: `9007199254740993`, `null`: ``, `{}`: ``,
+		`"\u00e9\/"`: `"é/"`, `"7"`: `"7"`, `7.0`: `7`, `-1e3`: `-1000`, `9007199254740993`: `9007199254740993`, `1e400`: `1e400`, `null`: ``, `{}`: ``,
 	} {
 		if got := Parse([]byte(`{"jsonrpc":"2.0","result":{},"id":` + written + `}`))[0].ID; got != want {
 			t.Errorf("%s became %s, want %s", written, got, want)

@@ -10,6 +10,7 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/mcpstdio/internal/jsonrpc"
+	"github.com/goproctree/go-proctree/mcpstdio/internal/record"
 )
 
 // An instance is a Copy, and what the session knows of it.
@@ -21,6 +22,7 @@ type instance struct {
 	ready    bool // it has had the host's setup
 	answered bool
 	overdue  bool // compareWait has passed since then
+	pauses   int  // the waits of rootsWait that are under way
 	called   bool
 	stopping bool // nothing more is sent to it
 	retired  bool // it is stopping for no fault of its own
@@ -28,17 +30,22 @@ type instance struct {
 	open  map[jsonrpc.ID]*request        // sent to it
 	asked map[jsonrpc.ID]jsonrpc.Message // its requests without their text, by the id that the host sees
 
+	comparison
 	draft
 	usage
 }
 
-func (c *instance) write(message []byte) { c.in.Put(message, newline) }
+func (c *instance) write(message []byte) {
+	if !c.stopping {
+		c.in.Put(message, newline)
+	}
+}
 
-// retire gives the copy time to answer what is open.
+// retire has the copy asked to exit, once it has been sent all that is on its way.
 func (c *instance) retire() {
 	if !c.stopping {
 		c.stopping, c.retired = true, true
-		go c.CloseWrite()
+		c.in.Close()
 	}
 }
 
@@ -67,24 +74,35 @@ func (s *Session) advance() {
 	if s.closed.Err() == nil || s.wantsCopy() {
 		return
 	}
-	if c := s.copy; c != nil && !c.stopping {
-		c.stopping, c.retired = true, true
-		c.in.Close() // it is asked to exit when it has had all of that
+	if s.copy != nil {
+		s.copy.retire()
 	}
 	if !s.serving && !wait.Closed(s.done) {
 		s.refuse(parcel{requests: s.roots.waiting}, "the connection was closed")
-		close(s.done)
 		s.out.Close()
+		close(s.done)
 	}
 }
 
-// release sends what waits. The first call waits until the copy has answered all before it, so
-// that those answers, and its processes then, are what any new copy would have.
+// sent notes that c has r.
+func (s *Session) sent(c *instance, r *request) {
+	if r.ID != "" {
+		c.open[r.ID] = r
+	}
+	if r.isCall() {
+		c.calling(r)
+	} else if r.Method == discover { // until it says otherwise
+		s.refusal = record.Answer{Question: r.question, Field: "error", Value: `{"code":-32601,"message":"Method not found"}`}
+	}
+}
+
+// release sends what waits. The first call waits until the copy has finished starting, so that
+// its answers and processes until then are what any new copy would have.
 func (s *Session) release(c *instance) {
 	for len(s.waiting) > 0 {
 		p := s.waiting[0]
 		if p.hasCall() && !c.called {
-			if s.probe(c, p.requests[0]); len(c.open) > 0 && !c.overdue {
+			if s.probe(c, p.requests[0]); len(c.open)+len(c.asked)+c.pauses > 0 && !c.overdue {
 				return
 			}
 			s.save(c)
@@ -97,7 +115,7 @@ func (s *Session) release(c *instance) {
 		for _, r := range p.requests {
 			if !r.cancelled {
 				texts = append(texts, r.Text)
-				c.sent(r)
+				s.sent(c, r)
 			}
 		}
 		if len(texts) > 0 && p.batch {
@@ -111,9 +129,18 @@ func (s *Session) release(c *instance) {
 
 // serve runs one copy after another, for as long as any is wanted.
 func (s *Session) serve() {
-	for s.keepServing() {
-		if left := time.Until(s.notBefore); left > 0 && s.closed.Err() == nil {
-			wait.AtMost(left, s.closed.Done())
+	for {
+		var wanted bool
+		var delay time.Duration
+		s.locked(func() {
+			wanted, delay = s.wantsCopy(), time.Until(s.notBefore)
+			s.serving = wanted
+		})
+		if !wanted {
+			return
+		}
+		if delay > 0 && s.closed.Err() == nil {
+			wait.AtMost(delay, s.closed.Done())
 			continue
 		}
 		identity := s.config.Identity()
@@ -133,14 +160,6 @@ func (s *Session) serve() {
 		})
 		process.Close()
 	}
-}
-
-func (s *Session) keepServing() (wanted bool) {
-	s.locked(func() {
-		wanted = s.wantsCopy()
-		s.serving = wanted
-	})
-	return wanted
 }
 
 // locked makes an event of f.
@@ -163,7 +182,7 @@ func (s *Session) relay(c *instance) {
 	})
 	go func() {
 		_, _ = io.Copy(c.Copy, &c.in) // a failure also ends its output
-		c.in.Close()
+		c.in.Discard()
 		c.CloseWrite()
 	}()
 	go s.watchIdle(c)
@@ -196,7 +215,7 @@ func (s *Session) watchStart(c *instance) {
 // ended settles what was open between the host and c.
 func (s *Session) ended(c *instance, err error) {
 	s.copy, c.stopping = nil, true
-	c.in.Close()
+	c.in.Discard()
 	if errors.Is(err, io.EOF) {
 		err = errors.New("the server was stopped")
 	}
@@ -222,9 +241,6 @@ func (s *Session) ended(c *instance, err error) {
 	}
 	for id := range c.asked { // or the user might be left with its dialog
 		s.toHost(jsonrpc.Request("", cancelled, fmt.Sprintf(`{"requestId":%s,"reason":"the server has ended"}`, id)))
-	}
-	for _, a := range c.answers { // what a call changed is lost
-		s.announceIfOther(a)
 	}
 }
 

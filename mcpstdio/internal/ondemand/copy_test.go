@@ -287,3 +287,22 @@ func TestDeadlines(t *testing.T) {
 		}
 	})
 }
+
+func TestAGainedProcessKeepsOnlyACopyThatWasCalled(t *testing.T) {
+	sessions(t, func(_ *testing.T, open opener) {
+		r := open(time.Second)
+		c := r.records()
+		c.set(func() { c.processes = []int{1, 2} })
+		time.Sleep(unusedLife - time.Second)
+		r.asks("3", "tools/call", "{}")
+		c.answers(c.gets("tools/call"), "{}")
+		c.endsIn(forEver)
+
+		r = open(0)
+		r.asks("1", discover, modern)
+		c = r.starts()
+		c.answers("1", "{}")
+		c.set(func() { c.processes = []int{1, 2} })
+		c.endsIn(unusedLife)
+	})
+}

@@ -4,6 +4,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/goproctree/go-proctree/internal/early/wait"
 )
 
 // A deadline bounds the waits of one goroutine, and may be moved during one.
@@ -32,9 +34,9 @@ func (d *deadline) get() (at time.Time, moved <-chan struct{}) {
 	return d.at, d.moved
 }
 
-// await waits until either channel is closed, or fails at the deadline.
+// await waits until either channel is closed, or fails at the deadline. over comes before that.
 func (d *deadline) await(ready, over <-chan struct{}) error {
-	for {
+	for !wait.Closed(over) {
 		var passed <-chan time.Time
 		at, moved := d.get()
 		if !at.IsZero() {
@@ -47,9 +49,9 @@ func (d *deadline) await(ready, over <-chan struct{}) error {
 		case <-ready:
 			return nil
 		case <-over:
-			return nil
 		case <-moved:
 		case <-passed:
 		}
 	}
+	return nil
 }

@@ -30,8 +30,15 @@ const (
 	// patient hosts give a server that they start.
 	startLimit = 2 * time.Minute
 
-	// compareWait is how long after that answer a slow list may hold up the first call.
+	// compareWait is how long after that answer anything may hold up the first call.
 	compareWait = 2 * time.Second
+
+	// rootsWait is how long a copy has to ask for the host's roots, and then to apply them, before its
+	// first call. It does not say when it has, and they may be all that confines that call.
+	rootsWait = 250 * time.Millisecond
+
+	// flushWait is how long Reload lets a copy take what was sent. One that does not read must end too.
+	flushWait = 2 * time.Second
 
 	// steadyAfter is how long a copy must run for earlier failures to be forgotten.
 	steadyAfter = time.Minute

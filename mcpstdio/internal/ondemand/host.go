@@ -67,7 +67,7 @@ func (s *Session) fromHost(line []byte) {
 func (s *Session) accept(m jsonrpc.Message) *request {
 	r := &request{Message: m, question: questionOf(m, s.setup.client)}
 	if m.Method == initialize {
-		s.setup.client = r.question.Client
+		s.setup.client, s.client = r.question.Client, ""
 	} else if r.isQuestion() && r.question.Client != s.setup.client { // it needs no handshake
 		s.client = r.question.Client
 	}
@@ -75,8 +75,9 @@ func (s *Session) accept(m jsonrpc.Message) *request {
 	return r
 }
 
+// admit lets only a ping overtake a request that waits.
 func (s *Session) admit(r *request) {
-	if s.ready() != nil || !r.isQuestion() || !s.answerAlone(r) {
+	if s.ready() != nil || !r.isQuestion() || r.Method != ping && s.wantsCopy() || !s.answerAlone(r) {
 		s.hold(parcel{requests: []*request{r}})
 	}
 }
@@ -109,8 +110,8 @@ func (s *Session) fail(r *request, reason string) {
 
 // answerAlone answers a question without a copy, and reports whether it can.
 func (s *Session) answerAlone(r *request) bool {
-	a, ok := s.config.Records.Load(s.config.Identity(), r.question.Client)[r.question]
-	switch ok = ok && a.Fresh(); {
+	a, ok := recall(s.config.Records.Load(s.config.Identity(), r.question.Client), r.question)
+	switch {
 	case ok && a.Roots != "" && s.roots.digest == "":
 		s.awaitRoots(r)
 		return true
@@ -139,7 +140,8 @@ func (s *Session) hostNotified(m jsonrpc.Message) {
 			return // it follows the replayed handshake
 		}
 	case rootsChanged:
-		if s.roots.digest = ""; s.copy == nil {
+		if s.roots.digest = ""; s.copy == nil || s.copy.stopping {
+			s.announceWhere(func(t told) bool { return t.roots != "" })
 			return
 		}
 	}
@@ -181,6 +183,7 @@ func (s *Session) hostAnswered(m jsonrpc.Message) {
 	delete(c.asked, m.ID)
 	if asked.Method == listRoots {
 		c.roots = rootsOf(m)
+		s.pauseForRoots(c)
 	}
 	if asked.ID != m.ID {
 		m.Text = jsonrpc.WithID(m.Text, asked.ID, "id")

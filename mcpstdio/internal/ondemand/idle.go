@@ -43,16 +43,10 @@ func (s *Session) probe(c *instance, call *request) {
 	}
 }
 
-// sent notes a request of the host's.
-func (c *instance) sent(r *request) {
-	if r.ID != "" {
-		c.open[r.ID] = r
-	}
-	if r.isCall() {
-		c.use()
-	}
-	if c.inputs > 0 && paramsOf(r.Text).continues() {
-		c.inputs--
+// calling notes a call.
+func (u *usage) calling(r *request) {
+	if u.use(); u.inputs > 0 && paramsOf(r.Text).continues() {
+		u.inputs--
 	}
 }
 
@@ -120,9 +114,10 @@ func (s *Session) stopIfIdle(c *instance) {
 	began := time.Now()
 	processes, err := c.Processes()
 	s.locked(func() {
+		gained := err != nil || slices.ContainsFunc(processes, func(pid int) bool { return !slices.Contains(c.original, pid) })
 		switch left, limited := s.idleIn(c); {
 		case !limited, left > 0, c.lastUse.After(began):
-		case err != nil, slices.ContainsFunc(processes, func(pid int) bool { return !slices.Contains(c.original, pid) }):
+		case gained && (c.called || time.Since(c.started) < unusedLife): // without a call, it does nobody's work
 			c.use()
 		default:
 			c.retire()

@@ -66,7 +66,7 @@ func TestWhichAnswersLast(t *testing.T) {
 		{"tools/list", "result", `{"resultType":"input_required"}`, 0},
 		{"prompts/list", "error", `{"code":-32601}`, record.MaxAge},
 		{"prompts/list", "error", `{"code":-32603}`, 0},
-		{discover, "error", `{"code":-32602}`, record.MaxAge},
+		{discover, "error", `{"code":-32022}`, record.MaxAge},
 	} {
 		sessions(t, func(_ *testing.T, open opener) {
 			first := open(0)
@@ -185,29 +185,133 @@ func TestAListThatNeverSettlesIsNotRecorded(t *testing.T) {
 	})
 }
 
-func TestWhatACallChangesIsNotRecorded(t *testing.T) {
-	sessions(t, func(_ *testing.T, open opener) {
-		r := open(time.Hour)
-		c := r.records()
-		r.asks("3", "tools/call", "{}")
-		c.says(toolsChanged, "{}")
-		c.answers(c.gets("tools/call"), "{}")
-		r.asks("4", "tools/list", "{}")
-		c.answers(c.gets("tools/list"), others)
-		r.gets(toolsChanged, `"id":3`, others)
-		open(0).recalls(tools)
+// The change may end with the copy, or last, or be only a late part of every start.
+func TestAListThatChangesAfterACallIsAskedOfANewCopy(t *testing.T) {
+	for name, after := range map[string]func(*rig, *fakeCopy, string){
+		"notified": func(r *rig, c *fakeCopy, list string) {
+			c.says(toolsChanged, "{}")
+			c.answers(c.gets("tools/list"), list)
+			r.gets(toolsChanged)
+		},
+		"listed": func(r *rig, c *fakeCopy, list string) {
+			r.asks("4", "tools/list", "{}")
+			c.answers(c.gets("tools/list"), list)
+			r.gets(list)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			sessions(t, func(_ *testing.T, open opener) {
+				open(0).records()
+				r := open(0).recalls(tools)
+				c := r.wakes("3", tools)
+				after(r, c, tools)
+				open(0).recalls(tools)
+				after(r, c, others)
+				open(0).records()
+			})
+		})
+	}
+}
 
-		c.endsIn(time.Hour)
+func TestReloadHasTheHostListAgain(t *testing.T) {
+	sessions(t, func(_ *testing.T, open opener) {
+		open(0).records()
+		r := open(0).recalls(tools)
+		r.wakes("3", tools).crashes()
+		r.take()
+		r.session.Reload()
 		r.gets(toolsChanged)
+		r.sleeps()
+		r.asks("4", "tools/list", "{}")
+		r.starts() // with no back-off
 	})
 }
 
-func TestAServerThatIsLateWithItsToolsLeavesNoShortList(t *testing.T) {
+func TestAListDoesNotOvertakeACall(t *testing.T) {
 	sessions(t, func(_ *testing.T, open opener) {
 		open(0).records()
-		open(0).recalls(tools).wakes("3", `{"tools":[]}`).says(toolsChanged, "{}")
-		open(0).records()
+		r := open(0).recalls(tools)
+		r.asks("3", "tools/call", "{}")
+		r.asks("4", "tools/list", "{}")
+		r.gets()
+		c := r.starts()
+		c.answers(c.gets(initialize), welcome)
+		c.answers(c.gets(initialized, "tools/list"), tools)
+		c.gets(`"id":3`, `"id":4`)
 	})
+}
+
+func TestHalfAListIsNeitherGivenNorCompleted(t *testing.T) {
+	const page = `{"tools":[],"nextCursor":"next"}`
+	sessions(t, func(_ *testing.T, open opener) {
+		r := open(0)
+		r.asks("1", "tools/list", modern)
+		c := r.starts()
+		c.answers("1", page)
+		c.endsIn(unusedLife)
+		r.asks("2", "tools/list", modern)
+		c = r.starts()
+		c.gets("tools/list", `"id":2`)
+		c.answers(jsonrpc.ID(strconv.Itoa(r.session.lastID)), page)
+		c.gets()
+	})
+}
+
+func TestTheFirstCallWaitsForTheRoots(t *testing.T) {
+	const rooted = `{"capabilities":{"roots":{}}}`
+	sessions(t, func(_ *testing.T, open opener) {
+		r := open(0)
+		r.asks("1", initialize, rooted)
+		c := r.starts()
+		c.answers("1", welcome)
+		r.says(initialized, "{}")
+		c.endsIn(unusedLife)
+		r.take()
+
+		r.asks("2", "tools/call", "{}")
+		c = r.starts()
+		c.answers(c.gets(initialize), welcome)
+		time.Sleep(rootsWait - 1)
+		c.asks("0", listRoots, "{}")
+		time.Sleep(time.Second)
+		r.answers(r.gets(listRoots), `{"roots":[]}`)
+		time.Sleep(rootsWait - 1)
+		c.gets(initialized, `{"roots":[]}`)
+		time.Sleep(1)
+		c.gets("tools/call")
+	})
+}
+
+func TestDiscoveryIsRefusedForGoodOnlyByAnOlderServer(t *testing.T) {
+	for name, takesIt := range map[string]func(*fakeCopy){
+		"with any code": func(c *fakeCopy) { c.refuses("0", -32603) },
+		"with silence":  func(*fakeCopy) {},
+		"by crashing":   (*fakeCopy).crashes,
+	} {
+		t.Run(name, func(t *testing.T) {
+			sessions(t, func(_ *testing.T, open opener) {
+				var r *rig
+				var c *fakeCopy
+				for range 2 {
+					r = open(0)
+					r.asks("0", discover, modern)
+					c = r.starts()
+					takesIt(c)
+				}
+				r.asks("1", initialize, hello)
+				if time.Sleep(time.Second); name == "by crashing" {
+					c = r.starts()
+				}
+				c.answers("1", welcome)
+
+				r = open(0)
+				r.asks("0", discover, modern)
+				r.gets(`"error"`)
+				r.asks("1", initialize, `{"another":"client"}`)
+				r.starts().gets(initialize)
+			})
+		})
+	}
 }
 
 func TestASlowListHoldsUpACallOnlyBriefly(t *testing.T) {
@@ -243,6 +347,8 @@ func TestAListMayDependOnTheRoots(t *testing.T) {
 			r.asks("2", "tools/list", "{}")
 			if r.answers(r.gets(welcome, listRoots), roots); roots == here {
 				r.gets(others)
+				r.says(rootsChanged, "{}")
+				r.gets(toolsChanged)
 				r.sleeps()
 			} else {
 				r.gets()

@@ -35,6 +35,7 @@ const (
 
 	methodNotFound = -32601
 	invalidParams  = -32602
+	otherVersion   = -32022
 )
 
 // kindOf returns the word for a list in the notification of its change, or "" if method is no list.
@@ -51,10 +52,10 @@ func changeOf(kind string) string { return "notifications/" + kind + "/list_chan
 
 // A body has the fields that a session reads, of any method's params or result.
 type body struct {
-	Cursor, NextCursor, Level, URI string
+	ProtocolVersion, Cursor, NextCursor, Level, URI string
 
 	RequestID    jsonrpc.ID
-	Capabilities struct{ Logging *struct{} }
+	Capabilities struct{ Logging, Roots *struct{} }
 	TTLMs        float64
 
 	Notifications map[string]json.RawMessage // the filter of a listen
@@ -155,11 +156,16 @@ func clientOf(meta object) string {
 
 func isFirstPage(q record.Question) bool { return read[body]([]byte(q.Params)).Cursor == "" }
 
-func withCursor(q record.Question, cursor string) record.Question {
-	params := objectOf([]byte(q.Params))
+// nextPage returns the question that follows a, if there is one.
+func nextPage(a record.Answer) (record.Question, bool) {
+	cursor := read[body]([]byte(a.Value)).NextCursor
+	if kindOf(a.Method) == "" || cursor == "" {
+		return record.Question{}, false
+	}
+	q, params := a.Question, objectOf([]byte(a.Params))
 	params["cursor"] = cursor
 	q.Params = string(jsonrpc.Marshal(params))
-	return q
+	return q, true
 }
 
 // answerOf returns m, an answer or an acknowledgement, as a record would hold it. Its Life is
@@ -174,8 +180,7 @@ func answerOf(q record.Question, m jsonrpc.Message) record.Answer {
 	value := read[map[string]json.RawMessage](m.Text)[a.Field]
 	a.Value, a.Digest = string(value), digestOf(value)
 	switch b := read[body](value); {
-	case m.Failed && q.Method == discover: // older servers refuse it with any code
-	case m.Failed && (b.Code != methodNotFound || q.Method == initialize), b.ResultType != "" && b.ResultType != "complete":
+	case m.Failed && (b.Code != methodNotFound && b.Code != otherVersion || q.Method == initialize), b.ResultType != "" && b.ResultType != "complete":
 		a.Life = 0
 	case b.TTLMs > 0 && b.TTLMs < float64(a.Life.Milliseconds()): // 0 is only the SDKs' default
 		a.Life = time.Duration(b.TTLMs) * time.Millisecond

@@ -1,7 +1,9 @@
 package ondemand
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/goproctree/go-proctree/mcpstdio/internal/jsonrpc"
@@ -62,6 +64,9 @@ func (s *Session) copyAnswered(c *instance, id jsonrpc.ID, m jsonrpc.Message) bo
 		c.giveUp("it refused the handshake that it had accepted before: " + errorOf(m.Text).Message)
 		return false
 	case r.private && r.Method == initialize:
+		if now, before := resultOf(m.Text).ProtocolVersion, s.setup.welcome.ProtocolVersion; now != before {
+			go c.Warn(fmt.Sprintf("the server now speaks version %q of the protocol, and the host %q; reconnect it", now, before))
+		}
 		s.resume(c)
 		return false
 	case r.private:
@@ -119,7 +124,7 @@ func (s *Session) copyNotified(c *instance, m jsonrpc.Message) {
 	case cancelled:
 		m.Text, pass = s.copyCancelled(c, m)
 	case changeOf("tools"), changeOf("prompts"), changeOf("resources"):
-		pass = s.listChanged(c, m.Method)
+		pass = s.listChanged(c, strings.Split(m.Method, "/")[1])
 	case "notifications/tasks", "notifications/tasks/status":
 		c.noteTask(paramsOf(m.Text))
 	}

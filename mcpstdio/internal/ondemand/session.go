@@ -67,8 +67,9 @@ type Session struct {
 	setup   setup
 	roots   roots
 
-	client string                     // whose record a new copy renews
-	told   map[record.Question]string // the digest of each page of a list that the host has
+	client  string                   // whose record a new copy renews
+	told    map[record.Question]told // each page of a list that the host has
+	refusal record.Answer            // of server/discover, to be recorded if the older handshake then works
 
 	serving   bool      // a goroutine runs serve
 	copy      *instance // nil while none runs
@@ -84,7 +85,7 @@ func New(config Config) *Session {
 		out:    stream.Queue{Limit: queueSize},
 		done:   make(chan struct{}),
 		open:   map[jsonrpc.ID]*request{},
-		told:   map[record.Question]string{},
+		told:   map[record.Question]told{},
 		setup:  setup{subscriptions: map[string]*request{}, listens: map[jsonrpc.ID]*request{}},
 		// Some servers take only numbers of 32 bits, and hosts count from 0 or 1.
 		lastID: 1<<30 + rand.N(1<<29),
@@ -109,7 +110,7 @@ func (s *Session) Read(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
-	if err := s.readDeadline.await(s.out.Ready(), nil); err != nil {
+	if err := s.readDeadline.await(s.out.Ready(), s.done); err != nil {
 		return 0, err
 	}
 	return s.out.Read(p)
@@ -186,21 +187,31 @@ func (s *Session) CloseWrite() {
 }
 
 // Discard drops what the host has yet to read, and all that would follow.
-func (s *Session) Discard() {
-	s.out.Close()
-	_, _ = io.Copy(io.Discard, &s.out)
-}
+func (s *Session) Discard() { s.out.Discard() }
 
 // Done returns a channel that is closed, after CloseWrite, when the last copy has been closed.
 func (s *Session) Done() <-chan struct{} { return s.done }
 
-// Reload forgets the server's records, and stops the running copy.
+// Unsent returns how many of the host's bytes have yet to be written to a copy.
+func (s *Session) Unsent() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.copy != nil {
+		return s.weight + s.copy.in.Len()
+	}
+	return s.weight
+}
+
+// Reload forgets all that is known of the server, stops its copy, and has the host list again.
 func (s *Session) Reload() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.config.Records.Forget(s.config.Identity())
+	s.failures, s.notBefore = 0, time.Time{}
 	if c := s.copy; c != nil {
 		s.distrust(c)
 		c.retire()
+		time.AfterFunc(flushWait, c.CloseWrite)
 	}
+	s.announceWhere(func(told) bool { return true })
 }

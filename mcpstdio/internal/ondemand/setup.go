@@ -1,7 +1,6 @@
 package ondemand
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/goproctree/go-proctree/mcpstdio/internal/jsonrpc"
@@ -11,7 +10,7 @@ import (
 type setup struct {
 	client      string   // of its initialize, which may be unanswered
 	hello       *request // that request, once it has been accepted
-	logging     bool     // the server said that it takes a log level
+	welcome     body     // its answer
 	initialized []byte
 
 	level         *request
@@ -26,7 +25,7 @@ func (s *setup) note(r *request, m jsonrpc.Message) {
 	}
 	switch r.Method {
 	case initialize:
-		s.hello, s.logging = r, resultOf(m.Text).Capabilities.Logging != nil
+		s.hello, s.welcome = r, resultOf(m.Text)
 	case setLevel:
 		s.level = r
 	case subscribe:
@@ -41,7 +40,7 @@ func (s *setup) note(r *request, m jsonrpc.Message) {
 }
 
 func (s *setup) accepts(level string) bool {
-	return s.logging && slices.Contains([]string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}, level)
+	return s.welcome.Capabilities.Logging != nil && slices.Contains([]string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}, level)
 }
 
 // subscribed does not count listening for changes of the lists, which most hosts always do.
@@ -59,6 +58,9 @@ func (s *Session) resume(c *instance) {
 	c.ready = true
 	if s.setup.hello != nil && s.setup.initialized != nil {
 		c.write(s.setup.initialized)
+		if paramsOf(s.setup.hello.Text).Capabilities.Roots != nil {
+			s.pauseForRoots(c)
+		}
 	}
 	if s.setup.level != nil {
 		c.repeat(s.setup.level, s.newID())
@@ -78,34 +80,4 @@ func (c *instance) repeat(r *request, id jsonrpc.ID) {
 	again.ID, again.Text, again.private = id, jsonrpc.WithID(r.Text, id, "id"), true
 	c.open[id] = &again
 	c.write(again.Text)
-}
-
-// roots is what we know of the host's roots. A list that a server gave after asking for them is
-// given again only to a host that has the same.
-type roots struct {
-	digest  string     // empty if they are unknown
-	asked   jsonrpc.ID // our open request for them
-	waiting []*request
-}
-
-func rootsOf(answer jsonrpc.Message) string {
-	return digestOf(read[struct{ Result json.RawMessage }](answer.Text).Result)
-}
-
-func (s *Session) awaitRoots(r *request) {
-	s.roots.waiting = append(s.roots.waiting, r)
-	if s.roots.asked == "" {
-		s.roots.asked = s.newID()
-		s.toHost(jsonrpc.Request(s.roots.asked, listRoots, "{}"))
-	}
-}
-
-func (s *Session) gotRoots(answer jsonrpc.Message) {
-	waiting := s.roots.waiting
-	s.roots = roots{digest: rootsOf(answer)}
-	for _, r := range waiting {
-		if !r.cancelled {
-			s.admit(r)
-		}
-	}
 }

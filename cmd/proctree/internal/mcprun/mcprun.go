@@ -126,7 +126,7 @@ func relayServer(ctx context.Context, server mcpstdio.Server, out console.Consol
 	if !report.onDemand {
 		report.ended(conn.Cmd(), conn.Err())
 	}
-	return report.conclude(r.lost)
+	return report.conclude(conn.Err(), r.lost)
 }
 
 func parseMessageSize(text string) (int, error) {

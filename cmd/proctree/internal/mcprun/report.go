@@ -25,11 +25,13 @@ type report struct {
 
 	signaled atomic.Bool // the server was stopped because we were
 
+	last   error // of the last copy
 	status cmdline.Status
 }
 
 // ended tells of one copy of the server. err is its Conn's.
 func (r *report) ended(cmd *proctree.Cmd, err error) {
+	r.last = err
 	result := cmd.Result()
 	if result == nil {
 		wait.Run(printTimeout, func() { r.out.Fail(err) })
@@ -88,14 +90,18 @@ func (r *report) sayRemains(result *proctree.Result) {
 	}
 }
 
-// conclude returns our exit status. lost says that the host did not take all of the output.
-func (r *report) conclude(lost bool) cmdline.Status {
-	if !lost {
+// conclude returns our exit status. err is the Conn's, and lost says that the host did not take all of the output.
+func (r *report) conclude(err error, lost bool) cmdline.Status {
+	if errors.Is(err, r.last) {
+		err = nil
+	}
+	if lost {
+		err = errors.Join(err, errors.New("the server's last messages were not read in time; --exit-wait gives more"))
+	}
+	if err == nil {
 		return r.status
 	}
-	wait.Run(printTimeout, func() {
-		r.out.Fail(errors.New("the server's last messages were not read in time; --exit-wait gives more"))
-	})
+	wait.Run(printTimeout, func() { r.out.Fail(err) })
 	return cmp.Or(r.status, cmdline.ExitFailure)
 }
 
