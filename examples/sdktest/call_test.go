@@ -2,11 +2,8 @@ package sdktest
 
 import (
 	"errors"
-	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/goproctree/go-proctree/examples/internal/mcptest"
 	"github.com/goproctree/go-proctree/mcpstdio"
@@ -40,26 +37,15 @@ func compareCalls(b *testing.B, sdk sdk, s mcpstdio.Server, size int) {
 	defer func() { _ = peer.close() }()
 
 	text := strings.Repeat("x", size)
-	sessions := [2]session{ours, peer}
-	var times [2][]time.Duration
-	order := rand.New(rand.NewPCG(1, 2)) // strict turns could fall in step with the garbage collector
-	for b.Loop() {
-		for _, i := range order.Perm(len(sessions)) {
-			began := time.Now()
-			got, err := sessions[i].call(b.Context(), "echo", text)
-			times[i] = append(times[i], time.Since(began))
-			if err != nil || !strings.HasSuffix(got, text) {
+	echo := func(s session) func() {
+		return func() {
+			if got, err := s.call(b.Context(), "echo", text); err != nil || !strings.HasSuffix(got, text) {
 				b.Fatalf("got %.40q, %v", got, err)
 			}
 		}
 	}
-	b.ReportMetric(0, "ns/op") // it would be the sum of the two
-	b.ReportMetric(median(times[0]), "conn-ns/call")
-	b.ReportMetric(median(times[1]), "sdk-ns/call")
-	b.ReportMetric(median(times[0])/median(times[1]), "ratio")
-}
-
-func median(times []time.Duration) float64 {
-	slices.Sort(times)
-	return float64(times[len(times)/2])
+	took := mcptest.Interleave(b, echo(ours), echo(peer))
+	b.ReportMetric(took[0], "conn-ns/call")
+	b.ReportMetric(took[1], "sdk-ns/call")
+	b.ReportMetric(took[0]/took[1], "ratio")
 }
