@@ -96,12 +96,7 @@ func (m *member) start(ctx context.Context) (conn *Conn, err error) {
 			}
 			m.conn, m.behind = conn, Asleep
 		})
-		go func() {
-			<-conn.open.Done()
-			m.changed()
-			<-conn.released // it may have failed on its way out
-			m.changed()
-		}()
+		go m.follow(conn)
 	}
 	if cause := context.Cause(m.wanted); cause != nil {
 		m.finish(nil)
@@ -111,6 +106,14 @@ func (m *member) start(ctx context.Context) (conn *Conn, err error) {
 		m.finish(err)
 	}
 	return conn, err
+}
+
+// follow publishes the end of conn, and any failure on its way out.
+func (m *member) follow(conn *Conn) {
+	<-conn.open.Done()
+	m.changed()
+	<-conn.released
+	m.changed()
 }
 
 // set makes a change under m's lock, and publishes it.
