@@ -135,6 +135,7 @@ func (g *Group) addLocked(m *member) error {
 	switch {
 	case g.closed:
 		return ErrGroupClosed
+	case old != nil && old.outdated && m.policy != nil && m.policy.applied: // Apply has stopped it
 	case old != nil && !old.vacant():
 		return fmt.Errorf("mcpstdio: the group already has a server named %q", m.name)
 	case g.members == nil:

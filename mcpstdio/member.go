@@ -193,10 +193,10 @@ func (m *member) supervised() bool {
 
 // vacant reports whether m's name may be used again.
 func (m *member) vacant() bool {
-	over := wait.Closed(m.done) || m.wanted.Err() != nil // first: a start that begins after that starts nothing
+	done, unwanted := wait.Closed(m.done), m.wanted.Err() != nil // first: a start that begins after that starts nothing
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return over && !m.inStart && (m.conn == nil || wait.Closed(m.conn.done))
+	return (done || unwanted && !m.inStart) && (m.conn == nil || wait.Closed(m.conn.done))
 }
 
 // forgettable reports whether m's own user closed it, and nothing went wrong.
