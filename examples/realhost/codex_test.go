@@ -48,6 +48,7 @@ func newUser(t *testing.T) user {
 	u.write(".codex/config.toml", fmt.Sprintf("[mcp_servers.notes]\ncommand = %q\nargs = ['mine']\n\n[projects.%q]\ntrust_level = 'trusted'\n",
 		filepath.Join(u.home, "server"), u.project))
 	u.write("project/README", "")
+	u.write("tmp/README", "")
 	return u
 }
 
@@ -61,7 +62,8 @@ func (u user) command(program string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(u.Context(), witness.Patience)
 	u.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env = u.project, []string{"HOME=" + u.home, "PATH=" + os.Getenv("PATH")}
+	// Codex adds a folder of a random name to PATH, but not if its home is in the temporary directory.
+	cmd.Dir, cmd.Env = u.project, []string{"HOME=" + u.home, "PATH=" + os.Getenv("PATH"), "TMPDIR=" + filepath.Join(u.home, "tmp")}
 	return cmd
 }
 
