@@ -18,7 +18,7 @@ import (
 var incidental = []string{
 	marker.Variable,
 	// Shells and their prompts.
-	"_", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "ATUIN_SESSION", "ATUIN_HISTORY_ID", "STARSHIP_SESSION_KEY",
+	"_", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "ATUIN_SESSION", "ATUIN_HISTORY_ID", "STARSHIP_SESSION_KEY", "FNM_MULTISHELL_PATH",
 	// Terminals.
 	"WINDOWID", "TERM_SESSION_ID", "ITERM_SESSION_ID", "WT_SESSION", "GPG_TTY", "KITTY_PID", "KITTY_WINDOW_ID", "WEZTERM_PANE",
 	"ALACRITTY_WINDOW_ID", "GNOME_TERMINAL_SCREEN", "GNOME_TERMINAL_SERVICE", "KONSOLE_DBUS_*", "TMUX_PANE", "ZELLIJ_PANE_ID",
@@ -37,7 +37,7 @@ func (s Server) identity() record.Server {
 	env := s.environment(os.Environ())
 	program, _ := (&proctree.Cmd{Path: s.Command, Dir: s.Dir, Env: env}).LookPath() // a missing one differs too
 	dir, _ := filepath.Abs(s.Dir)
-	files := []string{program, versionOf(program)}
+	files := []string{lasting(program), versionOf(program)}
 	for _, arg := range s.Args {
 		// Any other file may be the server's data or its log, and change at each start.
 		if slices.Contains(scriptTypes, strings.ToLower(filepath.Ext(arg))) {
@@ -51,8 +51,27 @@ func (s Server) identity() record.Server {
 		name, _, _ := environ.Split(entry)
 		return matchAny(incidental, name)
 	})
+	list, _ := environ.Get(env, "PATH")
+	folders := filepath.SplitList(list)
+	for i, folder := range folders {
+		folders[i] = lasting(folder)
+	}
+	env = environ.Set(env, "PATH", fmt.Sprintf("%q", folders))
 	slices.Sort(env)
 	return record.Server(fmt.Sprintf("%q %q %q %q %q", s.Command, s.Args, dir, env, files))
+}
+
+// lasting spells a path without the folders that are put in PATH anew for each session.
+func lasting(path string) string {
+	if strings.HasPrefix(filepath.Base(path), "codex-arg0") { // links to Codex itself
+		return "codex-arg0"
+	}
+	if strings.Contains(path, "fnm_multishells") { // a link to the chosen version of Node
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			return target
+		}
+	}
+	return path
 }
 
 func versionOf(path string) string {

@@ -109,6 +109,8 @@ func TestWhatMakesAnotherRecord(t *testing.T) {
 		{"the terminal", func() { s.Env = map[string]string{"TERM_SESSION_ID": "7", "SHLVL": "9"} }, false},
 		{"a variable", func() { s.Env["TOOLSETS"] = "a" }, true},
 		{"its value", func() { s.Env["TOOLSETS"] = "b" }, true},
+		{"PATH", func() { s.Env["PATH"] = filepath.Join(s.Dir, "codex-arg0one") }, true},
+		{"its folder for one session", func() { s.Env["PATH"] = filepath.Join(s.Dir, "codex-arg0two") }, false},
 		{"the script", func() { write("server.js") }, true},
 		{"an argument", func() { s.Args = append(s.Args, "note:more") }, true},
 		{"a file of data", func() { write("data.db") }, false},
