@@ -5,6 +5,7 @@ package jsonrpc
 import (
 	"bytes"
 	"encoding/json"
+	"iter"
 	"strconv"
 )
 
@@ -64,40 +65,65 @@ func Trim(line []byte) []byte {
 }
 
 func parse(data []byte) (m Message, ok bool) {
-	var fields map[string]outline // a struct would match names in any case
-	if json.Unmarshal(data, &fields) != nil || text(fields["jsonrpc"]) != "2.0" {
+	if !bytes.HasPrefix(data, []byte("{")) || !json.Valid(data) {
 		return m, false
 	}
-	m = Message{Text: data, Method: text(fields["method"]), Failed: string(fields["error"]) == "{"}
-	if string(fields["method"]) == `""` {
-		m.Method = `""` // which is still a request, for its peer to refuse
+	var version string
+	var hasID, hasResult bool
+	for name, value := range fields(data) {
+		switch text(name) {
+		case "jsonrpc":
+			version = text(value)
+		case "id":
+			hasID, _ = true, m.ID.UnmarshalJSON(value)
+		case "method":
+			if m.Method = text(value); string(value) == `""` {
+				m.Method = `""` // which is still a request, for its peer to refuse
+			}
+		case "result":
+			hasResult = true
+		case "error":
+			m.Failed = value[0] == '{'
+		}
 	}
-	id := fields["id"]
-	if id != nil {
-		_ = m.ID.UnmarshalJSON(id)
-	}
-	return m, m.Method != "" || m.Failed || id != nil && fields["result"] != nil
+	m.Text = data
+	return m, version == "2.0" && (m.Method != "" || m.Failed || hasID && hasResult)
 }
 
-// An outline is a JSON value, or where that may be large, only enough to tell its type.
-type outline []byte
-
-func (o *outline) UnmarshalJSON(data []byte) error {
-	const longest = 64 << 10
-	switch {
-	case data[0] == '{', data[0] == '[':
-		data = data[:1]
-	case data[0] == '"' && len(data) > longest:
-		data = []byte(`"..."`)
+// fields yields the JSON of each name and value in a valid object. Decoding it instead would
+// add a tenth to the time of a small call.
+func fields(object []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(name, value []byte) bool) {
+		for i, depth, start, colon := 0, 0, 1, 0; i < len(object); i++ {
+			switch c := object[i]; {
+			case c == '"':
+				for i++; object[i] != '"'; i++ {
+					if object[i] == '\\' {
+						i++
+					}
+				}
+			case c == '{', c == '[':
+				depth++
+			case depth > 1 && (c == '}' || c == ']'):
+				depth--
+			case depth == 1 && c == ':':
+				colon = i
+			case depth == 1 && colon > 0 && (c == ',' || c == '}'):
+				if !yield(bytes.TrimSpace(object[start:colon]), bytes.TrimSpace(object[colon+1:i])) {
+					return
+				}
+				start = i + 1
+			}
+		}
 	}
-	*o = bytes.Clone(data)
-	return nil
 }
 
-// text returns the string that data is, or "".
-func text(data []byte) (s string) {
-	if len(data) > 0 {
-		_ = json.Unmarshal(data, &s)
+// text returns the string that a valid value is, or "".
+func text(value []byte) string {
+	if value[0] == '"' && bytes.IndexByte(value, '\\') < 0 {
+		return string(value[1 : len(value)-1])
 	}
+	var s string
+	_ = json.Unmarshal(value, &s)
 	return s
 }

@@ -1,9 +1,12 @@
 package jsonrpc
 
 import (
+	"bytes"
 	"encoding/json"
+	"reflect"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 var messages = []string{
@@ -71,6 +74,17 @@ func FuzzIsMessage(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line []byte) {
 		if isMessage(line) && !json.Valid(line) {
 			t.Errorf("%q passes for a message", line)
+		}
+		var want map[string]json.RawMessage
+		if !bytes.HasPrefix(line, []byte("{")) || !utf8.Valid(line) || json.Unmarshal(line, &want) != nil {
+			return
+		}
+		got := map[string]json.RawMessage{}
+		for name, value := range fields(line) {
+			got[text(name)] = value
+		}
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("the fields of %q are %q, want %q", line, got, want)
 		}
 	})
 }
