@@ -7,6 +7,8 @@
 //	&mcp.IOTransport{Reader: conn, Writer: conn} // github.com/modelcontextprotocol/go-sdk
 //	transport.NewIO(conn, conn, nil)             // github.com/mark3labs/mcp-go
 //
+// With [OnDemand], a server starts only when a request needs it.
+//
 // A [Group] starts many servers, restarts those that fail, follows a changing
 // configuration, and closes them all under one deadline.
 package mcpstdio

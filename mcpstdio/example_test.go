@@ -38,6 +38,24 @@ func ExampleStart() {
 	//  <nil>
 }
 
+func ExampleOnDemand() {
+	server := mcpstdio.Server{Command: command, Args: echoArgs}
+	server.OnDemand = &mcpstdio.OnDemand{Idle: 30 * time.Minute}
+	conn, err := mcpstdio.Start(context.Background(), server)
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	defer conn.Close()
+
+	fmt.Fprintln(conn, `{"jsonrpc":"2.0","id":1,"method":"ping"}`)
+	answer, _ := bufio.NewReader(conn).ReadString('\n')
+	fmt.Print(answer, "started: ", conn.Cmd().Pid() != 0)
+	// Output:
+	// {"jsonrpc":"2.0","id":1,"result":{}}
+	// started: false
+}
+
 func ExampleConn_Err() {
 	conn, err := mcpstdio.Start(context.Background(), mcpstdio.Server{Command: command, Args: brokenArgs, Stderr: io.Discard})
 	if err != nil {

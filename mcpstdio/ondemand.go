@@ -36,7 +36,8 @@ import (
 type OnDemand struct {
 	// Idle, if positive, stops a copy that has not been called for so long, and its
 	// state is then lost. That never happens while it has an open request, a
-	// subscription to a resource, a task, or a process that it started after its handshake.
+	// subscription to a resource or a task, nor if it was called and has a process that it
+	// started after its handshake.
 	Idle time.Duration
 
 	// Records is the folder for records. Empty is proctree/records in [os.UserCacheDir].
