@@ -100,7 +100,9 @@ func newDemand(ctx context.Context, s Server, l *label, changed func(State, erro
 
 // unstarted stands for a run that has not been.
 func (d *demand) unstarted(err error) *run {
-	return &run{cmd: proctree.Command(d.server.Command, d.server.Args...), stderr: &stderrPipe{}, err: err}
+	cmd := proctree.Command(d.server.Command, d.server.Args...)
+	cmd.Options = d.server.Options
+	return &run{cmd: cmd, stderr: &stderrPipe{}, err: err}
 }
 
 func (d *demand) latest() *run { return d.run.Load() }

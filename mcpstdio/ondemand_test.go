@@ -84,8 +84,8 @@ func TestOnDemandStartsAtTheFirstCall(t *testing.T) {
 	}
 	mustClose(t, conn)
 	board.Gone(t)
-	if tools, started := list(t, s); started || !strings.Contains(tools, "new") {
-		t.Errorf("the next session got %s; started: %v", tools, started)
+	if tools, _ := list(t, s); !strings.Contains(tools, "new") {
+		t.Errorf("the next session got %s", tools)
 	}
 }
 

@@ -57,6 +57,7 @@ type Entry struct {
 	Extra                        map[string]json.RawMessage
 
 	Project     string            // the one that it belongs to, in a file that has many
+	NamesDir    bool              // its directory is its own word, and not our guess at its host's
 	WrapperFrom string            // another file, from which it takes its wrapper
 	Unfilled    []string          // the placeholders that its host goes on without
 	Values      map[string]string // what the host's own files offer its placeholders, perhaps secrets

@@ -76,6 +76,7 @@ func (f *fileReader) read(d definition) Entry {
 		r.lenient = true
 		e.SkippedServer, _ = r.server() // nobody asked to start it
 	}
+	e.NamesDir = r.field("cwd").Text != ""
 	r.readSettings(&e)
 	return e
 }
@@ -138,7 +139,7 @@ func (r *entryReader) server() (mcpstdio.Server, error) {
 	switch {
 	case s.Dir != "":
 		s.Dir = resolve(r.entry.Dir, s.Dir)
-	case r.workspace.startIn:
+	case r.workspace.startIn, r.Mode == ToFind && r.entry.Project != nil:
 		s.Dir = r.entry.Dir
 	}
 	if r.rules.Splits && (len(s.Args) == 0 || r.Mode == ToFind) { // older versions split with arguments too

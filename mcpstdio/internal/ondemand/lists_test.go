@@ -227,6 +227,17 @@ func TestReloadHasTheHostListAgain(t *testing.T) {
 	})
 }
 
+func TestReloadOutdatesAListThatIsOnItsWay(t *testing.T) {
+	sessions(t, func(_ *testing.T, open opener) {
+		r := open(0)
+		r.asks("1", initialize, hello)
+		r.starts().answers("1", welcome)
+		r.asks("2", "tools/list", "{}")
+		r.session.Reload()
+		r.gets(welcome, toolsChanged, `"id":2`)
+	})
+}
+
 func TestAListDoesNotOvertakeACall(t *testing.T) {
 	sessions(t, func(_ *testing.T, open opener) {
 		open(0).records()
@@ -355,6 +366,13 @@ func TestAListMayDependOnTheRoots(t *testing.T) {
 				r.starts()
 			}
 		}
+
+		r = open(0)
+		r.asks("1", initialize, hello)
+		r.asks("2", "tools/list", "{}")
+		r.sleeps()
+		time.Sleep(compareWait) // with no answer
+		r.starts()
 	})
 }
 

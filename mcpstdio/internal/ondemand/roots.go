@@ -2,6 +2,7 @@ package ondemand
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/goproctree/go-proctree/mcpstdio/internal/jsonrpc"
@@ -19,7 +20,16 @@ func rootsOf(answer jsonrpc.Message) string {
 	return digestOf(read[struct{ Result json.RawMessage }](answer.Text).Result)
 }
 
+// awaitRoots leaves r to a copy after all, if the host is slow to say.
 func (s *Session) awaitRoots(r *request) {
+	time.AfterFunc(compareWait, func() {
+		s.locked(func() {
+			if i := slices.Index(s.roots.waiting, r); i >= 0 && s.closed.Err() == nil {
+				s.roots.waiting = slices.Delete(s.roots.waiting, i, i+1)
+				s.hold(parcel{requests: []*request{r}})
+			}
+		})
+	})
 	s.roots.waiting = append(s.roots.waiting, r)
 	if s.roots.asked == "" {
 		s.roots.asked = s.newID()

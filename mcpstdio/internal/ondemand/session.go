@@ -209,6 +209,11 @@ func (s *Session) Reload() {
 	s.config.Records.Forget(s.config.Identity())
 	s.failures, s.notBefore = 0, time.Time{}
 	if c := s.copy; c != nil {
+		for _, r := range c.open {
+			if !r.private && r.isQuestion() && kindOf(r.Method) != "" {
+				s.told[r.question] = told{} // it is about to be
+			}
+		}
 		s.distrust(c)
 		c.retire()
 		time.AfterFunc(flushWait, c.CloseWrite)

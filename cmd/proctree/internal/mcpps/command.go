@@ -135,7 +135,7 @@ func RestartCommand() *cli.Command {
 				if err := checkNames(c.Args().Slice(), servers); err != nil {
 					return err
 				}
-				return restart(ctx, c.Args().Slice(), copies, timeout)
+				return restart(ctx, c.Args().Slice(), servers, copies, timeout)
 			})
 		},
 	}

@@ -115,7 +115,11 @@ func (s *scene) kill(host *exec.Cmd) {
 }
 
 func (s *scene) run(args ...string) cmdtest.Outcome {
-	o := cmdtest.Run(s.T, append(args, "--config", s.config)...)
+	cmd := cmdtest.Command(s.T, append(args, "--config", s.config)...)
+	if args[0] == "restart" { // which may drop the user's records
+		cmd.Env = cmdtest.EnvAt(s.TempDir())
+	}
+	o := cmdtest.Start(s.T, cmd)()
 	if strings.Contains(o.Stdout+o.Stderr, s.secret) {
 		s.Errorf("an argument is shown: %+v", o)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -54,7 +55,7 @@ type target struct {
 }
 
 // restart reloads all the wrappers at once, and then reports on each name.
-func restart(ctx context.Context, names []string, copies []*running, timeout time.Duration) error {
+func restart(ctx context.Context, names []string, servers []*server, copies []*running, timeout time.Duration) error {
 	targets := targetsOf(names, copies)
 	var reloads sync.WaitGroup
 	for _, t := range targets {
@@ -70,10 +71,33 @@ func restart(ctx context.Context, names []string, copies []*running, timeout tim
 			status = max(status, report(name, targets))
 		}
 	}
+	missed := func(s *server) bool {
+		return s.OnDemand && slices.Contains(names, s.Name) &&
+			!slices.ContainsFunc(targets, func(t *target) bool { return t.reloaded && slices.Contains(t.names, s.Name) })
+	}
+	if slices.ContainsFunc(servers, missed) {
+		if err := forgetRecords(); err != nil {
+			return err
+		}
+	}
 	if status != 0 {
 		return status
 	}
 	return nil
+}
+
+// forgetRecords is for a server that has no wrapper running, which alone could tell its records from the rest.
+func forgetRecords() error {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return nil // then there are none
+	}
+	records := filepath.Join(cache, "proctree", "records") // mcpstdio's default
+	if _, err := os.Lstat(records); err != nil {
+		return nil
+	}
+	say("Dropping all records, so each server on demand starts once more to list its tools.")
+	return os.RemoveAll(records)
 }
 
 // targetsOf leaves out other users' copies, and the servers that run under on-demand wrappers.
@@ -83,7 +107,7 @@ func targetsOf(names []string, copies []*running) (targets []*target) {
 		t := &target{running: c, names: c.names()}
 		switch {
 		case t.names == nil:
-			t.doubt = "its variables are not the entry's; if you have changed those, restart its host"
+			t.doubt = "its variables or directory are not the entry's; if you have changed those, restart its host"
 			for _, s := range c.matches {
 				t.names = append(t.names, s.Name)
 			}

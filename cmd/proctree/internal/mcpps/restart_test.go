@@ -2,6 +2,7 @@ package mcpps
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os/exec"
@@ -172,9 +173,18 @@ func TestRestartTellsNamesApart(t *testing.T) {
 	}
 
 	s.configureAll(map[string]configEntry{"edited": {Command: "proctree", Args: entries["work"].Args, Env: map[string]string{"ACCOUNT": "new"}}})
-	s.wantRestart("edited", exitLeftAlone, slices.Repeat([]string{"left alone: its variables are not the entry's"}, len(sessions))...)
+	s.wantRestart("edited", exitLeftAlone, slices.Repeat([]string{"left alone: its variables or directory are not the entry's"}, len(sessions))...)
+
+	s.configureAll(map[string]configEntry{"elsewhere": {Command: "proctree", Args: entries["work"].Args, Cwd: t.TempDir()}})
+	s.wantRestart("elsewhere", exitLeftAlone, slices.Repeat([]string{"left alone: its variables or directory"}, len(sessions))...)
 
 	s.configureAll(entries)
+	servers, _ := s.listing()
+	for _, listed := range servers {
+		if listed.Name == "home" && slices.ContainsFunc(listed.Copies, func(c *running) bool { return c.Pid == sessions["work"].wrapper.Pid }) {
+			t.Error("ps shows one account's copy under the other")
+		}
+	}
 	s.wantRestart("plain", exitLeftAlone, sessions["plain"].says("plain", "run 'proctree mcp wrap --on-demand --config .* plain'"))
 	for _, name := range []string{"basic", "work", "there", "idle"} {
 		witness.Alive(t, sessions[name].server...)
@@ -248,4 +258,26 @@ func TestRestartDoesNotWaitForWhatTheWrapperSpares(t *testing.T) {
 	s.wantRestart("notes", 0, used.says("notes", "ended 1 process;"))
 	witness.Gone(t, used.server[0])
 	witness.Alive(t, used.server[1])
+}
+
+func TestRestartWithNoWrapperStillDropsTheRecord(t *testing.T) {
+	s, home := newScene(t), t.TempDir()
+	s.argv = fixture.Argv(fixture.Note(s.secret), s.board.Mark("server"), fixture.ServeMCP(mcpfake.Folder(t.TempDir())))
+	entry := s.wrapped("--on-demand")
+	s.configureAll(map[string]configEntry{"notes": entry})
+	for i, want := range []int{1, 1, 2} {
+		if i == 2 {
+			cmd := cmdtest.Command(t, "restart", "--config", s.config, "notes")
+			cmd.Env = cmdtest.EnvAt(home)
+			cmdtest.Start(t, cmd)().Expect(t, 0, "^$")
+		}
+		cmd, opened := s.command(entry)
+		cmd.Env = cmdtest.EnvAt(home)
+		must(t, cmd.Start())
+		mcpfake.Connect(t, opened.stdout, opened.stdin)
+		must(t, errors.Join(opened.stdin.Close(), cmd.Wait()))
+		if got := len(s.board.Marks("server")); got != want {
+			t.Fatalf("after session %d there have been %d starts, want %d", i, got, want)
+		}
+	}
 }

@@ -116,7 +116,7 @@ func TestWhatAScriptMayHaveBecome(t *testing.T) {
 		{[]string{"no-script", "sleep"}, "sleep", unlike},
 	} {
 		s, p := new(server), process{words: strings.Fields(test.running)}
-		s.setCommand(mcpstdio.Server{Command: test.configured[0], Args: test.configured[1:]})
+		s.setCommand(mcpstdio.Server{Command: test.configured[0], Args: test.configured[1:]}, false)
 		if got := compare(s, p); got != test.want || got != unlike && !newMatcher(s).isSeenThroughShell(newCandidate(p)) {
 			t.Errorf("%+v: got %d", test, got)
 		}
@@ -128,7 +128,7 @@ func TestALauncherThatNamesTheServerDoubtsNoMatch(t *testing.T) {
 	shim := writeScript(t, t.TempDir(), "npx", "#!/bin/sh\nexec manager npx \"$@\"")
 	for _, configured := range []string{shim + " a-b", "cmd /c npx a-b", "proctree mcp run -- cmd.exe /C npx a-b"} {
 		s, p, words := new(server), process{words: []string{"npm exec a-b"}}, strings.Fields(configured)
-		s.setCommand(mcpstdio.Server{Command: words[0], Args: words[1:]})
+		s.setCommand(mcpstdio.Server{Command: words[0], Args: words[1:]}, false)
 		if compare(s, p) != same || newMatcher(s).isSeenThroughShell(newCandidate(p)) {
 			t.Errorf("%s: likeness %d, through a shell %v", configured, compare(s, p), newMatcher(s).isSeenThroughShell(newCandidate(p)))
 		}

@@ -81,9 +81,9 @@ func serversOf(loader *entries.Loader, path string, elsewhere bool) (servers []*
 		case e.Err != nil:
 			s.Error = e.Err.Error()
 		case e.Skipped != "":
-			s.setCommand(e.SkippedServer) // it may have been running when it was switched off
+			s.setCommand(e.SkippedServer, e.NamesDir) // it may have been running when it was switched off
 		default:
-			s.setCommand(e.Server)
+			s.setCommand(e.Server, e.NamesDir)
 		}
 		s.checkWrapper(e)
 		key := fmt.Sprintf("%q %q %t %t %q %q", s.Name, s.words, s.Protected, s.OnDemand, s.Skipped, s.Error)
@@ -96,11 +96,11 @@ func serversOf(loader *entries.Loader, path string, elsewhere bool) (servers []*
 	return servers, err
 }
 
-func (s *server) setCommand(from mcpstdio.Server) {
+func (s *server) setCommand(from mcpstdio.Server, namesDir bool) {
 	if from.Command != "" {
 		written := append([]string{from.Command}, from.Args...)
 		s.words, s.Protected = withoutLaunchers(written)
-		s.OnDemand, s.settings = onDemandWrapper(written) != nil, []setting{{written, from.Dir, from.Env}}
+		s.OnDemand, s.settings = onDemandWrapper(written) != nil, []setting{{written, from.Dir, namesDir, from.Env}}
 		s.dir, s.env = from.Dir, from.Env
 		s.startsShell = isShell(s.words[0])
 		s.script, s.shim = scriptOf(s.line), s.behindShim()

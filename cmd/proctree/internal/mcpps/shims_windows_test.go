@@ -67,7 +67,7 @@ func TestLikenessThroughAShim(t *testing.T) {
 	} {
 		var s server
 		argv := words(c.configured)
-		s.setCommand(mcpstdio.Server{Command: argv[0], Args: argv[1:], Env: map[string]string{"Path": prefix}})
+		s.setCommand(mcpstdio.Server{Command: argv[0], Args: argv[1:], Env: map[string]string{"Path": prefix}}, false)
 		if got := compare(&s, process{words: words(c.running)}); got != c.want {
 			t.Errorf("%+v: got %d", c, got)
 		}

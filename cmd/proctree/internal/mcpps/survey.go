@@ -153,7 +153,7 @@ func findCopies(servers []*server, opts proctree.Options) ([]*running, error) {
 			c.State, c.Reason, c.offered = suspect, "its host is gone, but it was started through a shell, and may be another program", true
 		}
 		c.weigh()
-		c.servers = likeliest(c.matches, c.dir)
+		c.servers = likeliest(c.candidates(), c.dir)
 		for _, s := range c.servers {
 			s.Copies = append(s.Copies, c)
 		}
@@ -260,7 +260,7 @@ func outermost(found []*running) (copies []*running) {
 				isPart = true
 			case outer.State == orphan && inner.State == inUse && (!sameServer || !outer.Protected):
 				outer.State, outer.Reason = suspect, "its host is gone, but a server that is in use runs inside it"
-			case sameServer && (outer.State != suspect || inner.State == suspect):
+			case sameServer && (outer.Protected || outer.State != suspect || inner.State == suspect):
 				isPart = true
 			}
 		}

@@ -30,7 +30,8 @@ host first, or restart it afterwards.
 
 Run it again to mend the servers after proctree has moved, or to give their wrappers
 flags of "mcp run". With --on-demand, a server starts only when it is called.
---on-demand=false takes that out again, with any --idle.
+--on-demand=false takes that out again, with any --idle; a server that you name then
+stays so under --all.
 
 Examples:
   proctree mcp wrap --dry-run --all
@@ -152,7 +153,7 @@ func (r *request) editFile(ctx context.Context, path string) error {
 	}
 	absolute, _ := filepath.Abs(path) // the directory is known
 	r.places = r.machine.Readers(absolute)
-	r.optedOut = func(server string) bool { return r.all && hasOptedOut(path, server) }
+	r.optedOut = func(choice string) bool { return r.all && hasOptedOut(path, choice) }
 	data, outcomes, err := r.apply(path, old)
 	if err != nil {
 		return fmt.Errorf("%w; nothing was changed", err)
@@ -205,13 +206,18 @@ func (r *request) mayWrite(ctx context.Context, path string) bool {
 	return why == ""
 }
 
-// remember records which servers the user wants left unwrapped.
+// remember records which servers the user wants left unwrapped, or not on demand.
 func (r *request) remember(path string, outcomes []outcome) (err error) {
 	for _, o := range outcomes {
 		switch {
 		case r.dryRun || r.all || o.refused:
 		case r.proctree != "":
 			err = cmp.Or(err, optIn(path, o.name))
+			if slices.Contains(r.flags, onDemand) {
+				err = cmp.Or(err, optIn(path, notOnDemand(o.name)))
+			} else if slices.Contains(r.flags, onDemand+off) && len(r.names) > 0 {
+				err = cmp.Or(err, optOut(path, notOnDemand(o.name)))
+			}
 		case len(r.names) > 0:
 			err = cmp.Or(err, optOut(path, o.name))
 		}

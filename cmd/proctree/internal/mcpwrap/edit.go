@@ -22,7 +22,7 @@ type edit struct {
 	machine  *hosts.Machine
 	places   []hosts.Place // the file's, for each host that reads it
 	dir      string        // the current one
-	optedOut func(server string) bool
+	optedOut func(choice string) bool
 }
 
 // readers returns e as each host sees it.

@@ -65,3 +65,23 @@ func TestNoSwitchIsTakenToHaveAValue(t *testing.T) {
 		}
 	}
 }
+
+func TestAServerThatWasTakenOffDemandByNameStaysSo(t *testing.T) {
+	u := newUser(t)
+	path := u.write(".cursor/mcp.json", `{"mcpServers": {"a": {"command": "npx"}, "b": {"command": "npx"}}}`)
+	for _, step := range []struct {
+		args     []string
+		onDemand int
+	}{
+		{[]string{"--on-demand", "--all"}, 2},
+		{[]string{"--on-demand=false", "--config", path, "a"}, 1},
+		{[]string{"--on-demand", "--idle", "1h", "--all"}, 1},
+		{[]string{"--on-demand", "--config", path, "a"}, 2},
+		{[]string{"--on-demand=false", "--all"}, 0},
+		{[]string{"--on-demand", "--all"}, 2},
+	} {
+		if o := u.run(append([]string{"wrap"}, step.args...)...); o.Status != 0 || strings.Count(content(t, path), onDemand) != step.onDemand {
+			t.Fatalf("%q gave %+v, and\n%s", step.args, o, content(t, path))
+		}
+	}
+}

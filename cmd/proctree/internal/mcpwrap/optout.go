@@ -49,3 +49,6 @@ func optIn(path, server string) error {
 	}
 	return err
 }
+
+// notOnDemand stands for a server in the mark which says that the user took --on-demand from it by name.
+func notOnDemand(server string) string { return server + "\x00" + onDemand }

@@ -34,6 +34,9 @@ func (ed edit) plan(e entry) outcome {
 	named := len(ed.names) > 0
 	_, wrapped := mcpfile.Wrapped(o.before)
 	ours := isOurWrapper(o.before)
+	if slices.Contains(ed.flags, onDemand) && ed.optedOut(notOnDemand(e.Name)) && (!ours || !slices.Contains(flagsOf(o.before), onDemand)) {
+		ed.flags = mergeFlags(ed.flags, []string{onDemand + off})
+	}
 	switch wrapping := ed.proctree != ""; {
 	case !wrapping && !wrapped:
 		o.why = "not wrapped"
@@ -79,7 +82,9 @@ func (ed edit) rewrap(e entry, o *outcome) {
 	o.why = ed.obstacle(e, wanted)
 	switch {
 	case !o.broken && slices.Equal(o.before[1:], wanted[1:]) && e.variable().Text == e.variableFor(o.before):
-		o.why = "already wrapped"
+		if o.why = "already wrapped"; ed.optedOut(notOnDemand(e.Name)) && !slices.Contains(flagsOf(o.before), onDemand) {
+			o.why += ", and by your choice not on demand"
+		}
 	case o.why == "":
 		o.after = wanted
 	case o.broken:
