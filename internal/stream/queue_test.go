@@ -3,6 +3,7 @@ package stream
 import (
 	"bytes"
 	"io"
+	"slices"
 	"testing"
 	"testing/synctest"
 
@@ -20,7 +21,7 @@ func TestQueueHoldsUpAWriterAndGivesMemoryBack(t *testing.T) {
 		if synctest.Wait(); wait.Closed(written) {
 			t.Error("a full queue took a write")
 		}
-		if got, err := io.ReadAll(&q); err != nil || !bytes.Equal(got, append(large, "more"...)) {
+		if got, err := io.ReadAll(&q); err != nil || !bytes.Equal(got, slices.Concat(large, []byte("more"))) {
 			t.Errorf("got %d bytes, and %v", len(got), err)
 		}
 	})

@@ -184,7 +184,7 @@ func TestStartsBackOff(t *testing.T) {
 			r.asks("3", "tools/call", "{}")
 			time.Sleep(delay - 1)
 			r.sleeps()
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			return r.starts()
 		}
 		r.asks("3", "tools/call", "{}")

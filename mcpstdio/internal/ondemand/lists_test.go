@@ -77,7 +77,7 @@ func TestWhichAnswersLast(t *testing.T) {
 				time.Sleep(c.life - 1)
 				r.asks("1", c.method, modern)
 				r.gets(c.value)
-				time.Sleep(1)
+				time.Sleep(time.Nanosecond)
 			}
 			r.asks("2", c.method, modern)
 			r.starts()
@@ -288,7 +288,7 @@ func TestTheFirstCallWaitsForTheRoots(t *testing.T) {
 		r.answers(r.gets(listRoots), `{"roots":[]}`)
 		time.Sleep(rootsWait - 1)
 		c.gets(initialized, `{"roots":[]}`)
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		c.gets("tools/call")
 	})
 }
@@ -335,7 +335,7 @@ func TestASlowListHoldsUpACallOnlyBriefly(t *testing.T) {
 		list := c.gets(initialized, "tools/list")
 		time.Sleep(compareWait - 1)
 		c.gets()
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		c.gets("tools/call")
 		c.answers(list, others)
 		r.gets(toolsChanged)
