@@ -44,6 +44,6 @@ func WithID(object []byte, id ID, path ...string) []byte {
 
 // Marshal returns the JSON of a value that is sure to have one.
 func Marshal[T any](value T) []byte {
-	data, _ := json.Marshal(value) //nolint:errchkjson // the caller is sure
+	data, _ := json.Marshal(value)
 	return data
 }

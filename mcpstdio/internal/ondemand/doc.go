@@ -1,12 +1,12 @@
 // Package ondemand stands between an MCP host and the copies of a server, which it starts
 // when they are needed. It knows the protocol, and nothing of processes.
 //
-//	State      The host's requests                       Ended by, and the next state
-//	asleep     a record answers what it can              any other request: starting
-//	starting   the same, and the rest wait               the answer to the replayed handshake: comparing
-//	comparing  they pass, up to the first call           the answers to the lists, or compareWait: running
-//	running    they pass                                 idleness or Reload: stopping
-//	stopping   as in starting; open ones may be answered the copy's exit: asleep, or starting
+//	State      The host's requests                   Ended by, and the next state
+//	asleep     a record answers what it can          any other request: starting
+//	starting   they wait, but for ping               the answer to the replayed handshake: comparing
+//	comparing  they pass, up to the first call       the lists and the roots, or compareWait: running
+//	running    they pass                             idleness or Reload: stopping
+//	stopping   as when asleep; the open may finish   the copy's exit: asleep, or starting
 //
 // A copy that ends in any other way has failed. Every open request gets an error, and the next
 // start is delayed.
@@ -26,8 +26,8 @@ const (
 	// unusedLife is how long a copy that is never called is kept, in case it is.
 	unusedLife = time.Minute
 
-	// startLimit is how long requests wait for a copy's first answer. It is twice what the most
-	// patient hosts give a server that they start.
+	// startLimit is how long requests wait for a copy's first answer. Most hosts give a server
+	// that they start no more than half of that.
 	startLimit = 2 * time.Minute
 
 	// compareWait is how long after that answer anything may hold up the first call.

@@ -158,8 +158,11 @@ func isFirstPage(q record.Question) bool { return read[body]([]byte(q.Params)).C
 
 // nextPage returns the question that follows a, if there is one.
 func nextPage(a record.Answer) (record.Question, bool) {
+	if kindOf(a.Method) == "" {
+		return record.Question{}, false
+	}
 	cursor := read[body]([]byte(a.Value)).NextCursor
-	if kindOf(a.Method) == "" || cursor == "" {
+	if cursor == "" {
 		return record.Question{}, false
 	}
 	q, params := a.Question, objectOf([]byte(a.Params))

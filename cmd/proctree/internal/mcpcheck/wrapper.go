@@ -34,10 +34,8 @@ func (t *trial) unwrap() (cause, fix string) {
 			return "its wrapper has moved or cannot be run: " + t.cleaner.Line(t.server.Command), "run proctree mcp wrap again"
 		}
 		run, err := cmdline.Parse(cmdline.Group("mcp", "", mcprun.Command()), words)
-		if err == nil && run.Args().First() == "" {
-			err = errors.New("no command given")
-		} else if err == nil && run.IsSet("idle") && !run.Bool("on-demand") {
-			err = errors.New("--idle needs --on-demand")
+		if err == nil {
+			err = mcprun.Validate(run)
 		}
 		if err != nil {
 			return "its wrapper refuses its arguments: " + abridge(t.cleaner.Line(err.Error())), `correct them; see "proctree mcp run --help"`

@@ -64,10 +64,11 @@ func (c *running) names() (names []string) {
 
 // candidates leaves out the entries that an on-demand wrapper does not fit, unless that is all of them.
 func (c *running) candidates() []*server {
-	if !c.OnDemand || c.names() == nil {
+	fitting := slices.DeleteFunc(slices.Clone(c.matches), func(s *server) bool {
+		return c.OnDemand && !slices.ContainsFunc(s.settings, func(setting setting) bool { return setting.fit(c, s.OnDemand) != nil })
+	})
+	if len(fitting) == 0 {
 		return c.matches
 	}
-	return slices.DeleteFunc(slices.Clone(c.matches), func(s *server) bool {
-		return !slices.ContainsFunc(s.settings, func(setting setting) bool { return setting.fit(c, s.OnDemand) != nil })
-	})
+	return fitting
 }

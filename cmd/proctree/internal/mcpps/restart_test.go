@@ -281,3 +281,12 @@ func TestRestartWithNoWrapperStillDropsTheRecord(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherPathIsNoOtherEntry(t *testing.T) {
+	s := newScene(t)
+	entry := s.wrapped("--on-demand")
+	asleep := s.open(entry)
+	entry.Env = map[string]string{"PATH": t.TempDir()} // as this shell, and not the host's, would fill it in
+	s.configureAll(map[string]configEntry{"notes": entry})
+	s.wantRestart("notes", 0, asleep.says("notes", "asleep"))
+}

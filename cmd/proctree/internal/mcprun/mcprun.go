@@ -71,18 +71,27 @@ func Command() *cli.Command {
 			cmdline.BackendFlag(&server.Drivers),
 		}, cmdline.KeepFlags(&server.Options)...),
 		Action: func(ctx context.Context, c *cli.Command) error {
-			if c.Args().First() == "" {
-				return cmdline.UsageError(c, errors.New("no command given"))
+			if err := Validate(c); err != nil {
+				return cmdline.UsageError(c, err)
 			}
 			if onDemand {
 				server.OnDemand = &mcpstdio.OnDemand{Idle: idle}
-			} else if c.IsSet("idle") {
-				return cmdline.UsageError(c, errors.New("--idle needs --on-demand"))
 			}
 			server.Command, server.Args = cmdline.FindProgram(c.Args().First()), c.Args().Tail()
 			return relayServer(ctx, server, console.New(c))
 		},
 	}
+}
+
+// Validate returns why the command would refuse a command line that it has parsed.
+func Validate(run *cli.Command) error {
+	switch {
+	case run.Args().First() == "":
+		return errors.New("no command given")
+	case run.IsSet("idle") && !run.Bool("on-demand"):
+		return errors.New("--idle needs --on-demand")
+	}
+	return nil
 }
 
 func relayServer(ctx context.Context, server mcpstdio.Server, out console.Console) error {
