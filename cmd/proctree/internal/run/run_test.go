@@ -93,13 +93,18 @@ func TestKeepLeftovers(t *testing.T) {
 func TestTimeoutShowsWhatHung(t *testing.T) {
 	t.Parallel()
 	board := fixture.NewBoard(t)
-	got := cmdtest.Run(t, cmdtest.RunArgs("--grace 0.1 --timeout "+ample().String(), fixture.ShapeNumber(2).Steps(board)...)...)
+	// All ignore the request: whether one that obeyed would be gone in time is up to the machine.
+	deaf := func(name string, first ...fixture.Step) fixture.Step {
+		return fixture.Do(fixture.IgnoreStop(), fixture.Do(first...), board.Mark(name), fixture.Hang())
+	}
+	tree := deaf("root", fixture.Spawn(fixture.Plain, deaf("child", fixture.Spawn(fixture.Plain, deaf("grandchild")))))
+	got := cmdtest.Run(t, cmdtest.RunArgs("--grace 0.1 --timeout "+ample().String(), tree)...)
 	pattern := `^proctree: timed out after ` + ample().String() + `.*\n`
-	for depth, name := range []string{fixture.MarkRoot, "child", "grandchild"} {
+	for depth, name := range []string{"root", "child", "grandchild"} {
 		pattern += fmt.Sprintf(` {%d}%d  [\d.]+m?s  .*proctree-fixture.*\n`, 2+2*depth, board.Await(t, name).Pid)
 	}
-	if runtime.GOOS != "windows" { // where all are killed
-		pattern += fmt.Sprintf(`proctree: had to kill 1 process\n  %d .*\n`, board.Await(t, "grandchild").Pid)
+	if runtime.GOOS != "windows" { // where it is the only way, and so no news
+		pattern += `proctree: had to kill 3 processes\n(  \d+ .*proctree-fixture.*\n){3}`
 	}
 	got.Expect(t, cmdline.ExitTimeout, pattern+`$`)
 	board.Gone(t)
