@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -100,11 +101,13 @@ func TestTimeoutShowsWhatHung(t *testing.T) {
 	tree := deaf("root", fixture.Spawn(fixture.Plain, deaf("child", fixture.Spawn(fixture.Plain, deaf("grandchild")))))
 	got := cmdtest.Run(t, cmdtest.RunArgs("--grace 0.1 --timeout "+ample().String(), tree)...)
 	pattern := `^proctree: timed out after ` + ample().String() + `.*\n`
+	var pids []string
 	for depth, name := range []string{"root", "child", "grandchild"} {
-		pattern += fmt.Sprintf(` {%d}%d  [\d.]+m?s  .*proctree-fixture.*\n`, 2+2*depth, board.Await(t, name).Pid)
+		pids = append(pids, strconv.Itoa(board.Await(t, name).Pid))
+		pattern += fmt.Sprintf(` {%d}%s  [\d.]+m?s  .*proctree-fixture.*\n`, 2+2*depth, pids[depth])
 	}
-	if runtime.GOOS != "windows" { // where it is the only way, and so no news
-		pattern += `proctree: had to kill 3 processes\n(  \d+ .*proctree-fixture.*\n){3}`
+	if runtime.GOOS != "windows" { // where all are killed
+		pattern += `proctree: had to kill 3 processes\n(  (` + strings.Join(pids, "|") + `) .*\n){3}`
 	}
 	got.Expect(t, cmdline.ExitTimeout, pattern+`$`)
 	board.Gone(t)

@@ -95,6 +95,19 @@ func TestOnlyASecondInterruptCutsAGraceShort(t *testing.T) {
 	}
 }
 
+func TestOnlyTheStubbornAreNamedAsKilled(t *testing.T) {
+	t.Parallel()
+	board := fixture.NewBoard(t)
+	cmd := cmdtest.Command(t, cmdtest.RunArgs("--grace 1h", fixture.ShapeNumber(2).Steps(board)...)...)
+	wait := cmdtest.Start(t, cmd)
+	root := board.Await(t, fixture.MarkRoot)
+	cmdtest.Signal(t, cmd, syscall.SIGTERM)
+	witness.AwaitGone(t, root, board.Await(t, "child"))
+	cmdtest.Signal(t, cmd, syscall.SIGTERM)
+	wait().Expect(t, 143, fmt.Sprintf(`(?m)^proctree: had to kill 1 process\n  %d .*\n\z`, board.Await(t, "grandchild").Pid))
+	board.Gone(t)
+}
+
 func TestInterruptedTreeKeepsNoLeftovers(t *testing.T) {
 	t.Parallel()
 	board := fixture.NewBoard(t)
