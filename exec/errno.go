@@ -4,6 +4,4 @@ package exec
 
 import "syscall"
 
-const nullSignal = syscall.Signal(0)
-
 var errNoChild error = syscall.ECHILD

@@ -39,6 +39,9 @@ var (
 // LookPath is [os/exec.LookPath].
 func LookPath(file string) (string, error) { return osexec.LookPath(file) }
 
+// handle holds a Cmd's streams and tree, for this package and its siblings.
+type handle = engine.LazyHandle
+
 // A Cmd is [os/exec.Cmd] for a process tree. Its fields mean what they do there.
 type Cmd struct {
 	Path string
@@ -80,11 +83,11 @@ type Cmd struct {
 	//   - Foreground is always on, and HoldLeftovers is refused.
 	Options proctree.Options
 
+	handle
 	ctx          context.Context
-	origin       *osexec.Cmd   // what From converted
-	started      int32         // atomic; of a plain type so that go vet lets a Cmd be copied
-	inner        *proctree.Cmd // has the streams and the tree; made on first use
-	stopWatching func() error  // ends the watch on ctx, and says what it did
+	origin       *osexec.Cmd  // what From converted
+	started      int32        // atomic; of a plain type so that go vet lets a Cmd be copied
+	stopWatching func() error // ends the watch on ctx, and says what it did
 }
 
 // Command is [os/exec.Command].
@@ -162,12 +165,7 @@ func (c *Cmd) launch() error {
 	return nil
 }
 
-func (c *Cmd) pipes() *stream.Set {
-	if c.inner == nil {
-		c.inner = new(proctree.Cmd)
-	}
-	return &engine.Of(c.inner).Streams
-}
+func (c *Cmd) pipes() *stream.Set { return &engine.Of(c).Streams }
 
 func (c *Cmd) start() error {
 	if c.Path == "" && c.Err == nil {

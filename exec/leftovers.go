@@ -22,6 +22,9 @@ func (t *tree) outlastRoot(exit driver.Exit) (empty bool) {
 		yieldToJobSignal()
 	}
 	close(t.exited)
+	if terminal := t.streams.Terminal; terminal != nil && !t.settles && t.ctx.Err() == nil {
+		terminal.End() // its reader calls Wait only then, and a leftover may stay for good
+	}
 	if t.waiting.Load() && !t.settles && !t.streams.Copying() && t.callOff() {
 		t.run.LetGoNext() // as Wait is about to
 		return false
@@ -50,7 +53,9 @@ func (t *tree) keepLeftovers(ctx context.Context) (empty bool) {
 	for slept, nextScan := time.Duration(0), lookInterval; !t.waiting.Load(); slept += pause {
 		if read && !t.streams.BeingRead() {
 			t.run.ChangeFate(func(f *stop.Fate) { f.Outlives = t.ctx.Err() == nil })
-			read = false
+			if read = false; t.cmd.KeepLeftovers {
+				t.run.Disown()
+			}
 		}
 		if slept >= nextScan {
 			if t.run.Empties(wait.Ended) {

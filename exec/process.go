@@ -79,14 +79,14 @@ func (p *Process) root() *os.Process {
 	return root
 }
 
-// startProcess starts a tree. If no backend works here and Options insist on
-// nothing, it starts a plain process, as os/exec would.
+// startProcess starts a tree. If no backend works here, and neither Options nor packages pty
+// and ready insist on one, it starts a plain process, as os/exec would.
 func (c *Cmd) startProcess(path string, attr *os.ProcAttr) (*Process, error) {
 	t, err := c.startTree(path, attr)
 	if err == nil {
 		return &Process{Pid: t.cmd.Pid(), control: t}, nil
 	}
-	if !errors.Is(err, driver.ErrUnavailable) || insists(c.Options) {
+	if !errors.Is(err, driver.ErrUnavailable) || insists(c.Options) || c.pipes().Terminal != nil || len(c.pipes().Taps) > 0 {
 		return nil, err
 	}
 	plain, err := os.StartProcess(path, c.argv(), attr)

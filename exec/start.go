@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"syscall"
-	"time"
 
 	"github.com/goproctree/go-proctree/backends/reaper"
 	"github.com/goproctree/go-proctree/internal/early/marker"
@@ -16,14 +15,9 @@ import (
 	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/engine/lookup"
 	"github.com/goproctree/go-proctree/internal/environ"
+	"github.com/goproctree/go-proctree/internal/terminal"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/proctree/driver"
-)
-
-// How long a dead host's command may take to exit unasked.
-const (
-	defaultLinger     = time.Second      // in answer to the end of its input
-	interruptedLinger = 10 * time.Second // in answer to Ctrl-C
 )
 
 func (c *Cmd) startTree(path string, attr *os.ProcAttr) (*tree, error) {
@@ -52,6 +46,9 @@ func (c *Cmd) startTree(path string, attr *os.ProcAttr) (*tree, error) {
 		return nil, err
 	}
 
+	if plan.Fate.Outlives {
+		t.run.Disown()
+	}
 	var err error
 	t.root, err = os.FindProcess(t.run.Pid())
 	if t.ownChild = t.run.LeftRoot() && err == nil; err != nil { // as Windows may refuse another user's
@@ -65,15 +62,16 @@ func (c *Cmd) startTree(path string, attr *os.ProcAttr) (*tree, error) {
 }
 
 func (c *Cmd) newTree() *tree {
-	o := &c.inner.Options
-	*o = c.Options
-	o.Foreground, o.Linger = true, cmp.Or(o.Linger, defaultLinger)
+	inner := &proctree.Cmd{Options: c.Options}
+	engine.Share(inner, engine.Of(c))
+	o := &inner.Options
+	o.Foreground, o.Linger = true, cmp.Or(o.Linger, stop.Linger)
 	if len(o.Drivers) == 0 && !o.Require.Contained { // under a reaper, the command is not the host's child
 		o.Drivers = slices.DeleteFunc(proctree.DefaultDrivers(), func(d proctree.Driver) bool { return d == reaper.Driver{} })
 	}
 	t := &tree{
-		cmd: c.inner, run: engine.Of(c.inner), streams: c.pipes(),
-		waitDelay: c.WaitDelay, traced: traced(c.SysProcAttr), sharesJob: sharesJob(c.SysProcAttr),
+		cmd: inner, run: engine.Of(c), streams: c.pipes(),
+		waitDelay: c.WaitDelay, traced: traced(c.SysProcAttr), sharesJob: sharesJob(c.SysProcAttr) && c.pipes().Terminal == nil,
 		settles: o.Settle != 0 || o.FailOnLeftovers || o.IdleTimeout != 0 || o.Limits != proctree.Limits{} || len(o.Cleanup) > 0,
 		ctx:     context.Background(), callOff: func() bool { return true }, exited: make(chan struct{}),
 	}
@@ -88,7 +86,7 @@ func (c *Cmd) newTree() *tree {
 func (c *Cmd) fate(t *tree, files []*os.File) stop.Fate {
 	f := stop.Fate{Outlives: !t.settles && c.detached(files), SurvivesExec: len(c.Options.Cleanup) == 0}
 	if t.sharesJob && c.Options.Linger == 0 {
-		f.Interrupted, f.OnTerminal = interruptedLinger, hasTerminal()
+		f.Interrupted, f.OnTerminal = stop.Interrupted, terminal.Present()
 	}
 	return f
 }

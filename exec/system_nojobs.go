@@ -14,6 +14,5 @@ import (
 func sharesJob(*syscall.SysProcAttr) bool { return false }
 func traced(*syscall.SysProcAttr) bool    { return false }
 func stopped(*os.ProcessState) bool       { return false }
-func hasTerminal() bool                   { return false }
 func diedOfJobSignal(driver.Exit) bool    { return false }
 func yieldToJobSignal()                   {}

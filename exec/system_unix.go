@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"sync"
 	"syscall"
 	"time"
 
@@ -35,12 +34,6 @@ func isPipe(f *os.File) bool {
 	info, err := f.Stat()
 	return err == nil && info.Mode()&fs.ModeNamedPipe != 0
 }
-
-var hasTerminal = sync.OnceValue(func() bool {
-	t := terminal.Open()
-	defer t.Close()
-	return t != nil
-})
 
 // diedOfJobSignal reports whether the root died of a signal that is sent to whole jobs.
 func diedOfJobSignal(exit driver.Exit) bool {

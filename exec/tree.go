@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/engine"
@@ -121,7 +122,7 @@ func (t *tree) onlyCopying() bool {
 
 // rootExited asks the system, which may know before the second stage has begun.
 func (t *tree) rootExited() bool {
-	return wait.Closed(t.exited) || errors.Is(t.cmd.SignalRoot(nullSignal), os.ErrProcessDone)
+	return wait.Closed(t.exited) || errors.Is(t.cmd.SignalRoot(backend.NullSignal), os.ErrProcessDone)
 }
 
 // awaitRoot waits out the first stage. It reports false if the tree is over and the root
@@ -210,6 +211,7 @@ func (t *tree) Release() error {
 	if !t.waiting.Load() { // or else Wait needs it, and frees it
 		_ = t.root.Release()
 	}
+	t.run.Disown()
 	return t.run.LetGo()
 }
 

@@ -18,6 +18,13 @@ var ErrNotStarted = engine.ErrNotStarted
 // handle holds a Cmd's tree, for this package and its siblings.
 type handle = engine.Handle
 
+// A Starter is a [*Cmd], or a *Cmd of this module's package exec. Packages pty and ready take either.
+type Starter interface {
+	Start() error
+	Wait() error
+	engine.Holder
+}
+
 // A Cmd is a command and, once started, its process tree. It is a near drop-in
 // for [os/exec.Cmd], and like it runs only once.
 //

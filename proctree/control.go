@@ -41,13 +41,7 @@ func (c *Cmd) InGrace() bool { return c.tree().InGrace() }
 // Signal sends sig to every member. It returns [os.ErrProcessDone] once the tree
 // is over, and an error that matches [errors.ErrUnsupported] if the backend
 // cannot send sig.
-func (c *Cmd) Signal(sig os.Signal) error {
-	s, err := engine.As[driver.Signaler](c.tree(), "send signals")
-	if err != nil {
-		return err
-	}
-	return s.Signal(sig)
-}
+func (c *Cmd) Signal(sig os.Signal) error { return c.tree().Signal(sig) }
 
 // SignalRoot sends sig to the root alone, and never to a later owner of its id.
 // It returns [os.ErrProcessDone] once the root has exited.

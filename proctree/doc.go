@@ -19,6 +19,11 @@
 // browser or an ssh control master, is spared. Any other shared daemon is a
 // member, unless [Options.Keep] names it.
 //
+// # Commands that other code starts
+//
+// [NoOrphans] ends all that the program starts with the program. [Track] holds the tree
+// of one os/exec.Cmd, and [Attach] that of a process that is already running.
+//
 // # Helper processes
 //
 // On Unix, cleaning up after a dead host takes a process outside the host. The

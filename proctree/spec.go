@@ -79,6 +79,9 @@ func (c *Cmd) resolve() (spec *driver.Spec, err error) {
 		return nil, fmt.Errorf("proctree: environment variable %q contains a NUL byte", name)
 	}
 	streams := &c.tree().Streams
+	if streams.Terminal != nil && c.Foreground {
+		return nil, errors.New("proctree: a Foreground tree uses the host's terminal, and cannot have its own")
+	}
 	streams.Watched = c.IdleTimeout > 0
 	if spec.Files, err = streams.Connect(c.Stdin, c.Stdout, c.Stderr); err != nil {
 		return nil, fmt.Errorf("proctree: connecting the standard streams: %w", err)

@@ -2,6 +2,7 @@ package proctreetest
 
 import (
 	"bytes"
+	"fmt"
 	"sync"
 	"testing"
 )
@@ -9,10 +10,11 @@ import (
 // longestLine is where a line is broken, so that one without end is not hoarded.
 const longestLine = 64 << 10
 
-// A lineLog is a writer that gives each line to a test's log.
+// A lineLog is a writer that gives each line to a test's log. It does not use t.Log, which would
+// name this file.
 type lineLog struct {
-	t     testing.TB
-	label string
+	t       testing.TB
+	heading string
 
 	mu      sync.Mutex
 	partial []byte
@@ -47,6 +49,6 @@ func (l *lineLog) close() {
 }
 
 func (l *lineLog) flush() {
-	l.t.Logf("%s: %s", l.label, bytes.TrimRight(l.partial, "\r\n"))
+	fmt.Fprintf(l.t.Output(), "%s: %s\n", l.heading, bytes.TrimRight(l.partial, "\r\n"))
 	l.partial = l.partial[:0]
 }

@@ -1,11 +1,16 @@
-// Package proctreetest runs process trees in Go tests, so that no test leaves a
-// process behind, or hangs on one without saying which.
+// Package proctreetest sees to it that no Go test leaves a process behind, or hangs on
+// one without saying which.
+//
+// [FailOnLeaks] and [Main] find the leaks of a test and of a package, whatever started
+// them. [Command] makes a process tree that belongs to a test.
 package proctreetest
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -33,19 +38,22 @@ const longestMargin = 5 * time.Second
 //     cannot be killed.
 //   - Shortly before t's deadline, t fails and lists the members of a tree that
 //     is still running, and the tree is stopped, so that a blocked Wait returns.
-//   - Stdout and Stderr go to t's log, line by line. Output, StdoutPipe and
-//     the like take a stream from the log.
+//   - Stdout and Stderr go to t's log, line by line, under the place of this
+//     call. Output, StdoutPipe and the like take a stream from the log.
 func Command(t testing.TB, name string, arg ...string) *proctree.Cmd {
 	t.Helper()
 	ctx, cancel := context.WithCancelCause(context.Background())
 	cmd := proctree.CommandContext(ctx, name, arg...)
 	label := printable.Escape(filepath.Base(name))
-	stdout, stderr := &lineLog{t: t, label: label}, &lineLog{t: t, label: label + " (stderr)"}
+	_, file, line, _ := runtime.Caller(1)
+	heading := fmt.Sprintf("%s:%d: %s", filepath.Base(file), line, label) // as t.Log would write it, were it called there
+	stdout, stderr := &lineLog{t: t, heading: heading}, &lineLog{t: t, heading: heading + " (stderr)"}
 	cmd.Stdout, cmd.Stderr = &stream.Default{Writer: stdout}, &stream.Default{Writer: stderr}
 
 	callOff := beforeDeadline(t, func(left time.Duration) {
 		if members, _ := cmd.Members(); len(members) > 0 { // none before Start or after the end
-			t.Errorf("%s is still running near the test's deadline:%s", label, list(members))
+			fmt.Fprintf(t.Output(), "%s is still running near the test's deadline:%s\n", heading, indent(list(members)))
+			t.Fail()
 		}
 		cancel(errors.New("the test's deadline is near"))
 		hurry, release := context.WithTimeout(context.Background(), left/2)
@@ -123,10 +131,20 @@ func beforeDeadline(t testing.TB, f func(left time.Duration)) (callOff func()) {
 	}
 }
 
+// list gives each process a line of its own, with its id, age and command.
 func list(processes []proctree.Process) string {
 	var text strings.Builder
 	for _, p := range processes {
-		text.WriteString("\n" + p.String() + " " + printable.Command(p.Args))
+		text.WriteString("\n" + p.String())
+		if !p.Started.IsZero() {
+			fmt.Fprintf(&text, ", %v old", time.Since(p.Started).Round(100*time.Millisecond))
+		}
+		if len(p.Args) > 0 {
+			text.WriteString(": " + printable.Command(p.Args))
+		}
 	}
 	return text.String()
 }
+
+// indent does to later lines what t.Log does.
+func indent(text string) string { return strings.ReplaceAll(text, "\n", "\n    ") }

@@ -1,9 +1,11 @@
 package proctreetest
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"runtime"
 	"slices"
 	"strconv"
@@ -33,6 +35,14 @@ func (r *recorder) Cleanup(f func())                { r.cleanups = append(r.clea
 func (r *recorder) Logf(format string, args ...any) { r.add(&r.logs, fmt.Sprintf(format, args...)) }
 func (r *recorder) Errorf(format string, args ...any) {
 	r.add(&r.failures, fmt.Sprintf(format, args...))
+}
+
+func (r *recorder) Output() io.Writer { return r }
+func (r *recorder) Fail()             { r.Errorf("%s", strings.Join(r.logs, "\n")) }
+
+func (r *recorder) Write(line []byte) (int, error) {
+	r.Logf("%s", bytes.TrimSuffix(line, []byte("\n")))
+	return len(line), nil
 }
 
 func (r *recorder) Fatalf(format string, args ...any) { r.Errorf(format, args...) }
@@ -110,7 +120,7 @@ func TestDeadlineUnblocksWait(t *testing.T) {
 	if err := cmd.Run(); err == nil || cmd.Result() == nil || !cmd.Result().Stopped {
 		t.Fatalf("Run = %v with result %+v, want a stopped tree", err, cmd.Result())
 	}
-	want := "near the test's deadline:\n" + strconv.Itoa(cmd.Pid()) + " ("
+	want := "near the test's deadline:\n    " + strconv.Itoa(cmd.Pid()) + " ("
 	if failures := r.end(); !strings.Contains(failures, want) {
 		t.Errorf("failures = %q, want %q in them", failures, want)
 	}
@@ -251,7 +261,7 @@ func TestCommandThatNeverRan(t *testing.T) {
 
 func TestEndlessLineIsBroken(t *testing.T) {
 	r := &recorder{TB: t}
-	log := &lineLog{t: r, label: "x"}
+	log := &lineLog{t: r, heading: "x"}
 	fmt.Fprint(log, strings.Repeat("y", 2*longestLine+1))
 	log.close()
 	fmt.Fprintln(log, "too late")

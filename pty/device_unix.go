@@ -3,6 +3,7 @@
 package pty
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -62,18 +63,14 @@ func pollable(f *os.File) (*os.File, error) {
 
 func (d *device) treeEnd() *os.File { return d.tree }
 
-// start makes the terminal the controlling one of the root's new session.
-func start(cmd *proctree.Cmd) error {
-	var attr syscall.SysProcAttr
-	if cmd.SysProcAttr != nil {
-		attr = *cmd.SysProcAttr
-	}
+// rootAttr makes the terminal the controlling one of the root's new session.
+func rootAttr(own *syscall.SysProcAttr, _ []proctree.Driver) (*syscall.SysProcAttr, error) {
+	attr := *cmp.Or(own, new(syscall.SysProcAttr))
 	if attr.Foreground || attr.Pgid != 0 || attr.Noctty {
-		return errors.New("pty: the root leads the terminal's session, which rules out SysProcAttr's Foreground, Pgid and Noctty")
+		return nil, errors.New("pty: the root leads the terminal's session, which rules out SysProcAttr's Foreground, Pgid and Noctty")
 	}
 	attr.Setsid, attr.Setpgid, attr.Setctty, attr.Ctty = true, false, true, 0
-	cmd.SysProcAttr = &attr
-	return cmd.Start()
+	return &attr, nil
 }
 
 func (d *device) copyOutput() {

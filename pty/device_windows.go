@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"syscall"
 
 	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/internal/winproc"
@@ -35,17 +36,17 @@ func open(size Size, screen *os.File, _ *stream.Reader) (*device, error) {
 
 func (d *device) treeEnd() *os.File { return d.console.File }
 
-func start(cmd *proctree.Cmd) error {
+func rootAttr(own *syscall.SysProcAttr, drivers []proctree.Driver) (*syscall.SysProcAttr, error) {
 	ours := []string{"jobobject", "polling", "cgroupv2", "reaper", "pgroup"} // the last three are passed over
-	for _, d := range cmd.Drivers {
+	for _, d := range drivers {
 		if d != nil && !slices.Contains(ours, d.Name()) {
-			return fmt.Errorf("pty: driver %s cannot start a root on a pseudo-console: %w", d.Name(), errors.ErrUnsupported)
+			return nil, fmt.Errorf("pty: driver %s cannot start a root on a pseudo-console: %w", d.Name(), errors.ErrUnsupported)
 		}
 	}
-	if winproc.LeavesConsole(cmd.SysProcAttr) {
-		return errors.New("pty: SysProcAttr takes the root off its pseudo-console")
+	if winproc.LeavesConsole(own) {
+		return nil, errors.New("pty: SysProcAttr takes the root off its pseudo-console")
 	}
-	return cmd.Start()
+	return own, nil
 }
 
 // drain has nothing to do: the console writes to the reader's pipe itself.

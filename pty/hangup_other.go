@@ -2,7 +2,7 @@
 
 package pty
 
-import "github.com/goproctree/go-proctree/proctree"
+import "github.com/goproctree/go-proctree/internal/engine"
 
 // hangUpShells has nothing to do: only Unix has SIGHUP.
-func hangUpShells(*proctree.Cmd) {}
+func hangUpShells(*engine.Tree) {}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/wait"
-	"github.com/goproctree/go-proctree/proctree"
+	"github.com/goproctree/go-proctree/internal/engine"
 )
 
 const (
@@ -23,36 +23,33 @@ const (
 // hangUpShells notes who is about to be asked to exit. It has the tree sent SIGHUP
 // once only those of them remain who will not answer. Any sooner, the hang-up
 // would cut the others' clean-up short.
-func hangUpShells(cmd *proctree.Cmd) {
-	request, ok := cmd.StopSignal.(syscall.Signal)
-	if !ok {
-		request = syscall.SIGTERM
-	}
-	asked, _ := cmd.Members() // on failure the grace runs its course
-	if !slices.ContainsFunc(asked, func(p proctree.Process) bool { return deaf(p, request) }) {
+func hangUpShells(tree *engine.Tree) {
+	request := tree.StopSignal().(syscall.Signal) // Start has refused any other
+	asked, _ := tree.Members()                    // on failure the grace runs its course
+	if !slices.ContainsFunc(asked, func(p engine.Process) bool { return deaf(p, request) }) {
 		return
 	}
-	mayAnswer := func(p proctree.Process) bool {
-		return slices.ContainsFunc(asked, func(a proctree.Process) bool { return a.Pid == p.Pid }) && !deaf(p, request)
+	mayAnswer := func(p engine.Process) bool {
+		return slices.ContainsFunc(asked, func(a engine.Process) bool { return a.Pid == p.Pid }) && !deaf(p, request)
 	}
-	hangUp := func(after time.Duration, spare func(proctree.Process) bool) {
-		for !wait.AtMost(after, cmd.Done()) && cmd.InGrace() {
-			if members, err := cmd.Members(); err == nil && !slices.ContainsFunc(members, spare) {
-				_ = cmd.Signal(syscall.SIGHUP) // the kill reports a member that may not be signalled
+	hangUp := func(after time.Duration, spare func(engine.Process) bool) {
+		for !wait.AtMost(after, tree.Done()) && tree.InGrace() {
+			if members, err := tree.Members(); err == nil && !slices.ContainsFunc(members, spare) {
+				_ = tree.Signal(syscall.SIGHUP) // the kill reports a member that may not be signalled
 				return
 			}
 		}
 	}
 	go func() {
 		hangUp(hangUpCheck, mayAnswer)
-		hangUp(hangUpAgain, func(p proctree.Process) bool { return !controlsJobs(ignored(p)) })
+		hangUp(hangUpAgain, func(p engine.Process) bool { return !controlsJobs(ignored(p)) })
 	}()
 }
 
 // deaf reports whether p ignores request, or is a shell with job control. Some of
 // those catch the request, and do nothing about it. The BSDs do not say, so there an
 // interactive shell gets its whole grace.
-func deaf(p proctree.Process, request syscall.Signal) bool {
+func deaf(p engine.Process, request syscall.Signal) bool {
 	signals := ignored(p)
 	return signals.Has(request) || controlsJobs(signals)
 }
@@ -61,7 +58,7 @@ func controlsJobs(ignored proctable.Signals) bool {
 	return ignored.Has(syscall.SIGQUIT) && ignored.Has(syscall.SIGTSTP) && ignored.Has(syscall.SIGTTOU)
 }
 
-func ignored(p proctree.Process) proctable.Signals {
+func ignored(p engine.Process) proctable.Signals {
 	entry, _ := proctable.System.Lookup(p.Pid) // one that has gone ignores nothing
 	return entry.Ignored
 }

@@ -5,6 +5,7 @@ package pty
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -34,11 +35,17 @@ func (s Size) resolve() (Size, error) {
 type Terminal struct {
 	device *device
 	output *stream.Reader
-	over   <-chan struct{}
+
+	over, done <-chan struct{} // the terminal's own end, and the tree's
 }
 
+func (t *Terminal) ended() bool { return wait.Closed(t.over) || wait.Closed(t.done) }
+
 // Start starts cmd with a new terminal as its three standard streams, which must
-// not be set. Control the tree through cmd as usual. Read the terminal, since a
+// not be set. Control the tree through cmd as usual. Where package exec lets leftovers
+// go, the terminal ends as the root exits, and not when the tree is over.
+//
+// Read the terminal, since a
 // tree blocks when it is full, and close it in the end. On Unix a stop does not wait
 // for the reader. Up to 8 MiB are kept for it during the grace, beyond which the tree
 // blocks, and 8 MiB more during the kill, beyond which output is dropped.
@@ -53,17 +60,14 @@ type Terminal struct {
 // hang up on its program's clean-up: have the script exec it. On the BSDs an
 // interactive shell takes the whole grace, unless StopSignal is SIGHUP. On Windows a
 // third party's driver is refused.
-func Start(cmd *proctree.Cmd, size Size) (*Terminal, error) {
+func Start(cmd proctree.Starter, size Size) (*Terminal, error) {
 	size, err := size.resolve()
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case cmd.Pid() != 0:
+	}
+	tree := engine.Of(cmd)
+	if tree.Begun() {
 		return nil, errors.New("pty: the command has already started")
-	case cmd.Stdin != nil || stream.Taken(cmd.Stdout) || stream.Taken(cmd.Stderr):
-		return nil, errors.New("pty: Stdin, Stdout or Stderr already set")
-	case cmd.Foreground:
-		return nil, errors.New("pty: a Foreground tree uses the host's terminal, and cannot have its own")
 	}
 	output, screen, err := stream.Pipe()
 	if err != nil {
@@ -75,18 +79,21 @@ func Start(cmd *proctree.Cmd, size Size) (*Terminal, error) {
 		return nil, fmt.Errorf("pty: opening a terminal: %w", err)
 	}
 
-	t := &Terminal{device: device, output: output, over: cmd.Done()}
-	engine.Of(cmd).Streams.Terminal = &stream.Terminal{File: device.treeEnd(), Output: output, Stopping: func(killing bool) {
+	over, end := context.WithCancel(context.Background())
+	t := &Terminal{device: device, output: output, over: over.Done(), done: tree.Done()}
+	tree.Streams.Terminal = &stream.Terminal{File: device.treeEnd(), Output: output, End: end, Attr: rootAttr, Stopping: func(killing bool) {
 		if device.drain(killing); !killing {
-			hangUpShells(cmd)
+			hangUpShells(tree)
 		}
 	}}
-	if err := start(cmd); err != nil {
+	if err := cmd.Start(); err != nil {
+		end()
 		_ = t.Close()
 		return nil, err
 	}
 	go func() {
-		<-t.over
+		defer end()
+		_ = wait.For(over, t.done)
 		device.finish()
 	}()
 	return t, nil
@@ -105,11 +112,11 @@ func (t *Terminal) SetReadDeadline(deadline time.Time) error {
 // Write types p. Enter is "\r", and Ctrl-C is "\x03". Once the tree is over,
 // Write returns [os.ErrClosed].
 func (t *Terminal) Write(p []byte) (int, error) {
-	if wait.Closed(t.over) {
+	if t.ended() {
 		return 0, os.ErrClosed
 	}
 	n, err := t.device.write(p)
-	if err != nil && wait.Closed(t.over) {
+	if err != nil && t.ended() {
 		err = os.ErrClosed
 	}
 	return n, err
@@ -122,7 +129,7 @@ func (t *Terminal) Resize(size Size) error {
 	if err != nil {
 		return err
 	}
-	if err := t.device.resize(size); err != nil && !wait.Closed(t.over) {
+	if err := t.device.resize(size); err != nil && !t.ended() {
 		return fmt.Errorf("pty: resizing: %w", err)
 	}
 	return nil

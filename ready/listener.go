@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/ports"
-	"github.com/goproctree/go-proctree/proctree"
 )
 
 var errNoListener = errors.New("no member listens on the port")
@@ -30,18 +30,18 @@ func (e *strangerError) Error() string {
 // checkListener returns nil if a member listens on the port, and no stranger
 // does where a client of localhost could reach it. If the system cannot tell,
 // the error matches [errors.ErrUnsupported].
-func (c Condition) checkListener(cmd *proctree.Cmd) error {
+func (c Condition) checkListener(tree *engine.Tree) error {
 	listeners, err := ports.On(c.port)
 	if err != nil {
 		return err
 	}
 	if len(listeners) == 0 {
 		if runtime.GOOS == "darwin" { // it hides not only who holds a socket, but the socket
-			return cmp.Or(hiddenMember(cmd), errNoListener)
+			return cmp.Or(hiddenMember(tree), errNoListener)
 		}
 		return errNoListener
 	}
-	members, err := memberPids(cmd) // after the listeners, so that none is too young
+	members, err := memberPids(tree) // after the listeners, so that none is too young
 	if err != nil {
 		return err
 	}
@@ -54,29 +54,28 @@ func (c Condition) checkListener(cmd *proctree.Cmd) error {
 	for _, l := range listeners {
 		ip := l.Addr.Addr()
 		if !ours[l.Addr] && (len(ours) == 0 || ip.IsLoopback() || ip.IsUnspecified()) {
-			return c.stranger(cmd, l.Pid)
+			return c.stranger(tree, l.Pid)
 		}
 	}
 	return nil
 }
 
 // stranger names the listener pid, which is 0 if it is hidden.
-func (c Condition) stranger(cmd *proctree.Cmd, pid int) error {
+func (c Condition) stranger(tree *engine.Tree, pid int) error {
 	if pid == 0 {
-		return cmp.Or[error](hiddenMember(cmd), &strangerError{c, "a process that this user cannot see"})
+		return cmp.Or[error](hiddenMember(tree), &strangerError{c, "a process that this user cannot see"})
 	}
 	who := strconv.Itoa(pid)
-	if tree, err := proctree.Attach(pid, proctree.Options{}); err == nil {
-		who = tree.Root().String()
-		tree.Close()
+	for _, p := range engine.Describe([]int{pid}) {
+		who = p.String()
 	}
 	return &strangerError{c, "process " + who}
 }
 
 // hiddenMember returns [errors.ErrUnsupported] if some member's sockets cannot be
 // seen, as under sudo. A hidden listener may then be that member.
-func hiddenMember(cmd *proctree.Cmd) error {
-	members, err := memberPids(cmd)
+func hiddenMember(tree *engine.Tree) error {
+	members, err := memberPids(tree)
 	if err == nil {
 		_, err = ports.Of(members)
 	}
@@ -86,8 +85,8 @@ func hiddenMember(cmd *proctree.Cmd) error {
 	return err
 }
 
-func memberPids(cmd *proctree.Cmd) ([]int, error) {
-	members, err := cmd.Members()
+func memberPids(tree *engine.Tree) ([]int, error) {
+	members, err := tree.Members()
 	pids := make([]int, len(members))
 	for i, m := range members {
 		pids[i] = m.Pid

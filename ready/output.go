@@ -10,9 +10,7 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/printable"
-	"github.com/goproctree/go-proctree/internal/printable/redact"
 	"github.com/goproctree/go-proctree/internal/stream"
-	"github.com/goproctree/go-proctree/proctree"
 )
 
 const (
@@ -52,20 +50,19 @@ func newOutput(conditions []Condition) *output {
 	return o
 }
 
-// tap puts o in front of cmd's writers.
-func (o *output) tap(cmd *proctree.Cmd) {
+// tap puts o in front of the tree's writers.
+func (o *output) tap(tree *engine.Tree) {
 	tap := stream.Tap{InFront: func(next io.Writer) io.Writer { return &tee{output: o, next: next} }}
 	if len(o.printed) > 0 {
 		tap.Refusal = errPiped
 	}
-	streams := &engine.Of(cmd).Streams
-	streams.Taps = append(streams.Taps, tap)
+	tree.Streams.Taps = append(tree.Streams.Taps, tap)
 }
 
-// last returns the last lines that cmd wrote, without secrets.
-func (o *output) last(cmd *proctree.Cmd) string {
+// last returns the last lines that the tree wrote, without secrets.
+func (o *output) last(tree *engine.Tree) string {
 	_, _, tail := o.tail.Parts()
-	text := redact.ForCommand(cmd.Args, cmd.Env).Text(string(colours().ReplaceAll(tail, nil)))
+	text := tree.Redactor().Text(string(colours().ReplaceAll(tail, nil)))
 	lines := strings.FieldsFunc(text[max(len(text)-lastBytes, 0):], func(r rune) bool { return r == '\n' || r == '\r' })
 	lines = lines[max(len(lines)-lastLines, 0):]
 	for i, line := range lines {

@@ -12,30 +12,30 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/printable"
-	"github.com/goproctree/go-proctree/proctree"
 )
 
 var errHangsUp = errors.New("the listener hangs up at once")
 
 // probe looks once, and returns what stands in the way of a port or a URL.
-func (c Condition) probe(ctx context.Context, cmd *proctree.Cmd) error {
+func (c Condition) probe(ctx context.Context, tree *engine.Tree) error {
 	if c.url == nil {
-		return c.probePort(ctx, cmd)
+		return c.probePort(ctx, tree)
 	}
-	err := c.get(ctx, cmd)
+	err := c.get(ctx, tree)
 	if err != nil && ctx.Err() != nil && !c.anyListener && isLoopback(c.url.Hostname()) {
 		// There is no time to connect, but a stranger may be why the tree died.
-		if stranger, ok := errors.AsType[*strangerError](c.checkListener(cmd)); ok {
+		if stranger, ok := errors.AsType[*strangerError](c.checkListener(tree)); ok {
 			return stranger
 		}
 	}
 	return err
 }
 
-func (c Condition) probePort(ctx context.Context, cmd *proctree.Cmd) error {
+func (c Condition) probePort(ctx context.Context, tree *engine.Tree) error {
 	if !c.anyListener {
-		if err := c.checkListener(cmd); !errors.Is(err, errors.ErrUnsupported) {
+		if err := c.checkListener(tree); !errors.Is(err, errors.ErrUnsupported) {
 			return err
 		}
 	}
@@ -57,7 +57,7 @@ func checkOpen(conn net.Conn) error {
 }
 
 // get follows no redirect and uses no proxy: either would ask another server.
-func (c Condition) get(ctx context.Context, cmd *proctree.Cmd) error {
+func (c Condition) get(ctx context.Context, tree *engine.Tree) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.url.String(), nil)
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func (c Condition) get(ctx context.Context, cmd *proctree.Cmd) error {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
 			DisableKeepAlives: true,
-			DialContext:       func(_ context.Context, _, addr string) (net.Conn, error) { return c.dialMember(ctx, cmd, addr) },
+			DialContext:       func(_ context.Context, _, addr string) (net.Conn, error) { return c.dialMember(ctx, tree, addr) },
 			// A development server signs its own certificate.
 			TLSClientConfig: &tls.Config{InsecureSkipVerify: isLoopback(c.url.Hostname())},
 		},
@@ -83,7 +83,7 @@ func (c Condition) get(ctx context.Context, cmd *proctree.Cmd) error {
 }
 
 // dialMember refuses a stranger on this machine before anything is sent to it.
-func (c Condition) dialMember(ctx context.Context, cmd *proctree.Cmd, addr string) (net.Conn, error) {
+func (c Condition) dialMember(ctx context.Context, tree *engine.Tree, addr string) (net.Conn, error) {
 	conn, err := dial(ctx, addr)
 	if err != nil || c.anyListener {
 		return conn, err
@@ -92,9 +92,9 @@ func (c Condition) dialMember(ctx context.Context, cmd *proctree.Cmd, addr strin
 	if !far.IsLoopback() && !far.Equal(near) {
 		return conn, nil
 	}
-	err = c.checkListener(cmd)
+	err = c.checkListener(tree)
 	if errors.Is(err, errNoListener) { // yet something accepted
-		err = c.stranger(cmd, 0)
+		err = c.stranger(tree, 0)
 	}
 	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		conn.Close()

@@ -20,7 +20,7 @@ import (
 // Start starts cmd and waits until it has met every condition, each written as
 // for [Parse]. If it does not, Start stops the tree and returns the error of
 // [Watcher.Wait]. ctx bounds the wait, and not the tree's life.
-func Start(ctx context.Context, cmd *proctree.Cmd, conditions ...string) (err error) {
+func Start(ctx context.Context, cmd proctree.Starter, conditions ...string) (err error) {
 	parsed := make([]Condition, len(conditions))
 	for i, text := range conditions {
 		if parsed[i], err = Parse(text); err != nil {
@@ -32,14 +32,18 @@ func Start(ctx context.Context, cmd *proctree.Cmd, conditions ...string) (err er
 		return err
 	}
 	if err := w.Wait(ctx); err != nil {
-		return errors.Join(err, cmd.Stop(context.WithoutCancel(ctx)))
+		stopErr := w.tree.Stop(context.WithoutCancel(ctx))
+		if stopErr == nil && w.tree.LeftRoot() {
+			_ = cmd.Wait() // package exec reaps only then
+		}
+		return errors.Join(err, stopErr)
 	}
 	return nil
 }
 
 // A Watcher follows one tree. Its methods are safe for concurrent use.
 type Watcher struct {
-	cmd        *proctree.Cmd
+	tree       *engine.Tree
 	conditions []Condition
 	output     *output
 	late       bool // the tree had started, so its output is not seen
@@ -51,17 +55,18 @@ type Watcher struct {
 //
 // It sees no output that goes to StdoutPipe or StderrPipe, and none of a tree that
 // has already started. A log: condition is then an error, from Start or from Wait.
-func Watch(cmd *proctree.Cmd, conditions ...Condition) *Watcher {
-	w := &Watcher{cmd: cmd, conditions: slices.Clone(conditions), output: newOutput(conditions), late: cmd.Pid() != 0}
+func Watch(cmd proctree.Starter, conditions ...Condition) *Watcher {
+	tree := engine.Of(cmd)
+	w := &Watcher{tree: tree, conditions: slices.Clone(conditions), output: newOutput(conditions), late: tree.Pid() != 0}
 	if !w.late {
-		w.output.tap(cmd)
+		w.output.tap(tree)
 	}
 	return w
 }
 
 // Output returns the last lines that the tree wrote, without secrets and safe to
 // show on a terminal.
-func (w *Watcher) Output() string { return w.output.last(w.cmd) }
+func (w *Watcher) Output() string { return w.output.last(w.tree) }
 
 // Wait returns nil once each condition has been met. It never stops the tree.
 //
@@ -70,7 +75,7 @@ func (w *Watcher) Output() string { return w.output.last(w.cmd) }
 // the tree has held the port for three seconds; and when ctx ends, with ctx's
 // error inside. The error says what was missing, and ends with [Watcher.Output].
 func (w *Watcher) Wait(ctx context.Context) error {
-	if w.cmd.Pid() == 0 {
+	if w.tree.Pid() == 0 {
 		return proctree.ErrNotStarted
 	}
 	if w.late && len(w.output.printed) > 0 {
@@ -78,12 +83,11 @@ func (w *Watcher) Wait(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	tree := engine.Of(w.cmd)
-	go func() { cancel(awaitDeath(ctx, tree)) }() // it may outlast this call, and see an exit that the caller never does
+	go func() { cancel(awaitDeath(ctx, w.tree)) }() // it may outlast this call, and see an exit that the caller never does
 	for _, c := range w.conditions {
 		if err := w.await(ctx, c); err != nil {
 			if _, told := errors.AsType[*proctree.ExitError](err); told {
-				tree.NoteExitSeen()
+				w.tree.NoteExitSeen()
 			}
 			return fmt.Errorf("not ready for %v: %w%s", c, err, w.lastOutput())
 		}
@@ -122,7 +126,7 @@ func awaitDeath(ctx context.Context, t tree) error {
 
 func (w *Watcher) await(ctx context.Context, c Condition) error {
 	if c.line == nil {
-		return poll(ctx, func() error { return c.probe(ctx, w.cmd) })
+		return poll(ctx, func() error { return c.probe(ctx, w.tree) })
 	}
 	if wait.For(ctx, w.output.printed[c.line]) != nil {
 		return cause(ctx)

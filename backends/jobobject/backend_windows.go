@@ -1,6 +1,7 @@
 package jobobject
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -24,6 +25,8 @@ type tree struct {
 	console  console
 
 	job        *job
+	token      string        // "" if members may leave
+	resumes    bool          // Adopt is to resume the root
 	root       *winproc.Root // nil before Start
 	sieve      *winproc.Sieve
 	ties       ties
@@ -37,9 +40,8 @@ type tree struct {
 }
 
 var _ interface {
-	backend.Own
+	backend.Adopter
 	driver.LimitReporter
-	driver.Reviser
 } = (*tree)(nil)
 
 func (d Driver) open(cfg driver.Config) (driver.Backend, driver.Guarantees, error) {
@@ -100,37 +102,85 @@ func (b *tree) Guarantees() driver.Guarantees {
 
 // Start implements [driver.Backend].
 func (b *tree) Start(ctx context.Context, spec *driver.Spec) (pid int, err error) {
-	if err := b.Begin(ctx); err != nil {
+	if spec, err = b.mark(ctx, spec); err != nil {
 		return 0, err
 	}
-	if b.gentle.Load() && (winproc.LeavesConsole(spec.SysProcAttr) || winproc.OnPseudoConsole(spec.Files)) {
-		if err := b.forgoGentle(errors.New("CTRL_BREAK needs the host's console, and SysProcAttr or a terminal takes the root off it")); err != nil {
-			return 0, err
-		}
-	}
-	marked, token := *spec, ""
-	if !b.driver.AllowBreakaway {
-		token = environ.NewToken()
-		marked.Env = environ.Mark(spec.Env, token)
-	}
 	err = b.job.use(func(job windows.Handle) (err error) {
-		b.root, err = winproc.StartRoot(&marked, winproc.Placement{Job: job, NewGroup: b.gentle.Load()})
+		b.root, err = winproc.StartRoot(spec, winproc.Placement{Job: job, NewGroup: b.gentle.Load()})
 		return err
 	})
+	if err == nil {
+		err = b.follow() // if it fails, Close ends the job
+	}
 	if err != nil {
 		return 0, err
 	}
+	return b.root.Pid, nil
+}
+
+// Prepare implements [backend.Adopter]. The root is suspended until it is in the job.
+func (b *tree) Prepare(ctx context.Context, spec *driver.Spec) (*driver.Spec, error) {
+	spec, err := b.mark(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	attr := *cmp.Or(spec.SysProcAttr, new(syscall.SysProcAttr))
+	b.resumes = attr.CreationFlags&windows.CREATE_SUSPENDED == 0
+	attr.CreationFlags |= windows.CREATE_SUSPENDED
+	spec.SysProcAttr = &attr
+	return spec, nil
+}
+
+// Adopt implements [backend.Adopter].
+func (b *tree) Adopt(pid int) error {
+	p, err := winproc.Open(pid)
+	if err != nil {
+		return err
+	}
+	b.root = &winproc.Root{Process: p}
+	if err = b.job.use(p.Join); err == nil && b.resumes {
+		err = p.Resume()
+	}
+	if err == nil {
+		err = b.follow()
+	}
+	if err != nil {
+		_ = p.Kill() // it may have gone
+	}
+	return err
+}
+
+// mark begins a start, and returns a copy of spec.
+func (b *tree) mark(ctx context.Context, spec *driver.Spec) (*driver.Spec, error) {
+	if err := b.Begin(ctx); err != nil {
+		return nil, err
+	}
+	if b.gentle.Load() && (winproc.LeavesConsole(spec.SysProcAttr) || winproc.OnPseudoConsole(spec.Files)) {
+		if err := b.forgoGentle(errors.New("CTRL_BREAK needs the host's console, and SysProcAttr or a terminal takes the root off it")); err != nil {
+			return nil, err
+		}
+	}
+	marked := *spec
+	if !b.driver.AllowBreakaway {
+		b.token = environ.NewToken()
+		marked.Env = environ.Mark(spec.Env, b.token)
+	}
+	return &marked, nil
+}
+
+// follow takes up a root that is in the job.
+func (b *tree) follow() error {
 	b.sieve.Root = b.root.Pid
-	if token != "" {
-		if err := b.watchOutside(b.root.Process, token); err != nil {
-			return 0, err // Close ends the job
+	if b.token != "" {
+		if err := b.watchOutside(b.root.Process, b.token); err != nil {
+			return err
 		}
 	}
 	b.MarkStarted(b.root)
 	if !b.cfg.KeepNothing {
 		b.watchForSpared()
 	}
-	return b.root.Pid, nil
+	return nil
 }
 
 // RootStatus implements [backend.Own].

@@ -33,6 +33,7 @@ type ties struct {
 	sync.Mutex
 	outlives bool
 	jobs     map[winproc.ID]*job // by member
+	disowned []*job              // hold what is spared by [tree.Disown]
 	timer    *time.Timer         // of the next look, or nil
 }
 
@@ -73,8 +74,9 @@ func (b *tree) tie() {
 	c, err := b.list(wait.Ended)
 	if err == nil {
 		defer c.close()
+		c.members = drop(c.members, b.ties.isDisowned)
 	}
-	limits, sparing := b.settings.limits, b.sieve.Sparing()
+	limits, sparing := b.settings.limits, b.ties.anyDisowned() || b.sieve.Sparing()
 	if sparing || b.ties.outlives {
 		limits.BasicLimitInformation.LimitFlags &^= windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	}
@@ -96,7 +98,7 @@ func (t *ties) holdOnly(members []*winproc.Process) {
 		if j := before[id]; j != nil {
 			t.jobs[id] = j
 			delete(before, id)
-		} else if j := jobFor(p); j != nil {
+		} else if j := jobFor(p, single(windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)); j != nil {
 			t.jobs[id] = j
 		}
 	}
@@ -106,13 +108,13 @@ func (t *ties) holdOnly(members []*winproc.Process) {
 	}
 }
 
-// jobFor returns a job that ends p when it closes, or nil if p may not be put in one.
-func jobFor(p *winproc.Process) *job {
+// jobFor returns a new job that holds p, or nil if p may not be put in one.
+func jobFor(p *winproc.Process, s settings) *job {
 	j, err := newJob()
 	if err != nil {
 		return nil
 	}
-	if j.apply(single(windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)) != nil || j.use(p.Join) != nil {
+	if j.apply(s) != nil || j.use(p.Join) != nil {
 		j.close()
 		return nil
 	}

@@ -118,7 +118,7 @@ func (b *tree) interrupt() error {
 
 // hearers opens the members that CTRL_BREAK reaches and should end. The caller closes them.
 func (b *tree) hearers(ctx context.Context) ([]*winproc.Process, error) {
-	members, err := b.openMembers(ctx)
+	members, err := b.OpenMembers(ctx)
 	members = drop(members, func(p *winproc.Process) bool { return p.LeftGroup(b.root.Pid) || !b.driver.CtrlBreak && goesOn(p) })
 	users := b.console.users() // last, so that it is fresh
 	return drop(members, func(p *winproc.Process) bool { return !slices.Contains(users, uint32(p.Pid)) }), err

@@ -93,7 +93,9 @@ func (b *tree) list(ctx context.Context) (*listing, error) {
 		}
 		c := new(listing)
 		for _, pid := range pids {
-			b.count(c, pid)
+			if pid != os.Getpid() { // see Enclose
+				b.count(c, pid)
+			}
 		}
 		c.sift(b.sieve)
 		// One that exited since the listing may have left a child, so only a
@@ -276,11 +278,11 @@ func (b *tree) killCounted(c *listing) error {
 
 // Suspend implements [driver.Suspender].
 func (b *tree) Suspend(ctx context.Context) error {
-	return b.suspension.Suspend(ctx, func() ([]*winproc.Process, error) { return b.openMembers(ctx) })
+	return b.suspension.Suspend(ctx, func() ([]*winproc.Process, error) { return b.OpenMembers(ctx) })
 }
 
-// openMembers may give a process twice. The caller closes them, also after an error.
-func (b *tree) openMembers(ctx context.Context) ([]*winproc.Process, error) {
+// OpenMembers may give a process twice. The caller closes them, also after an error.
+func (b *tree) OpenMembers(ctx context.Context) ([]*winproc.Process, error) {
 	c, err := b.list(ctx)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,8 @@
 package backend
 
 import (
+	"context"
+
 	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -36,4 +38,17 @@ type Own interface {
 // group. What the root inherits from it then tells of the tree alone.
 type Sole struct {
 	Idle int // a process in that group that never forks, or 0
+}
+
+// An Adopter can hold a tree whose root other code starts, waits for and reaps. Prepare and Adopt
+// take the place of Start, on either side of that start.
+type Adopter interface {
+	Own
+	driver.Reviser
+
+	// Prepare returns spec with the Env and SysProcAttr that the root must have.
+	Prepare(ctx context.Context, spec *driver.Spec) (*driver.Spec, error)
+
+	// Adopt takes up the root, which nobody has waited for yet. If it fails, the root is killed.
+	Adopt(pid int) error
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
+// NullSignal only checks that a process may be signalled.
+const NullSignal = syscall.Signal(0)
+
 type statusReporter interface {
 	// RootStatus returns the root's wait status and its own usage. Some systems
 	// tell only after Close. It reports false until then, or if the status was lost.

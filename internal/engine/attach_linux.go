@@ -8,8 +8,13 @@ import (
 )
 
 // describeMembers uses what the tree has read, since /proc is slow.
-func describeMembers(tree *attached.Tree) (processes []Process, err error) {
-	entries, err := tree.Entries()
+func describeMembers(tree heldTree) (processes []Process, err error) {
+	running, ok := tree.(*attached.Tree)
+	if !ok {
+		pids, err := tree.Members()
+		return Describe(pids), err
+	}
+	entries, err := running.Entries()
 	for _, info := range procinfo.DescribeEntries(entries) {
 		processes = append(processes, Process(info))
 	}

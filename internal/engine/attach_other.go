@@ -2,9 +2,7 @@
 
 package engine
 
-import "github.com/goproctree/go-proctree/internal/backend/attached"
-
-func describeMembers(tree *attached.Tree) ([]Process, error) {
+func describeMembers(tree heldTree) ([]Process, error) {
 	pids, err := tree.Members()
-	return describeAll(pids), err
+	return Describe(pids), err
 }

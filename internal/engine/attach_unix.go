@@ -2,9 +2,12 @@
 
 package engine
 
-import "github.com/goproctree/go-proctree/internal/early/proctable"
+import (
+	"github.com/goproctree/go-proctree/internal/backend/attached"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+)
 
-// Adopt is [attached.Tree.Adopt].
+// Adopt is [attached.Tree.Adopt], for a tree from [Attach].
 func (a *Attached) Adopt(descendants []proctable.ID, kin []proctable.Entry) {
-	a.tree.Adopt(descendants, kin)
+	a.tree.(*attached.Tree).Adopt(descendants, kin)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/engine/program"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -30,6 +31,10 @@ func (t *Tree) LetGo() error { return t.releaseFor(errLetGo) }
 
 // LetGoNext is LetGo for the goroutine that supervises the tree, which calls End next.
 func (t *Tree) LetGoNext() { t.interrupt(errLetGo) }
+
+// Disown exempts a started tree from proctree.NoOrphans, as Release and KeepLeftovers do. LetGo
+// alone does not.
+func (t *Tree) Disown() { program.Disown(t.pids) }
 
 func (t *Tree) releaseFor(cause error) error {
 	switch _, err := As[driver.Releaser](t, "release a tree"); {
@@ -75,6 +80,15 @@ func (t *Tree) killSoon() {
 // InGrace reports whether the tree has been asked to exit, or is over.
 func (t *Tree) InGrace() bool { return t.started() && t.inGrace() }
 
+// Signal sends sig to every member.
+func (t *Tree) Signal(sig os.Signal) error {
+	s, err := As[driver.Signaler](t, "send signals")
+	if err != nil {
+		return err
+	}
+	return s.Signal(sig)
+}
+
 // Members lists the living members, oldest first.
 func (t *Tree) Members() ([]Process, error) {
 	switch lister, err := As[driver.Lister](t, "list members"); {
@@ -84,7 +98,7 @@ func (t *Tree) Members() ([]Process, error) {
 		return nil, err
 	default:
 		pids, err := lister.Members()
-		return describeAll(pids), err
+		return Describe(pids), err
 	}
 }
 

@@ -16,5 +16,5 @@
 // Stop's context and the end of a grace also force it, which skips to the kill.
 //
 // [Tree.Supervise] is those stages in order. Package exec calls them itself, since it keeps its
-// leftovers until Wait. An [Attached] has only the ladder.
+// leftovers until Wait. An [Attached], whose root is somebody else's, has only the ladder.
 package engine

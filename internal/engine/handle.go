@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/goproctree/go-proctree/internal/backend"
@@ -8,12 +9,32 @@ import (
 
 // A Handle is embedded in proctree.Cmd. It adds nothing to that type's API, and lets this
 // module's other packages reach the Cmd's tree.
-type Handle struct{ held Tree }
+type Handle struct {
+	own    Tree
+	shared *Tree // takes its place, if not nil
+}
 
-func (h *Handle) tree() *Tree { return &h.held }
+func (h *Handle) tree() *Tree         { return cmp.Or(h.shared, &h.own) }
+func (h *Handle) share(another *Tree) { h.shared = another }
 
-// Of returns the tree of a *proctree.Cmd.
-func Of(cmd interface{ tree() *Tree }) *Tree { return cmd.tree() }
+// A LazyHandle is the Handle of exec.Cmd, which may be copied before it is used.
+type LazyHandle struct{ held *Tree }
+
+func (h *LazyHandle) tree() *Tree {
+	if h.held == nil {
+		h.held = new(Tree)
+	}
+	return h.held
+}
+
+// A Holder embeds one of those.
+type Holder interface{ tree() *Tree }
+
+// Of returns the tree of a Cmd.
+func Of(cmd Holder) *Tree { return cmd.tree() }
+
+// Share makes a new *proctree.Cmd stand for another Cmd's tree.
+func Share(cmd interface{ share(*Tree) }, tree *Tree) { cmd.share(tree) }
 
 type besideKey struct{}
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/stop"
+	"github.com/goproctree/go-proctree/internal/engine/program"
 	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -117,7 +118,7 @@ func (l *ladder) emptiesWithin(ctx context.Context, limit time.Duration) bool {
 	return l.Empties(ctx)
 }
 
-func (l *ladder) members() []Process { return describeAll(l.pids()) }
+func (l *ladder) members() []Process { return Describe(l.pids()) }
 
 func (l *ladder) pids() []int {
 	lister, ok := l.backend.(driver.Lister)
@@ -133,7 +134,17 @@ func (l *ladder) pids() []int {
 
 func (l *ladder) spared() []Process {
 	if sparer, ok := l.backend.(driver.Sparer); ok {
-		return describeAll(sparer.Spared())
+		return Describe(sparer.Spared())
 	}
 	return nil
+}
+
+// disownKept exempts from proctree.NoOrphans the programs that only this tree knows to spare.
+func (l *ladder) disownKept() {
+	if sparer, ok := l.backend.(driver.Sparer); ok && len(l.opts.Keep) > 0 {
+		program.Disown(func() []int {
+			l.pids() // finds them
+			return sparer.Spared()
+		})
+	}
 }

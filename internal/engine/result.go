@@ -58,9 +58,9 @@ func (p Process) String() string {
 	return fmt.Sprintf("%d (%s)", p.Pid, printable.Name(p.Name, p.Args))
 }
 
-// describeAll describes pids, oldest first. It leaves out those that have exited
+// Describe describes pids, oldest first. It leaves out those that have exited
 // and the helpers of members that use this library themselves.
-func describeAll(pids []int) []Process {
+func Describe(pids []int) []Process {
 	var processes []Process
 	for _, pid := range pids {
 		if isHelper(pid) {

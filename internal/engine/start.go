@@ -1,15 +1,19 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
+	"syscall"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/engine/busy"
 	"github.com/goproctree/go-proctree/internal/engine/lookup"
+	"github.com/goproctree/go-proctree/internal/engine/program"
 	"github.com/goproctree/go-proctree/internal/printable/redact"
 	"github.com/goproctree/go-proctree/internal/terminal"
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -74,10 +78,17 @@ func (t *Tree) launch(resolve func() (*driver.Spec, error)) error {
 	if runtime.GOOS == "windows" && len(spec.Files) > 3 {
 		return fmt.Errorf("proctree: ExtraFiles on Windows: %w", errors.ErrUnsupported)
 	}
+	t.args, t.env = spec.Args, spec.Env
 	if err := lookup.Adapt(spec); err != nil {
 		return err
 	}
-	t.watch, t.ownTerminal = busy.New(spec.Files), t.Streams.Terminal
+	spec.Env = program.Unmark(spec.Env)
+	t.watch = busy.New(spec.Files)
+	if t.ownTerminal = t.Streams.Terminal; t.ownTerminal != nil {
+		if spec.SysProcAttr, err = t.ownTerminal.Attr(spec.SysProcAttr, t.opts.Drivers); err != nil {
+			return err
+		}
+	}
 	if sole, beside := t.ctx.Value(besideKey{}).(*backend.Sole); beside {
 		t.Sole = sole
 	} else if !t.plan.LeaveTerminal {
@@ -115,3 +126,14 @@ func (t *Tree) Pid() int {
 
 // LeftRoot reports whether it is for the caller to reap the root of a started tree.
 func (t *Tree) LeftRoot() bool { return t.leftRoot }
+
+// Redactor hides the secrets that the root was given.
+func (t *Tree) Redactor() *redact.Redactor {
+	if !t.started() {
+		return redact.New()
+	}
+	return redact.ForCommand(t.args, t.env)
+}
+
+// StopSignal returns the request to exit of a started tree.
+func (t *Tree) StopSignal() os.Signal { return cmp.Or[os.Signal](t.opts.StopSignal, syscall.SIGTERM) }

@@ -38,15 +38,16 @@ type Tree struct {
 	done  chan struct{} // the tree is over, and its output delivered; made on first use
 	fate  stop.Fate
 
-	ctx      context.Context
-	plan     Plan
-	began    time.Time
-	ladder                   // its backend is nil if the start failed
-	own      backend.Own     // the same backend, or nil if it is from elsewhere
-	leftRoot bool            // the caller is to reap it
-	terminal *terminal.State // as it was before the start
-	cleanup  *pendingCleanup // nil if there is none
-	limits   *sampler        // nil unless they are sampled
+	ctx       context.Context
+	plan      Plan
+	began     time.Time
+	args, env []string        // the root's
+	ladder                    // its backend is nil if the start failed
+	own       backend.Own     // the same backend, or nil if it is from elsewhere
+	leftRoot  bool            // the caller is to reap it
+	terminal  *terminal.State // as it was before the start
+	cleanup   *pendingCleanup // nil if there is none
+	limits    *sampler        // nil unless they are sampled
 
 	interrupted context.Context // ends when the tree is to be stopped or released
 	interrupt   context.CancelCauseFunc
@@ -135,7 +136,7 @@ func (t *Tree) endMembers() {
 	}
 	t.result.Stopped = !leftovers && cause != nil
 	if leftovers && (t.exit.Success() || !t.inGrace()) { // a root that a request has ended already shows as a failure
-		t.result.CutShort = describeAll(t.working)
+		t.result.CutShort = Describe(t.working)
 	}
 	asked := t.graces.Load() > 0
 	t.beginGrace()
@@ -147,6 +148,10 @@ func (t *Tree) endMembers() {
 
 // release lets the members go, and reports whether it could.
 func (t *Tree) release() bool {
+	if t.opts.KeepLeftovers || errors.Is(context.Cause(t.interrupted), errRelease) {
+		t.Disown()
+	}
+	t.disownKept()
 	if err := t.backend.(driver.Releaser).Release(); err != nil {
 		t.stopErr = fmt.Errorf("proctree: leftovers could not be kept: %w", err)
 		return false
@@ -168,6 +173,7 @@ func (t *Tree) inGrace() bool { return t.interrupted.Err() != nil || t.graces.Lo
 // closeBackend completes the result and releases the tree.
 func (t *Tree) closeBackend() {
 	r := &t.result
+	t.disownKept()
 	r.Duration, r.Spared = time.Since(t.began), t.spared()
 	r.Exit, t.rootErr = t.finalExit()
 	t.cleanUp()

@@ -90,3 +90,16 @@ func Mark(env []string, tokens string) []string {
 	value, _ := Get(env, marker.Variable)
 	return Set(env, marker.Variable, marker.Merge(value, tokens))
 }
+
+// Unmark returns env without one token of its marker. It leaves env unchanged.
+func Unmark(env []string, token string) []string {
+	value, _ := Get(env, marker.Variable)
+	if !marker.Contains(value, token) {
+		return env
+	}
+	rest := slices.DeleteFunc(marker.Tokens(value), func(t string) bool { return t == token })
+	if env = Set(env, marker.Variable, strings.Join(rest, ",")); len(rest) == 0 {
+		return env[:len(env)-1]
+	}
+	return env
+}

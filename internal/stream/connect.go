@@ -1,12 +1,16 @@
 package stream
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"runtime"
 	"slices"
 	"sync"
+	"syscall"
+
+	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
 // A Set is the pipes between the host and one command. The zero value has none.
@@ -38,6 +42,10 @@ type Terminal struct {
 	File     *os.File           // the command's end
 	Output   *Reader            // what has been written to it
 	Stopping func(killing bool) // called as a grace begins, and before a kill
+	End      func()             // closes it before the tree is over
+
+	// Attr returns the attributes that put a root on it, given the root's own and its drivers.
+	Attr func(*syscall.SysProcAttr, []driver.Driver) (*syscall.SysProcAttr, error)
 }
 
 // Adopt takes over the ends of pipes that the caller has made.
@@ -66,6 +74,9 @@ func (s *Set) OutputPipe() (r *Reader, childEnd *os.File, err error) {
 // Connect returns the command's first three files.
 func (s *Set) Connect(stdin io.Reader, stdout, stderr io.Writer) ([]*os.File, error) {
 	if s.Terminal != nil {
+		if stdin != nil || Taken(stdout) || Taken(stderr) {
+			return nil, errors.New("a command on a terminal must not have Stdin, Stdout or Stderr already set")
+		}
 		return slices.Repeat([]*os.File{s.Terminal.File}, 3), s.refusal()
 	}
 	in, err := s.connectInput(stdin)

@@ -15,3 +15,6 @@ func (*State) Restore(bool) {}
 
 // RestartOutput does nothing.
 func RestartOutput(int) error { return nil }
+
+// Present reports false: it is for Unix's job control.
+func Present() bool { return false }

@@ -3,6 +3,7 @@
 package terminal
 
 import (
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -20,6 +21,13 @@ func Open() *Terminal {
 	}
 	return &Terminal{fd}
 }
+
+// Present reports whether there was a controlling terminal when it was first asked.
+var Present = sync.OnceValue(func() bool {
+	t := Open()
+	defer t.Close()
+	return t != nil
+})
 
 // Close releases t's descriptor.
 func (t *Terminal) Close() {

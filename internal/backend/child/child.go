@@ -50,10 +50,11 @@ type Process struct {
 	// a group with its number may be a stranger's.
 	OnLost func(inDoubt bool)
 
-	watch  func() // set by Watch
-	exited chan struct{}
-	hurry  chan struct{}
-	status status // valid once exited is closed
+	foreign bool
+	watch   func() // set by Watch
+	exited  chan struct{}
+	hurry   chan struct{}
+	status  status // valid once exited is closed
 
 	mu       sync.Mutex // keeps signals and reaping apart
 	mayReap  bool
@@ -107,8 +108,20 @@ func Start(spec *driver.Spec, attr *syscall.SysProcAttr) (*Process, error) {
 	if err != nil {
 		return nil, ExecError(spec.Path, err)
 	}
+	return newProcess(pid, forked), nil
+}
+
+// Foreign returns a child that other code has just started, and may reap at any time. So its exit
+// counts as its loss.
+func Foreign(pid int) *Process {
+	p := newProcess(pid, time.Now())
+	p.foreign = true
+	return p
+}
+
+func newProcess(pid int, forked time.Time) *Process {
 	roots.Store(pid, nil)
-	return &Process{Pid: pid, Forked: forked, exited: make(chan struct{}), hurry: make(chan struct{}, 1)}, nil
+	return &Process{Pid: pid, Forked: forked, exited: make(chan struct{}), hurry: make(chan struct{}, 1)}
 }
 
 // Reap reaps the process now if it has exited, and otherwise when it does.

@@ -100,6 +100,7 @@ func (p *Process) Hurry() {
 }
 
 func (p *Process) setExited(s status) {
+	s.exit.Unknown = s.exit.Unknown || p.foreign
 	if s.exit.Unknown {
 		roots.Delete(p.Pid)
 	}

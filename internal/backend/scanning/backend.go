@@ -40,9 +40,17 @@ type Options struct {
 
 // A host's stamps are consecutive, so that no two of its trees share one.
 var (
-	firstStamp = rand.Uint32()
-	stamps     atomic.Uint32
+	firstStamp = uint64(rand.Uint32())
+	stamps     atomic.Uint64
 )
+
+// NextStamp returns a new tree's stamp, or 0 if there can be none.
+func NextStamp() proctable.Stamp {
+	return proctable.NewStamp(proctable.TreeNumber(firstStamp + stamps.Add(1)))
+}
+
+// LastStamp returns the number of the latest that NextStamp has given.
+func LastStamp() proctable.Stamp { return proctable.TreeNumber(firstStamp + stamps.Load()) }
 
 // Open implements driver.Driver's method.
 func Open(cfg driver.Config, opts Options) (driver.Backend, driver.Guarantees, error) {
@@ -68,7 +76,7 @@ func Open(cfg driver.Config, opts Options) (driver.Backend, driver.Guarantees, e
 	b := &tree{opts: opts, foreground: cfg.Foreground, require: cfg.Require, policy: helperctl.Policy(cfg, sig).Request, guard: guard, tracked: whole && !opts.NoMarker}
 	b.Tree.Table, b.Tree.Sieve.Keep = proctable.System, backend.Keep(cfg)
 	if !opts.NoMarker {
-		b.Tree.Token, b.Tree.Stamp = environ.NewToken(), proctable.NewStamp(firstStamp+stamps.Add(1))
+		b.Tree.Token, b.Tree.Stamp = environ.NewToken(), NextStamp()
 	}
 	return b, b.Guarantees(), nil
 }
@@ -92,16 +100,17 @@ type tree struct {
 	policy       members.Policy
 	guard        *helperctl.Guard
 
+	prepared proctable.Moment
 	root     *child.Process // not reaped until the tree is over, so that its number stays ours
 	unfollow func()         // set with root
 	handover helperctl.Handover
 }
 
-var _ backend.Own = (*tree)(nil)
+var _ backend.Adopter = (*tree)(nil)
 
 // LeaveRoot implements backend.Own.
 func (b *tree) LeaveRoot() bool {
-	b.leaveRoot = true
+	b.leaveRoot, b.losesOrphans = true, b.Tree.Stamp == 0 // until the root is seen to have a group
 	return true
 }
 
@@ -112,52 +121,58 @@ func (b *tree) SetFate(f stop.Fate) { b.guard.SetFate(f) }
 func (b *tree) SetSole(sole *backend.Sole) { b.sole = sole }
 
 func (b *tree) Start(ctx context.Context, spec *driver.Spec) (int, error) {
-	if err := b.Begin(ctx); err != nil {
+	spec, err := b.Prepare(ctx, spec)
+	if err != nil {
 		return 0, err
 	}
-	marked := *spec
-	marked.Env = environ.Mark(spec.Env, b.Tree.Token)
-	attr := child.Attr(spec.SysProcAttr, b.foreground)
+	root, err := b.fork(spec)
+	if err != nil {
+		return 0, err
+	}
+	if err := b.adopt(root); err != nil {
+		return 0, err
+	}
+	return root.Pid, nil
+}
+
+// Prepare implements backend.Adopter.
+func (b *tree) Prepare(ctx context.Context, spec *driver.Spec) (*driver.Spec, error) {
+	if err := b.Begin(ctx); err != nil {
+		return nil, err
+	}
+	marked, attr := *spec, child.Attr(spec.SysProcAttr, b.foreground)
+	marked.Env, marked.SysProcAttr = environ.Mark(spec.Env, b.Tree.Token), attr
 	if b.sole != nil && b.tracked && b.Tree.Stamp == 0 && child.StaysInGroup(attr) {
 		b.Tree.Job = members.WatchJob(b.Tree.Table, b.sole.Idle)
 	}
 	b.losesOrphans = (child.StaysInGroup(attr) || child.JoinsGroup(attr)) && b.Tree.Stamp == 0 && b.Tree.Job == nil
 	if b.losesOrphans && b.require.Tracked {
-		return 0, backend.Unavailable(errors.New("does not provide Tracked for a tree with no process group of its own"))
+		return nil, backend.Unavailable(errors.New("does not provide Tracked for a tree with no process group of its own"))
 	}
 	err := b.guard.Set(ctx, func(w *helper.Watch) {
 		w.Token, w.Stamp, w.Job = b.Tree.Token, b.Tree.Stamp, b.Tree.Job.Unshared()
 		w.Policy.DeathSignal = child.DeathSignal(attr)
 	})
-	if err != nil {
-		return 0, err
-	}
-	b.handover = b.guard.Handover()
-	before := proctable.Now()
-	root, err := b.fork(&marked, attr)
-	if err != nil {
-		return 0, err
-	}
-	if err := b.adopt(root, before); err != nil {
-		root.KillGroup()
-		return 0, errors.Join(err, b.Close())
-	}
-	return root.Pid, nil
+	b.handover, b.prepared = b.guard.Handover(), proctable.Now()
+	return &marked, err
 }
 
-func (b *tree) fork(spec *driver.Spec, attr *syscall.SysProcAttr) (*child.Process, error) {
+func (b *tree) fork(spec *driver.Spec) (*child.Process, error) {
 	if b.sole != nil && b.Tree.Stamp != 0 {
 		undo := proctable.StampSelf(b.Tree.Stamp)
 		defer undo()
 	}
-	return child.Start(spec, attr)
+	return child.Start(spec, spec.SysProcAttr)
 }
 
-func (b *tree) adopt(root *child.Process, before proctable.Moment) error {
+// Adopt implements backend.Adopter.
+func (b *tree) Adopt(pid int) error { return b.adopt(child.Foreign(pid)) }
+
+func (b *tree) adopt(root *child.Process) error {
 	if b.Tree.Stamp != 0 {
-		_ = proctable.PutStamp(root.Pid, b.Tree.Stamp) // first, as the root is running; a set-uid one refuses
+		proctable.AddStamp(root.Pid, b.Tree.Stamp) // first, as the root is running; a set-uid one refuses
 	}
-	entry, err := proctable.Newborn(root.Pid, before)
+	entry, err := proctable.Newborn(root.Pid, b.prepared)
 	b.root, b.Tree.Root = root, proctable.ID{Pid: root.Pid, Start: entry.Start}
 	b.Tree.Sieve.Root = root.Pid
 	b.Tree.NoteLook(root.Forked)
@@ -177,7 +192,8 @@ func (b *tree) adopt(root *child.Process, before proctable.Moment) error {
 		poller.add(b)
 	}
 	if err != nil && !proctable.Gone(err) { // gone if the host reaps every child
-		return os.NewSyscallError("reading the root's identity", err)
+		root.KillGroup()
+		return errors.Join(os.NewSyscallError("reading the root's identity", err), b.Close())
 	}
 	b.inform(nil)
 	if b.Tree.Stamp != 0 {

@@ -15,6 +15,7 @@ import (
 // or calls exec. An idle tree costs it nothing.
 type forkWatch struct {
 	tree    *members.Tree
+	top     int
 	notices proctable.Notices
 	changed func()
 
@@ -33,7 +34,13 @@ func followLineage(tree *members.Tree, root proctable.Entry, changed func()) (st
 	if err != nil || !tree.TrustLineage(host, root) {
 		return func() {}
 	}
-	l := &forkWatch{tree: tree, notices: proctable.OpenNotices(), changed: changed, stirred: make(chan struct{}, 1)}
+	return FollowForks(tree, root.Pid, changed)
+}
+
+// FollowForks follows a tree that trusts the lineage, from the process top down. It does nothing
+// where the system has none.
+func FollowForks(tree *members.Tree, top int, changed func()) (stop func()) {
+	l := &forkWatch{tree: tree, top: top, notices: proctable.OpenNotices(), changed: changed, stirred: make(chan struct{}, 1)}
 	if l.notices == nil {
 		return func() {}
 	}
@@ -49,7 +56,7 @@ func followLineage(tree *members.Tree, root proctable.Entry, changed func()) (st
 // listen does only what cannot wait.
 func (l *forkWatch) listen() {
 	defer close(l.stirred)
-	for pids := []int{l.tree.Root.Pid}; len(pids) > 0; pids = l.notices.Next() {
+	for pids := []int{l.top}; len(pids) > 0; pids = l.notices.Next() {
 		for _, pid := range pids {
 			l.tree.Look(pid, l.notices)
 		}

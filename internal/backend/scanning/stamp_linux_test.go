@@ -113,7 +113,7 @@ func TestALateStampIsSpread(t *testing.T) {
 	}
 	entry, err := proctable.System.Lookup(root.Process.Pid)
 	must(t, err)
-	tree := members.Tree{Table: proctable.System, Root: entry.ID, Token: "late", Stamp: proctable.NewStamp(uint32(os.Getpid()))}
+	tree := members.Tree{Table: proctable.System, Root: entry.ID, Token: "late", Stamp: proctable.NewStamp(proctable.TreeNumber(uint64(os.Getpid())))}
 	tree.SpreadStamp()
 	for _, name := range names {
 		if got := proctable.StampOf(board.Await(t, name).Pid); (got == tree.Stamp) != (name != "stranger") {

@@ -67,6 +67,7 @@ type followedTree struct {
 }
 
 func (t *followedTree) members() *members.Tree { return new(members.Tree) }
+func (t *followedTree) pids() []int            { return nil }
 func (t *followedTree) remove()                {}
 
 func (t *followedTree) empty() bool {

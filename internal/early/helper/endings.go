@@ -26,6 +26,8 @@ type ending struct {
 	tree    heldTree
 	request members.Request
 	order   End
+	job     int           // the Fate's
+	linger  time.Duration // the wait if nobody in that job answers Ctrl-C
 
 	rung  stop.Rung
 	limit time.Duration // of the rung
@@ -64,6 +66,28 @@ func (all *endings) beginForDead(w *Watch, hold func(*Watch) heldTree, host host
 	}
 	if e := all.begin(w, hold, End{Tree: w.Tree, Ladder: ladder, Remove: true}); e != nil {
 		e.request.HostDead, e.request.SkipRoot = true, p.DeathSignal == p.Request.Signal
+		e.job, e.linger = w.Fate.Job, p.Linger
+	}
+}
+
+// separate takes out of the host's whole program, if that is being ended, what belongs to its
+// other trees and helpers. Those have their own ladders, and spare their own programs.
+func (all *endings) separate() {
+	for _, whole := range all.trees {
+		program, ok := whole.tree.(*scannedTree)
+		if !ok || !program.members().IsProgram() {
+			continue
+		}
+		program.members().Disown(func() []int {
+			refresh(all.trees)
+			others := members.BereavedHelpers(program.living)
+			for _, e := range all.trees {
+				if e != whole {
+					others = append(append(others, e.tree.pids()...), e.tree.members().Sieve.Programs()...)
+				}
+			}
+			return others
+		})
 	}
 }
 
@@ -83,6 +107,7 @@ func (all *endings) rung(tree int) stop.Rung {
 
 // finish returns when every tree is over.
 func (all *endings) finish() {
+	all.separate()
 	for len(all.trees) > 0 {
 		rawfile.Sleep(max(time.Until(all.due), 0))
 		all.advance()
@@ -121,6 +146,9 @@ func (e *ending) moveAfter(rung stop.Rung) {
 func (e *ending) step() bool {
 	if e.tree.empty() {
 		return false
+	}
+	if e.rung == stop.Wait && e.job != 0 && !mayAnswerInterrupt(e.tree, e.job) {
+		e.limit = min(e.limit, e.linger)
 	}
 	if e.rung != stop.Kill && !e.began.IsZero() && time.Since(e.began) >= e.limit {
 		e.moveAfter(e.rung)

@@ -3,7 +3,9 @@
 package helper
 
 import (
-	"github.com/goproctree/go-proctree/internal/early/known"
+	"slices"
+	"syscall"
+
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
@@ -12,6 +14,7 @@ import (
 // next round tries again.
 type heldTree interface {
 	members() *members.Tree
+	pids() []int // as of the last refresh
 	empty() bool
 	ask(*members.Request)
 	kill()
@@ -26,8 +29,11 @@ func holdWatched(w *Watch) heldTree {
 	if w.Token == "" && w.Root.Pid == 0 {
 		return nil
 	}
-	tree := &members.Tree{Table: proctable.System, Root: w.Root, Token: w.Token, Stamp: w.Stamp, Sieve: known.Sieve{Keep: w.Policy.Keep}}
-	tree.Job = members.UnsharedJob(w.Job)
+	tree := &members.Tree{Table: proctable.System, Root: w.Root, Job: members.UnsharedJob(w.Job)}
+	if w.Program.Host.Pid != 0 {
+		tree = members.OfProgram(proctable.System, w.Program)
+	}
+	tree.Token, tree.Stamp, tree.Sieve.Keep = w.Token, w.Stamp, w.Policy.Keep
 	tree.Remember(w.Members)
 	tree.RememberAncestors(w.Ancestors)
 	if w.RootReaped {
@@ -72,6 +78,7 @@ func refresh(endings map[int]*ending) {
 }
 
 func (t *scannedTree) members() *members.Tree { return t.killing.Tree }
+func (t *scannedTree) pids() []int            { return members.Pids(t.living) }
 func (t *scannedTree) kill()                  { t.killing.Round(t.living, t.newest) }
 func (t *scannedTree) remove()                {}
 
@@ -83,7 +90,17 @@ func (t *scannedTree) ask(request *members.Request) {
 
 func (t *scannedTree) empty() bool {
 	tree := t.members()
-	return t.scanned && len(t.living) == 0 && !toldOfEnd(tree) && (tree.Root.Pid != 0 || t.scans >= execScans)
+	shownAtBirth := tree.Root.Pid != 0 || tree.IsProgram() && tree.Stamp != 0
+	return t.scanned && len(t.living) == 0 && !toldOfEnd(tree) && (shownAtBirth || t.scans >= execScans)
+}
+
+// mayAnswerInterrupt reports whether a member in the group job has a handler. One that has had
+// its SIGINT may have given up the handler for that alone, as Node does.
+func mayAnswerInterrupt(tree heldTree, job int) bool {
+	t, ok := tree.(*scannedTree)
+	return !ok || !t.scanned || slices.ContainsFunc(t.living, func(m proctable.Entry) bool {
+		return m.Group == job && (m.Caught.Has(syscall.SIGINT) || m.Caught.Has(syscall.SIGTERM))
+	})
 }
 
 // toldOfEnd reports whether wait4 will tell this process when the tree is empty.

@@ -26,6 +26,15 @@ func (t cgroupTree) empty() bool {
 	})
 }
 
+func (t cgroupTree) pids() (all []int) {
+	_ = t.dir.Evict(&t.tree.Sieve, t.home)
+	for _, dir := range t.dir.WithLinked() {
+		pids, _ := dir.Pids() // it may not have been made
+		all = append(all, pids...)
+	}
+	return all
+}
+
 func (t cgroupTree) members() *members.Tree       { return t.tree }
 func (t cgroupTree) ask(request *members.Request) { _ = t.dir.Ask(request) }
 func (t cgroupTree) kill()                        { _ = t.dir.Each(cgroupfs.Dir.KillEach) }

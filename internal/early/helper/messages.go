@@ -59,6 +59,7 @@ type Watch struct {
 	Root      proctable.ID
 	Members   []proctable.ID
 	Ancestors []members.Ancestor
+	Program   members.Program // zero unless the tree is all that the host starts
 
 	// RootReaped says that the root's number may since have gone to a stranger.
 	RootReaped bool
@@ -73,6 +74,7 @@ func (w *Watch) fields(c *codec) {
 	number(c, &w.Fate.Working)
 	number(c, &w.Fate.Interrupted)
 	flag(c, &w.Fate.OnTerminal)
+	number(c, &w.Fate.Job)
 	flag(c, &w.Begun)
 	list(c, &w.Unasked, processID)
 	text(c, &w.Cgroup)
@@ -83,6 +85,9 @@ func (w *Watch) fields(c *codec) {
 	processID(c, &w.Root)
 	list(c, &w.Members, processID)
 	list(c, &w.Ancestors, ancestor)
+	processID(c, &w.Program.Host)
+	processID(c, &w.Program.Since)
+	list(c, &w.Program.Disowned, processID)
 	flag(c, &w.RootReaped)
 }
 

@@ -120,8 +120,6 @@ func (t *Tree) await(ctx context.Context, members []proctable.Entry, limit time.
 	return members, nil
 }
 
-func isDead(e proctable.Entry) bool { return e.Dead }
-
 // onlyNew returns the members that are not in seen, and adds them to it.
 func onlyNew(members []proctable.Entry, seen map[proctable.ID]bool) []proctable.Entry {
 	var fresh []proctable.Entry

@@ -26,7 +26,7 @@ func (t *Tree) classify(entries []proctable.Entry, groupIsOurs bool) (found []pr
 			found = append(found, e)
 		case older(e, t.Root):
 			continue
-		case t.isRoot(e), t.known[e.ID], t.descends(e), t.bearsMark(e), bornInJob(e), t.provesDescent(e, kept):
+		case t.isRoot(e), t.known[e.ID], t.descends(e), t.bearsMark(e), bornInJob(e), t.provesDescent(e, kept), t.program.started(e):
 			found = append(found, e)
 		default:
 			undecided[e.Parent] = append(undecided[e.Parent], e)
@@ -70,7 +70,7 @@ func (t *Tree) isExempt(e proctable.Entry, self int) bool {
 	if t.descent != nil {
 		return (e.Pid <= 1 || t.descent.Exempt[e.Pid]) && !e.Is(t.Root)
 	}
-	return e.Pid <= 1 || e.Pid == self || e.ID == t.Reaper
+	return e.Pid <= 1 || e.Pid == self || e.ID == t.Reaper || t.program.disowns(e)
 }
 
 func (t *Tree) isRoot(e proctable.Entry) bool {

@@ -114,7 +114,7 @@ func (d *descent) numbers() (numbers []int64) {
 		numbers = append(numbers, int64(pid))
 	}
 	if d.Stamper != nil {
-		numbers = append(numbers, int64(d.Stamper.Stamp()))
+		numbers = append(numbers, int64(d.Stamper.Stamp().Number()))
 	}
 	return numbers
 }

@@ -15,6 +15,9 @@
 //	Its marker              is the tree's                  is that of a member's own tree (inner.go)
 //	Its stamp               is the tree's (stamp.go)       is the one that a stop puts on the members
 //
+// A tree that is all of a program (program.go) has no root and no group. Its other proofs are those
+// of one that we started, and the host's new children count too.
+//
 // Whoever attaches may know of more descendants, as "mcp clean" does by a server's pipes.
 // A marker does not count in what macOS's launchd has started (launchd.go).
 //

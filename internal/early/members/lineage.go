@@ -42,7 +42,7 @@ func (t *Tree) RememberAncestors(ancestors []Ancestor) {
 		if t.ancestors == nil {
 			t.ancestors = map[Ancestor]int{}
 		}
-		t.ancestors[a] = ancestorScans
+		t.ancestors[a], t.versionsInDoubt = ancestorScans, t.versionsInDoubt && a.Version == 0
 	}
 }
 
@@ -52,7 +52,9 @@ func (t *Tree) Ancestors() []Ancestor {
 	defer t.mu.Unlock()
 	var ancestors []Ancestor
 	for a := range t.ancestors {
-		ancestors = append(ancestors, a)
+		if a.Version == 0 || !t.versionsInDoubt {
+			ancestors = append(ancestors, a)
+		}
 	}
 	return ancestors
 }
@@ -97,6 +99,9 @@ func (t *Tree) noteAncestors(members []proctable.Entry) bool {
 			t.ancestors[Ancestor{Start: m.Start}] = ancestorScans
 			t.ancestors[Ancestor{Version: m.Lineage.Version}] = ancestorScans
 		}
+	}
+	if t.versionsInDoubt && t.program != nil {
+		members = append(slices.Clone(members), t.program.self)
 	}
 	if t.versionsInDoubt && bearOutVersions(members) {
 		t.versionsInDoubt = false

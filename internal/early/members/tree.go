@@ -23,6 +23,9 @@ type Tree struct {
 	Job    *Job            // nil unless the tree is in the host's group, and that is watched
 	Sieve  known.Sieve
 
+	// Marked, if not nil, knows more marks of the tree's than its Token and Stamp.
+	Marked func(marker string, stamp proctable.Stamp) bool
+
 	mu    sync.Mutex
 	known map[proctable.ID]bool
 	group groupClaim
@@ -38,6 +41,7 @@ type Tree struct {
 	versionsInDoubt bool // only Starts are trusted so far
 
 	descent *descent // nil unless the tree is attached
+	program *program // nil unless it is all that a host starts
 }
 
 // Usage holds lower bounds, from what the scans have seen.
@@ -135,7 +139,10 @@ func MembersOfAll(table proctable.Table, trees []*Tree) (members [][]proctable.E
 // candidates returns the part of a snapshot that can concern the tree. The caller holds the
 // lock until it has judged them.
 func (t *Tree) candidates(snapshot proctable.Snapshot) []proctable.Entry {
-	numbers := []int64{int64(t.Root.Pid), int64(t.Reaper.Pid), int64(t.Stamp), int64(t.Job.Unshared())}
+	if t.program != nil {
+		return snapshot.Entries
+	}
+	numbers := []int64{int64(t.Root.Pid), int64(t.Reaper.Pid), int64(t.Stamp.Number()), int64(t.Job.Unshared())}
 	for id := range t.known {
 		numbers = append(numbers, int64(id.Pid))
 	}
@@ -201,6 +208,7 @@ func (t *Tree) admit(entries []proctable.Entry, complete, groupIsOurs bool) []pr
 		d.stamp.confirm(entries)
 		t.dropLapsedClaims(entries)
 	}
+	t.disownDescendants(entries)
 	found := t.classify(entries, groupIsOurs)
 	for t.noteAncestors(found) || d.noteSessions(found) {
 		found = t.classify(entries, groupIsOurs)
@@ -216,7 +224,7 @@ func (t *Tree) admit(entries []proctable.Entry, complete, groupIsOurs bool) []pr
 		t.ageAncestors()
 		t.measure(own)
 	}
-	living := slices.DeleteFunc(own, isDead)
+	living := slices.DeleteFunc(own, func(e proctable.Entry) bool { return e.Dead || t.program.isOwnHelper(e) })
 	if d != nil {
 		d.record(entries, living, complete)
 	}

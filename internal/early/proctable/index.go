@@ -21,7 +21,7 @@ func (s Snapshot) Indexed() Snapshot {
 	for i, e := range s.Entries {
 		for _, n := range [...]int64{
 			int64(e.Pid), int64(e.Parent), int64(e.Group), int64(e.Session),
-			int64(e.Stamp), int64(e.Stamp.outermost()), e.Lineage.ParentStart, int64(e.Lineage.ParentVersion),
+			int64(e.Stamp.Number()), int64(e.Stamp.low()), e.Lineage.ParentStart, int64(e.Lineage.ParentVersion),
 		} {
 			if n != 0 {
 				s.index.byNumber[n] = append(s.index.byNumber[n], i)
@@ -38,8 +38,8 @@ func (s Snapshot) Indexed() Snapshot {
 }
 
 // Related returns, in their order, at least the entries that bear one of tokens or have
-// one of numbers as their pid, parent, group, session, stamp or lineage, and
-// all that descend from them. If one of their groups has other living processes, it
+// one of numbers as their pid, parent, group, session, lineage or half of their stamp,
+// and all that descend from them. If one of their groups has other living processes, it
 // adds one of those. An index makes it cost no more than it returns.
 func (s Snapshot) Related(numbers []int64, tokens []string) []Entry {
 	if s.index == nil {

@@ -19,14 +19,16 @@ const (
 )
 
 // fewSince reports whether scan can be given id as Since.
-func fewSince(id ID) bool { return Age(id) <= maxProbeAge && canProbe(id.Pid, lastPid()) }
+func fewSince(id ID) bool { return Age(id) <= maxProbeAge && canProbe(id.Pid, lastPid(), maxProbes) }
 
-func canProbe(first, last int) bool { return first > 0 && first <= last+1 && last-first < maxProbes }
+func canProbe(first, last, most int) bool { return first > 0 && first <= last+1 && last-first < most }
 
 // scan reads the table, which is not atomic: a process can fork and exit between
 // being listed and being read. So whenever it finds one dead, it goes on to
 // read those born meanwhile.
-func scan(q Query) (Snapshot, error) {
+func scan(q Query) (Snapshot, error) { return scanProbing(q, maxProbes) }
+
+func scanProbing(q Query, most int) (Snapshot, error) {
 	s := newScanner(q)
 	next := q.Since.Pid
 	for range maxRounds {
@@ -34,7 +36,7 @@ func scan(q Query) (Snapshot, error) {
 		s.Newest.Pid = lastPid()
 		s.sawDeath = false
 		var err error
-		if canProbe(next, s.Newest.Pid) {
+		if canProbe(next, s.Newest.Pid, most) {
 			err = s.probe(next, s.Newest.Pid)
 			next = s.Newest.Pid + 1
 		} else {

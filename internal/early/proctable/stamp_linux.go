@@ -2,7 +2,6 @@ package proctable
 
 import (
 	"slices"
-	"strconv"
 	"syscall"
 	"unsafe"
 
@@ -12,32 +11,45 @@ import (
 const (
 	limitLocks = 10 // RLIMIT_LOCKS
 	unlimited  = 1<<64 - 1
-
-	// A tree's number lies between any limit that a person would choose, and what a
-	// 32-bit kernel takes for unlimited.
-	firstNumber, lastNumber = 1 << 20, 1<<32 - 2
 )
 
-// NewStamp turns a random number into a stamp for a child of this process. It returns
-// 0 if the system would refuse that, as it does under a hard limit.
-func NewStamp(random uint32) Stamp {
+// NewStamp makes a number into a stamp for this process or its children. It returns 0 if the
+// system would refuse that, as it does under a hard limit.
+func NewStamp(number Stamp) Stamp {
 	var own syscall.Rlimit
 	if OS != "linux" || prlimit(0, nil, &own) != nil || own.Max != unlimited || prlimit(0, &own, nil) != nil {
 		return 0
 	}
-	stamp := Stamp(firstNumber + random%(lastNumber-firstNumber+1))
-	if outer := Stamp(own.Cur).outermost(); firstNumber <= outer && outer <= lastNumber && strconv.IntSize == 64 {
-		return stamp<<32 | outer
-	}
-	return stamp
+	return number.inside(Stamp(own.Cur))
 }
 
 // PutStamp stamps whichever process has pid.
 func PutStamp(pid int, stamp Stamp) error {
-	if forbidden(pid) {
-		return ErrForbidden
+	_, err := swapStamp(pid, stamp)
+	return err
+}
+
+// AddStamp is PutStamp for a young descendant, and reports whether it took. One that has been
+// quick enough to stamp itself as a whole program keeps that stamp.
+func AddStamp(pid int, stamp Stamp) bool {
+	old, err := swapStamp(pid, stamp)
+	if err == nil && old.kept().isProgram() && old.kept() != StampOf(syscall.Getpid()).kept() {
+		_ = PutStamp(pid, old) // it has just worked
+		return false
 	}
-	return prlimit(pid, &syscall.Rlimit{Cur: uint64(stamp), Max: unlimited}, nil)
+	return err == nil
+}
+
+func swapStamp(pid int, stamp Stamp) (Stamp, error) {
+	if forbidden(pid) {
+		return 0, ErrForbidden
+	}
+	limit, old := syscall.Rlimit{Cur: uint64(stamp), Max: unlimited}, syscall.Rlimit{}
+	if stamp == 0 {
+		limit.Cur = unlimited
+	}
+	err := prlimit(pid, &limit, &old)
+	return Stamp(old.Cur), err
 }
 
 // StampSelf stamps this process, and so the children that it starts, until undo is called.

@@ -32,7 +32,10 @@ func ExitsSoon(int) bool { return false }
 func IsNewest(int) bool { return false }
 
 // NewStamp returns 0: only Linux has stamps.
-func NewStamp(uint32) Stamp { return 0 }
+func NewStamp(Stamp) Stamp { return 0 }
+
+// AddStamp reports false.
+func AddStamp(int, Stamp) bool { return false }
 
 // PutStamp fails.
 func PutStamp(int, Stamp) error { return syscall.ENOTSUP }

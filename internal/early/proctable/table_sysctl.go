@@ -46,3 +46,13 @@ func OpenNotices() Notices {
 
 // Children lists a process's children, where there are Notices.
 func Children(pid int) []int { return kernelTable().xnu.children(pid) }
+
+// FromNow returns the table, and an ID that lies between its processes and those to come.
+func FromNow() (Table, ID, error) {
+	var next ID
+	snapshot, err := System.Scan(Query{})
+	for _, e := range snapshot.Entries {
+		next.Start = max(next.Start, e.Start+1)
+	}
+	return System, next, err
+}

@@ -52,7 +52,7 @@ func NoneSince(id ID, known func(pid int) bool) bool {
 	next := id.Pid + 1
 	for range maxRounds {
 		last, sawDeath := lastPid(), false
-		if OS != "linux" || id.Hidden() || Age(id) > maxProbeAge || !canProbe(id.Pid, last) || last < id.Pid {
+		if OS != "linux" || id.Hidden() || Age(id) > maxProbeAge || !canProbe(id.Pid, last, maxProbes) || last < id.Pid {
 			return false
 		}
 		for ; next <= last; next++ {

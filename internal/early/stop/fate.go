@@ -23,6 +23,10 @@ type Fate struct {
 	// is so unless it died of another signal: it may have handled the key, and exited.
 	Interrupted time.Duration
 	OnTerminal  bool
+
+	// Job, unless it is 0, is the group that Ctrl-C reaches. Interrupted then lasts only while
+	// that has a member with a handler.
+	Job int
 }
 
 // Ladder returns how a dead host's tree is ended, given its usual ladder. interrupted says

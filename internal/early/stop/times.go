@@ -9,6 +9,10 @@ const (
 	// Settle is how long idle leftovers get by default: enough to notice the root's exit.
 	Settle = time.Second
 
+	// Linger is how long a command that was written for os/exec may take to exit unasked when its
+	// host has died, in answer to the end of its input. Interrupted is that in answer to Ctrl-C.
+	Linger, Interrupted = time.Second, 10 * time.Second
+
 	// MaxWorking is how long leftovers may go on with the root's work.
 	MaxWorking = 30 * time.Second
 

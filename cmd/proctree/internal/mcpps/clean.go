@@ -44,7 +44,7 @@ func ask(orphans, offers []*running) (chosen []*running) {
 	}
 	for _, c := range offers {
 		printCopies("A suspect:", []*running{c})
-		fmt.Println("    It runs:", printable.Command(c.tree.Root.Args))
+		fmt.Println("    It runs:", printable.Command(c.tree.Root().Args))
 		if console.Confirm("End it?") {
 			chosen = append(chosen, c)
 		}

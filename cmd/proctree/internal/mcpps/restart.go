@@ -157,7 +157,7 @@ func (t *target) reload(ctx context.Context, timeout time.Duration) error {
 // isUnchanged reports whether the process that was judged still has c's pid, and its command line.
 func (c *running) isUnchanged() bool {
 	members, _ := c.tree.Members() // without them, it is not known to be
-	return slices.ContainsFunc(members, func(p engine.Process) bool { return p.Pid == c.Pid && slices.Equal(p.Args, c.tree.Root.Args) })
+	return slices.ContainsFunc(members, func(p engine.Process) bool { return p.Pid == c.Pid && slices.Equal(p.Args, c.tree.Root().Args) })
 }
 
 // report says what became of each copy of one name. One that is in doubt fails it only if no other was reloaded.

@@ -205,7 +205,7 @@ func hold(p process, matchers []*matcher, opts proctree.Options, resident map[in
 	if err != nil {
 		return nil, err
 	}
-	c := &running{Pid: p.pid, Started: tree.Root.Started, dir: p.dir, written: rewrapped(tree.Root.Args, p.variable), variable: p.variable, tree: tree}
+	c := &running{Pid: p.pid, Started: tree.Root().Started, dir: p.dir, written: rewrapped(tree.Root().Args, p.variable), variable: p.variable, tree: tree}
 	p.words, c.Protected = withoutLaunchers(c.written)
 	c.wrapper = onDemandWrapper(c.written)
 	c.OnDemand = c.wrapper != nil

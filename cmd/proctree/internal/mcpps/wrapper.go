@@ -55,7 +55,7 @@ func (c *running) openServerTree() (serverTree, error) {
 // processes lists those of the server that is running, if any is.
 func (t serverTree) processes() ([]engine.Process, error) {
 	members, err := t.Members() // which has no helpers
-	members = slices.DeleteFunc(members, func(p engine.Process) bool { return p.Pid == t.Root.Pid || supervise.IsKeyListener(p.Args) })
+	members = slices.DeleteFunc(members, func(p engine.Process) bool { return p.Pid == t.Root().Pid || supervise.IsKeyListener(p.Args) })
 	for _, p := range t.Spared() {
 		if slices.Contains(t.alike, p.Pid) { // the server itself only seems spared, as node does under --keep node
 			members = append(members, p)

@@ -1,0 +1,78 @@
+//go:build linux && !imitatemacos
+
+package program_test
+
+import (
+	"errors"
+	"os"
+	osexec "os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/goproctree/go-proctree/exec"
+	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/witness"
+	"github.com/goproctree/go-proctree/proctree"
+)
+
+func TestAHardLimitIsARefusal(t *testing.T) {
+	startHost(t, func(fixture.Board) {
+		must(t, unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: 100, Max: 100}))
+		before := os.Environ()
+		if err := proctree.NoOrphans(); err == nil || !strings.Contains(err.Error(), "limit on file locks") {
+			t.Fatalf("NoOrphans = %v", err)
+		}
+		if !slices.Equal(os.Environ(), before) || len(helpersOf(t, os.Getpid())) > 0 {
+			t.Fatal("the failure has changed the environment, or left a helper")
+		}
+	})
+}
+
+// Each level is a copy of the test's host with an empty environment, so only stamps link them.
+func TestProgramsNest(t *testing.T) {
+	const levelVariable = "PROCTREE_TEST_LEVEL"
+	h := startGuarded(t, func(b fixture.Board) {
+		level := os.Getenv(levelVariable) + "i"
+		must(t, fixture.Command(daemon(b, fixture.EmptyEnv, level)).Run())
+		if len(level) < 4 {
+			inner := osexec.Command(os.Args[0], os.Args[1:]...)
+			inner.Env = []string{hostVariable + "=" + b.Dir, levelVariable + "=" + level}
+			must(t, inner.Start())
+		}
+		b.Await(t, "iiii")
+		if level != "i" {
+			time.Sleep(fixture.Lifetime)
+		}
+	})
+	h.kill()
+	witness.AwaitGone(t, h.Processes()...)
+}
+
+// A program that runs itself again as a daemon must keep that daemon's own promise.
+func TestAReleasedProgramKeepsItsOwnStamp(t *testing.T) {
+	eachDriver(t, func(t *testing.T, only []proctree.Driver) {
+		const innerVariable = "PROCTREE_TEST_INNER"
+		h := startGuarded(t, func(b fixture.Board) {
+			if os.Getenv(innerVariable) != "" {
+				must(t, b.Post("inner"))
+				b.Await(t, "released")
+				must(t, fixture.Command(daemon(b, fixture.EmptyEnv, "daemon")).Run())
+				time.Sleep(fixture.Lifetime)
+			}
+			inner := exec.Command(os.Args[0], os.Args[1:]...)
+			inner.Env, inner.Options.Drivers = append(os.Environ(), innerVariable+"=1"), only
+			must(t, inner.Start())
+			b.Await(t, "inner")
+			must(t, errors.Join(inner.Process.Release(), b.Post("released")))
+			b.Await(t, "daemon")
+		})
+		h.killAndOutlast(t)
+		witness.Alive(t, h.Await(t, "inner"), h.Await(t, "daemon"))
+		must(t, h.Await(t, "inner").Kill())
+		witness.AwaitGone(t, h.Await(t, "daemon"))
+	})
+}

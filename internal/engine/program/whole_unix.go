@@ -1,0 +1,117 @@
+//go:build darwin || freebsd || linux || netbsd || openbsd
+
+package program
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/goproctree/go-proctree/internal/backend/helperctl"
+	"github.com/goproctree/go-proctree/internal/backend/scanning"
+	"github.com/goproctree/go-proctree/internal/early/helper"
+	"github.com/goproctree/go-proctree/internal/early/marker"
+	"github.com/goproctree/go-proctree/internal/early/members"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/stop"
+	"github.com/goproctree/go-proctree/internal/environ"
+	"github.com/goproctree/go-proctree/internal/terminal"
+	"github.com/goproctree/go-proctree/proctree/driver"
+)
+
+// whole is the guarded tree. On Linux nothing looks at it until the host has died.
+type whole struct {
+	token string
+	tree  *members.Tree
+	guard *helperctl.Guard
+
+	mu       sync.Mutex // keeps the news for the guard in order
+	attended bool
+}
+
+func guard() (*whole, error) {
+	if err := helperctl.Check(); err != nil {
+		return nil, err
+	}
+	tree, err := newTree()
+	if err != nil {
+		return nil, err
+	}
+	tree.Token, tree.Stamp = environ.NewToken(), proctable.NewStamp(proctable.ProgramNumber(rand.Uint64()))
+	if tree.Stamp == 0 && proctable.OS == "linux" {
+		return nil, errors.New("they are known by their limit on file locks, which has a hard limit here, or may not be set")
+	}
+	cfg := driver.Config{Require: driver.Guarantees{DiesWithHost: true}, Grace: stop.Grace, Linger: stop.Linger}
+	w := &whole{token: tree.Token, tree: tree}
+	if w.guard, err = helperctl.OpenGuard(cfg, syscall.SIGTERM); err != nil {
+		return nil, err
+	}
+	err = w.guard.Set(context.Background(), func(watch *helper.Watch) {
+		watch.Token, watch.Stamp, watch.Program, watch.Fate = tree.Token, tree.Stamp, tree.Program(), Fate()
+	})
+	if err != nil {
+		w.guard.Close()
+		return nil, err
+	}
+	w.stampSelf()
+	_ = os.Setenv(marker.Variable, marker.Merge(os.Getenv(marker.Variable), w.token)) // fails only for a bad name
+	scanning.FollowForks(tree, os.Getpid(), w.inform)
+	return w, nil
+}
+
+// newTree returns a tree of what is started from now on, with no marks yet.
+func newTree() (*members.Tree, error) {
+	if err := proctable.Check(); err != nil {
+		return nil, err
+	}
+	if listed, err := proctable.Whole(); err != nil || !listed {
+		return nil, errors.New("a sandbox hides the process table")
+	}
+	self, err := proctable.System.Lookup(os.Getpid())
+	if err != nil {
+		return nil, os.NewSyscallError("reading this process's identity", err)
+	}
+	table, since, err := proctable.FromNow()
+	return members.OfProgram(table, members.Program{Host: self.ID, Since: since}), os.NewSyscallError("listing processes", err)
+}
+
+// Fate is that of commands which were written for os/exec, and so are usually in the host's job.
+func Fate() stop.Fate {
+	f := stop.Fate{SurvivesExec: true, Interrupted: stop.Interrupted, OnTerminal: terminal.Present()}
+	if proctable.OS == "linux" || proctable.OS == "darwin" { // the others do not show handlers
+		f.Job = syscall.Getpgrp()
+	}
+	return f
+}
+
+func (w *whole) stampSelf() {
+	if !w.tree.Stamp.Covers(proctable.StampOf(os.Getpid())) {
+		proctable.StampSelf(w.tree.Stamp)
+	}
+}
+
+func (w *whole) attend(wanted bool) {
+	w.mu.Lock()
+	w.attended = w.attended || wanted
+	w.mu.Unlock()
+	w.inform()
+}
+
+func (w *whole) disown(list func() []int) {
+	if w.tree.Disown(list) {
+		w.inform()
+	}
+}
+
+func (w *whole) inform() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	program, ancestors := w.tree.Program(), w.tree.Ancestors()
+	w.guard.Update(func(watch *helper.Watch) { watch.Program, watch.Ancestors = program, ancestors })
+	if !w.attended {
+		w.guard.Rest()
+	}
+}
