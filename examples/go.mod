@@ -5,6 +5,7 @@ go 1.26.0
 replace github.com/goproctree/go-proctree => ../
 
 require (
+	github.com/creack/pty v1.1.24
 	github.com/hashicorp/go-hclog v1.6.3
 	github.com/mark3labs/mcp-go v1.10.0
 	github.com/modelcontextprotocol/go-sdk v1.9.1
