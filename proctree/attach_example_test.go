@@ -3,6 +3,7 @@ package proctree_test
 import (
 	"context"
 	"log"
+	"os/exec"
 	"time"
 
 	"github.com/goproctree/go-proctree/proctree"
@@ -17,5 +18,19 @@ func ExampleAttach() {
 	defer tree.Close()
 	if err := tree.Stop(context.Background()); err != nil {
 		log.Fatal(err)
+	}
+}
+
+func ExampleTrack() {
+	cmd := exec.Command("sh", "-c", "sleep 50 & sleep 50")
+	tree, err := proctree.Track(cmd, proctree.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer tree.Stop(context.Background())
+
+	// Some library starts the command, and later kills only the shell.
+	if err := cmd.Start(); err == nil {
+		_, _ = cmd.Process.Kill(), cmd.Wait()
 	}
 }

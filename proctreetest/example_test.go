@@ -3,6 +3,7 @@
 package proctreetest_test
 
 import (
+	"os/exec"
 	"testing"
 
 	"github.com/goproctree/go-proctree/proctreetest"
@@ -27,5 +28,20 @@ func ExampleCommand() {
 		if err != nil || string(out) != "hello\n" {
 			t.Errorf("got %q, %v", out, err)
 		}
+	}
+}
+
+func ExampleFailOnLeaks() {
+	_ = func(t *testing.T) { // a test function
+		proctreetest.FailOnLeaks(t)
+		if err := exec.Command("sh", "-c", "sleep 50 &").Run(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func ExampleMain() {
+	_ = func(m *testing.M) { // TestMain
+		proctreetest.Main(m)
 	}
 }
