@@ -165,7 +165,7 @@ func (c *Cmd) launch() error {
 	return nil
 }
 
-func (c *Cmd) pipes() *stream.Set { return &engine.Of(c).Streams }
+func (c *Cmd) pipes() *stream.Set { return &engine.Of(&c.handle).Streams }
 
 func (c *Cmd) start() error {
 	if c.Path == "" && c.Err == nil {

@@ -27,7 +27,7 @@ func ExampleTrack() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer tree.Stop(context.Background())
+	defer func() { _ = tree.Stop(context.Background()) }()
 
 	// Some library starts the command, and later kills only the shell.
 	if err := cmd.Start(); err == nil {

@@ -170,7 +170,7 @@ func (b *tree) Adopt(pid int) error { return b.adopt(child.Foreign(pid)) }
 
 func (b *tree) adopt(root *child.Process) error {
 	if b.Tree.Stamp != 0 {
-		proctable.AddStamp(root.Pid, b.Tree.Stamp) // first, as the root is running; a set-uid one refuses
+		_ = proctable.AddStamp(root.Pid, b.Tree.Stamp) // first, as the root is running; a set-uid one refuses
 	}
 	entry, err := proctable.Newborn(root.Pid, b.prepared)
 	b.root, b.Tree.Root = root, proctable.ID{Pid: root.Pid, Start: entry.Start}

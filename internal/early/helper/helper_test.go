@@ -61,10 +61,11 @@ func encode(t testing.TB, messages ...Message) *bytes.Buffer {
 }
 
 var sampleWatch = Watch{
-	Tree: 1, Fate: stop.Fate{Working: 3}, Progress: members.Progress{Begun: true, Unasked: []proctable.ID{{Pid: 8}}},
+	Tree: 1, Fate: stop.Fate{Working: 3, Job: 5}, Progress: members.Progress{Begun: true, Unasked: []proctable.ID{{Pid: 8}}},
 	Policy: Policy{Linger: 1, Request: members.Policy{Signal: 15, Grace: 2e9, RootFirst: true}, Keep: known.Keep{Names: []string{"k"}, Root: 7}},
 	Token:  "t\xff", Job: 6, Root: proctable.ID{Pid: 7, Start: -1}, Members: []proctable.ID{{Pid: 8, Start: 1 << 60}},
 	Ancestors: []members.Ancestor{{Start: 9}, {Version: 1 << 31}},
+	Program:   members.Program{Host: proctable.ID{Pid: 2}, Since: proctable.ID{Start: 3}, Disowned: []proctable.ID{{Pid: 4}}},
 }
 
 // The host dies in the middle of a write.

@@ -147,7 +147,7 @@ func TestMembership(t *testing.T) {
 		"by stamp":       {[]proc{{pid: 11, parent: 1, group: 11, start: 101, stamp: 7}, {pid: 12, parent: 1, group: 12, start: 101, stamp: 9<<32 | 7}}, []int{10, 11, 12}},
 		"clock set back": {[]proc{{pid: 11, parent: 10, group: 10, start: 3}}, []int{10, 11}},
 
-		"other stamps":                       {[]proc{{pid: 11, parent: 1, group: 11, start: 101, stamp: 8}, {pid: 12, parent: 1, group: 12, start: 101, stamp: 7<<32 | 8}}, []int{10}},
+		"other stamps":                       {[]proc{{pid: 11, parent: 1, group: 11, start: 101, stamp: 8}, {pid: 12, parent: 1, group: 12, start: 101, stamp: 9<<32 | 8}}, []int{10}},
 		"stamped but older than the root":    {[]proc{{pid: 11, parent: 1, group: 11, start: 99, stamp: 7}}, []int{10}},
 		"the host's child joins the group":   {[]proc{{pid: 11, parent: syscall.Getpid() - base, group: 10, start: 101}, {pid: 12, parent: 11, group: 10, start: 101}, {pid: 13, parent: 10, group: 10, start: 101}}, []int{10, 13}},
 		"another tree's orphan in the group": {[]proc{{pid: 11, parent: 1, group: 10, start: 101, marker: "theirs"}, {pid: 12, parent: 1, group: 10, start: 101, marker: "ours"}}, []int{10, 12}},

@@ -10,8 +10,11 @@ const (
 	Settle = time.Second
 
 	// Linger is how long a command that was written for os/exec may take to exit unasked when its
-	// host has died, in answer to the end of its input. Interrupted is that in answer to Ctrl-C.
-	Linger, Interrupted = time.Second, 10 * time.Second
+	// host has died, in answer to the end of its input.
+	Linger = time.Second
+
+	// Interrupted is Linger in answer to Ctrl-C.
+	Interrupted = 10 * time.Second
 
 	// MaxWorking is how long leftovers may go on with the root's work.
 	MaxWorking = 30 * time.Second

@@ -89,7 +89,7 @@ func Fate() stop.Fate {
 
 func (w *whole) stampSelf() {
 	if !w.tree.Stamp.Covers(proctable.StampOf(os.Getpid())) {
-		proctable.StampSelf(w.tree.Stamp)
+		_ = proctable.StampSelf(w.tree.Stamp) // for good
 	}
 }
 
