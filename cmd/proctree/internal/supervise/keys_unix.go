@@ -84,19 +84,25 @@ func (k *KeyListener) ask() (known bool) {
 	return err == nil
 }
 
-// heard returns the key's signal that has reached our group since the last call, or 0.
+// heard returns the signal of one key that has reached our group, or 0. A second one stays for
+// the next call, since our own copy of it may still be on its way.
 func (k *KeyListener) heard() (sig syscall.Signal, known bool) {
 	if !k.ask() {
 		return 0, false
 	}
-	names := k.unclaimed
-	switch k.unclaimed = ""; {
-	case strings.Contains(names, "SIGINT"):
-		return syscall.SIGINT, true
-	case strings.Contains(names, "SIGQUIT"):
-		return syscall.SIGQUIT, true
+	for _, key := range []syscall.Signal{syscall.SIGINT, syscall.SIGQUIT} {
+		if k.claim(key) {
+			return key, true
+		}
 	}
 	return 0, true
+}
+
+// claim reports whether sig is among the unclaimed, and takes it out once.
+func (k *KeyListener) claim(sig syscall.Signal) bool {
+	before, after, found := strings.Cut(k.unclaimed, signals.Name(sig))
+	k.unclaimed = before + after
+	return found && signals.Name(sig) != ""
 }
 
 // ReachedJob reports whether sig, which has just arrived, went to our whole process group.
@@ -105,9 +111,7 @@ func (k *KeyListener) ReachedJob(sig syscall.Signal, t *terminal.Terminal) bool 
 	if !k.ask() {
 		return IsKeySignal(sig) && t.CouldSend(sig)
 	}
-	before, after, found := strings.Cut(k.unclaimed, signals.Name(sig))
-	k.unclaimed = before + after
-	return found && signals.Name(sig) != ""
+	return k.claim(sig)
 }
 
 // Close ends the shell.

@@ -68,6 +68,12 @@ func TestKeyListener(t *testing.T) {
 			expect(sig, true)
 		}
 	}
+	for range 2 { // both come before we have heard of either
+		send(syscall.SIGINT)
+		keys.ask()
+	}
+	expect(syscall.SIGINT, true)
+	expect(syscall.SIGINT, true)
 	for _, sig := range []syscall.Signal{syscall.SIGTSTP, syscall.SIGHUP, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM} {
 		send(sig)
 		expect(0, true)
