@@ -185,7 +185,7 @@ func (c *Cmd) start() error {
 	case slices.ContainsFunc(c.Env, lookup.HasNUL) && runtime.GOOS != "plan9":
 		return errors.New("exec: environment variable contains NUL")
 	}
-	c.pipes().Watched = c.Options.IdleTimeout > 0
+	c.pipes().Watched, c.pipes().Direct = c.Options.IdleTimeout > 0, true
 	stdin := c.Stdin
 	if _, ours := stdin.(*stream.Reader); ours { // copied like any other reader, as leftovers may go on reading
 		stdin = struct{ io.Reader }{stdin}

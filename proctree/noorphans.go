@@ -7,8 +7,8 @@ import "github.com/goproctree/go-proctree/internal/engine/program"
 // A second call does nothing. If it cannot work, it changes nothing and says why.
 //
 // The user's own programs are spared, as in any tree. So is what this module's packages
-// have released, detached or kept. A tree of theirs that is still running ends by its
-// own Options.
+// have released or detached, and any program that one of their trees has named in Keep.
+// A tree of theirs that is still running ends by its own Options.
 //
 // On Unix a helper process gives the others a second to exit, or ten if Ctrl-C may have
 // reached them. It then sends SIGTERM, and kills what is left after [DefaultGrace]. It
@@ -21,4 +21,4 @@ import "github.com/goproctree/go-proctree/internal/engine/program"
 //
 // On Windows the program is put in a job, which ends its members with no request.
 // None can break away from it.
-func NoOrphans() error { return program.Guard(true) }
+func NoOrphans() error { return program.Guard() }

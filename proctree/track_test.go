@@ -171,3 +171,20 @@ func TestTrackRefusals(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestTrackCloseWaitsForAStop(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("a tracked tree has no grace here")
+	}
+	board := fixture.NewBoard(t)
+	cmd := fixture.Command(fixture.OnStop(board.Mark("asked"), fixture.Sleep(200*time.Millisecond), fixture.Exit(0)), board.Mark("root"), fixture.Hang())
+	tree := track(t, cmd, proctree.Options{Grace: never})
+	must(t, cmd.Start())
+	board.Await(t, "root")
+	go func() { _ = tree.Stop(t.Context()) }()
+	board.Await(t, "asked")
+	must(t, tree.Close())
+	board.Gone(t)
+	must(t, cmd.Wait())
+}

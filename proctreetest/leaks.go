@@ -21,8 +21,8 @@ const exitTime = 2 * time.Second
 // alive two seconds after its clean-ups. It names each such process and ends it. Make
 // the call the test's first line, so that it runs after the other clean-ups.
 //
-// The user's own programs, such as a browser, are no leaks. A process that was released
-// or detached is one.
+// The user's own programs, such as a browser, are no leaks, nor is one that a tree has
+// named in Keep. A process that was released or detached is one.
 //
 // Nothing tells the processes of parallel tests apart. So those are left to the nearest
 // test above that has called FailOnLeaks and is not parallel. If there is none, they are
@@ -49,14 +49,14 @@ func FailOnLeaks(t testing.TB) {
 }
 
 // Main runs m's tests, and fails the package if they leave a process behind, as
-// [FailOnLeaks] does for a test. It calls [proctree.NoOrphans], so all that they start
+// [FailOnLeaks] does for a test. As under [proctree.NoOrphans], all that they start
 // also ends after a timeout, a panic or Ctrl-C.
 //
 // Main returns, and the tests' status is given once TestMain does. What TestMain has
 // started before is left alone. For that to end after a timeout too, call NoOrphans first.
 func Main(m *testing.M) {
 	var span *program.Span
-	err := program.Guard(false) // a goroutine would look like a leak of another kind
+	err := program.GuardTests()
 	if err == nil {
 		span, err = program.Open()
 	}

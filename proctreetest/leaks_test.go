@@ -117,8 +117,11 @@ func leak(t *testing.T, name string, first ...fixture.Step) *osexec.Cmd {
 	return cmd
 }
 
-func TestTheTestThatLeaksIsNamed(t *testing.T) {
-	r := play(t, false, func(t *testing.T) {
+func TestTheTestThatLeaksIsNamed(t *testing.T)          { testLeakIsNamed(t, false) }
+func TestTheTestThatLeaksIsNamedUnderMain(t *testing.T) { testLeakIsNamed(t, true) }
+
+func testLeakIsNamed(t *testing.T, withMain bool) {
+	r := play(t, withMain, func(t *testing.T) {
 		t.Run("leaky", func(t *testing.T) {
 			FailOnLeaks(t)
 			leak(t, "child")
@@ -129,15 +132,20 @@ func TestTheTestThatLeaksIsNamed(t *testing.T) {
 			must(t, fixture.Command(fixture.Daemon(how, stay("daemon")), played.After("daemon")).Run())
 			must(t, proctree.Command(fixture.Path(), fixture.Args(stay("tree"))...).Start())
 			played.Await(t, "tree")
-			dropIn := exec.Command(fixture.Path(), fixture.Args(fixture.Daemon(how, stay("let go")), played.After("let go"))...)
-			dropIn.Options.Drivers = []proctree.Driver{polling.Driver{}}
-			must(t, dropIn.Run())
+			kept := exec.Command(fixture.Path(), fixture.Args(played.After("stamped"), fixture.Daemon(how, stay("kept")), played.After("kept"))...)
+			kept.Options.Drivers, kept.Options.KeepLeftovers = []proctree.Driver{polling.Driver{}}, true
+			must(t, errors.Join(kept.Start(), played.Post("stamped"), kept.Wait()))
+			unmarked := fixture.Command(stay("unmarked"))
+			unmarked.Env = []string{}
+			must(t, unmarked.Start())
+			played.Await(t, "unmarked")
+			_ = proctable.PutStamp(unmarked.Process.Pid, 0) // where there are any
 		})
 		t.Run("next", func(t *testing.T) { FailOnLeaks(t) })
 	})
 	if r != nil {
 		r.wantFailed(true, "leaky")
-		r.wantEnded("child", "daemon", "tree", "let go")
+		r.wantEnded("child", "daemon", "tree", "kept", "unmarked")
 		if !regexp.MustCompile(`leaks_test.go:\d+: the test leaked:`).MatchString(r.output) {
 			t.Error("the failure is not the test's own")
 		}
@@ -146,11 +154,11 @@ func TestTheTestThatLeaksIsNamed(t *testing.T) {
 
 func TestNoFalseAlarm(t *testing.T) {
 	r := play(t, true, func(t *testing.T) {
-		shared := leak(t, "shared", fixture.Spawn(fixture.Plain, played.After("request"), fixture.Spawn(fixture.Plain, stay("backend")), fixture.Hang()))
+		shared := leak(t, "shared", fixture.Spawn(fixture.Plain, played.After("request"), daemon("its daemon"), fixture.Spawn(fixture.Plain, stay("backend")), fixture.Hang()))
 		t.Cleanup(func() {
 			tree, err := proctree.Attach(shared.Process.Pid, proctree.Options{})
 			must(t, err)
-			must(t, errors.Join(tree.Kill(), tree.Close()))
+			must(t, errors.Join(tree.Kill(), tree.Close(), played.Await(t, "its daemon").Kill()))
 		})
 		environment := os.Environ()
 		t.Run("others fork", func(t *testing.T) {
@@ -158,6 +166,7 @@ func TestNoFalseAlarm(t *testing.T) {
 			must(t, played.Post("request"))
 			played.Await(t, "worker")
 			played.Await(t, "backend")
+			played.Await(t, "its daemon")
 		})
 		t.Run("cleans up", func(t *testing.T) {
 			FailOnLeaks(t)
@@ -211,7 +220,7 @@ func TestALeakOfParallelTestsFailsThePackage(t *testing.T) {
 	if r != nil {
 		r.wantFailed(true)
 		r.wantEnded("child", "daemon")
-		if want := fmt.Sprintf("in parallel with others: %[1]s/innocent, %[1]s/leaky.", t.Name()); !strings.Contains(r.output, want) {
+		if want := fmt.Sprintf("in parallel: %[1]s/innocent, %[1]s/leaky.", t.Name()); !strings.Contains(r.output, want) {
 			t.Errorf("the output lacks %q", want)
 		}
 	}

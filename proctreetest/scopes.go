@@ -101,6 +101,6 @@ func (r *registry) checkPool(root rootTest) {
 	if more := len(p.names) - maxNames; more > 0 {
 		names += fmt.Sprintf(" and %d more", more)
 	}
-	fmt.Printf("proctreetest: a test %s\nWhich one cannot be known, since these ran in parallel with others: %s.\nTo find it, run each by itself with -run.\n", indent(leaks), names)
+	fmt.Printf("proctreetest: a test %s\nWhich one cannot be known, since these ran in parallel: %s.\nIt is one of them, or a later test that has no FailOnLeaks. To find it, run each by itself with -run.\n", indent(leaks), names)
 	root.Fail()
 }

@@ -37,3 +37,26 @@ func TestTheDropInIsReapedIfItIsNotReady(t *testing.T) {
 		t.Error("the command has not been waited for")
 	}
 }
+
+func TestTheDropInsDaemonIsLetGo(t *testing.T) {
+	t.Parallel()
+	server, port := stale(t)
+	server.Close()
+	cmd := exec.Command(fixture.Path(), fixture.Args(fixture.SpawnProgram(fixture.Path()))...)
+	cmd.Env = append(os.Environ(), serveVariable+"=127.0.0.1:"+port)
+	ctx, cancel := context.WithTimeout(t.Context(), witness.Patience)
+	defer cancel()
+	if err := ready.Start(ctx, cmd, "tcp:"+port); err != nil {
+		t.Fatal(err)
+	}
+	members, err := cmd.Tree().Members()
+	if err != nil {
+		t.Fatal(err)
+	}
+	daemon := witness.Watch(members[len(members)-1].Pid)
+	defer func() { _ = daemon.Kill() }()
+	if err := cmd.Wait(); err != nil {
+		t.Error(err)
+	}
+	witness.Alive(t, daemon)
+}

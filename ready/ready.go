@@ -53,6 +53,9 @@ type Watcher struct {
 // Stdout and Stderr, and before Start. It puts itself in front of both, so a file
 // must stay open until the tree is over.
 //
+// For a Cmd of package exec it stands in front of a file or nil only if there is a log:
+// condition, since the pipe that takes keeps a command from being detached.
+//
 // It sees no output that goes to StdoutPipe or StderrPipe, and none of a tree that
 // has already started. A log: condition is then an error, from Start or from Wait.
 func Watch(cmd proctree.Starter, conditions ...Condition) *Watcher {

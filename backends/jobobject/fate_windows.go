@@ -33,7 +33,7 @@ type ties struct {
 	sync.Mutex
 	outlives bool
 	jobs     map[winproc.ID]*job // by member
-	disowned []*job              // hold what is spared by [tree.Disown]
+	aside    asideJobs           // their processes are spared too
 	timer    *time.Timer         // of the next look, or nil
 }
 
@@ -74,9 +74,10 @@ func (b *tree) tie() {
 	c, err := b.list(wait.Ended)
 	if err == nil {
 		defer c.close()
-		c.members = drop(c.members, b.ties.isDisowned)
+		c.members = drop(c.members, b.ties.aside.holds)
 	}
-	limits, sparing := b.settings.limits, b.ties.anyDisowned() || b.sieve.Sparing()
+	b.ties.aside = b.ties.aside.occupied()
+	limits, sparing := b.settings.limits, len(b.ties.aside) > 0 || b.sieve.Sparing()
 	if sparing || b.ties.outlives {
 		limits.BasicLimitInformation.LimitFlags &^= windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend/attached"
+	"github.com/goproctree/go-proctree/internal/engine/program"
 	"github.com/goproctree/go-proctree/internal/procinfo"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -198,11 +199,17 @@ func (a *Attached) Wait(ctx context.Context) error {
 // Close lets go of the tree and ends nothing. The Attached then has no members.
 func (a *Attached) Close() error {
 	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.closed = true; a.tree == nil {
+	tree := a.tree
+	a.closed = true
+	a.mu.Unlock()
+	switch tree.(type) {
+	case nil:
 		return nil
+	case *trackedTree:
+		a.stopping.Do(func() {}) // a tree that is being stopped is stopped whole
+		program.Disown(a.pids)
 	}
-	return a.tree.Close()
+	return tree.Close()
 }
 
 // StopMember stops one member of a started tree, and its descendants.

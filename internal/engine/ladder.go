@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/stop"
-	"github.com/goproctree/go-proctree/internal/engine/program"
 	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -137,14 +136,4 @@ func (l *ladder) spared() []Process {
 		return Describe(sparer.Spared())
 	}
 	return nil
-}
-
-// disownKept exempts from proctree.NoOrphans the programs that only this tree knows to spare.
-func (l *ladder) disownKept() {
-	if sparer, ok := l.backend.(driver.Sparer); ok && len(l.opts.Keep) > 0 {
-		program.Disown(func() []int {
-			l.pids() // finds them
-			return sparer.Spared()
-		})
-	}
 }

@@ -82,7 +82,7 @@ func (t *Tree) launch(resolve func() (*driver.Spec, error)) error {
 	if err := lookup.Adapt(spec); err != nil {
 		return err
 	}
-	spec.Env = program.Unmark(spec.Env)
+	spec.Env = program.Admit(spec.Env, t.opts.Keep)
 	t.watch = busy.New(spec.Files)
 	if t.ownTerminal = t.Streams.Terminal; t.ownTerminal != nil {
 		if spec.SysProcAttr, err = t.ownTerminal.Attr(spec.SysProcAttr, t.opts.Drivers); err != nil {

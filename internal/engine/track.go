@@ -140,7 +140,8 @@ func (h *startHook) prepare() {
 	if env == nil {
 		env = cmd.Environ()
 	}
-	spec, err := b.Prepare(h.Context, &driver.Spec{Env: program.Unmark(environ.Mark(env, os.Getenv(marker.Variable))), SysProcAttr: cmd.SysProcAttr})
+	env = program.Admit(environ.Mark(env, os.Getenv(marker.Variable)), a.opts.Keep)
+	spec, err := b.Prepare(h.Context, &driver.Spec{Env: env, SysProcAttr: cmd.SysProcAttr})
 	if err != nil {
 		h.refusal = Join(fmt.Errorf("proctree: cannot track the command: %w", err), b.Close())
 		return
@@ -165,7 +166,7 @@ func (h *startHook) Close() error {
 		_ = cmd.Process.Kill()
 		return b.Close()
 	}
-	tree := newTrackedTree(b, a.disownKept)
+	tree := newTrackedTree(b)
 	a.hold(tree, cmd.Process.Pid, b.Guarantees())
 	go tree.closeOnceEmpty()
 	return nil

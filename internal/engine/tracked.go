@@ -15,7 +15,6 @@ import (
 // library may start any number of commands, it also closes itself once it is empty.
 type trackedTree struct {
 	backend.Adopter
-	beforeClose func()
 
 	closed     context.Context
 	markClosed context.CancelFunc
@@ -23,8 +22,8 @@ type trackedTree struct {
 	closeErr   error
 }
 
-func newTrackedTree(b backend.Adopter, beforeClose func()) *trackedTree {
-	t := &trackedTree{Adopter: b, beforeClose: beforeClose}
+func newTrackedTree(b backend.Adopter) *trackedTree {
+	t := &trackedTree{Adopter: b}
 	t.closed, t.markClosed = context.WithCancel(context.Background())
 	return t
 }
@@ -99,7 +98,6 @@ func (t *trackedTree) untilClosed(ctx context.Context, step func(context.Context
 // Close lets go of the members, if there are any.
 func (t *trackedTree) Close() error {
 	t.closing.Do(func() {
-		t.beforeClose()
 		t.markClosed()
 		if t.closeErr = t.Release(); t.closeErr == nil {
 			t.closeErr = t.Adopter.Close()

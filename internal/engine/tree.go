@@ -151,7 +151,6 @@ func (t *Tree) release() bool {
 	if t.opts.KeepLeftovers || errors.Is(context.Cause(t.interrupted), errRelease) {
 		t.Disown()
 	}
-	t.disownKept()
 	if err := t.backend.(driver.Releaser).Release(); err != nil {
 		t.stopErr = fmt.Errorf("proctree: leftovers could not be kept: %w", err)
 		return false
@@ -173,7 +172,6 @@ func (t *Tree) inGrace() bool { return t.interrupted.Err() != nil || t.graces.Lo
 // closeBackend completes the result and releases the tree.
 func (t *Tree) closeBackend() {
 	r := &t.result
-	t.disownKept()
 	r.Duration, r.Spared = time.Since(t.began), t.spared()
 	r.Exit, t.rootErr = t.finalExit()
 	t.cleanUp()

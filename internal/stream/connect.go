@@ -17,6 +17,7 @@ import (
 type Set struct {
 	// These are set before Connect.
 	Watched  bool      // all output passes through a pipe, so that Activity sees it
+	Direct   bool      // a file or nil gets no pipe for a Tap that can do without
 	Taps     []Tap     // see the output on its way
 	Terminal *Terminal // if not nil, it is all three streams
 
@@ -120,7 +121,7 @@ func (s *Set) connectOutput(w io.Writer) (*os.File, error) {
 	if isFile && file == nil {
 		w, isFile = nil, false
 	}
-	unseen := !s.Watched && len(s.Taps) == 0
+	unseen := !s.Watched && (len(s.Taps) == 0 || s.Direct && s.refusal() == nil)
 	switch {
 	case isFile && (unseen || slices.ContainsFunc(s.outputs, func(r *Reader) bool { return r.writeEnd == file })):
 		return file, s.refusal()

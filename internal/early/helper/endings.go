@@ -71,7 +71,7 @@ func (all *endings) beginForDead(w *Watch, hold func(*Watch) heldTree, host host
 }
 
 // separate takes out of the host's whole program, if that is being ended, what belongs to its
-// other trees and helpers. Those have their own ladders, and spare their own programs.
+// other trees and helpers. Those have their own ladders.
 func (all *endings) separate() {
 	for _, whole := range all.trees {
 		program, ok := whole.tree.(*scannedTree)
@@ -83,7 +83,7 @@ func (all *endings) separate() {
 			others := members.BereavedHelpers(program.living)
 			for _, e := range all.trees {
 				if e != whole {
-					others = append(append(others, e.tree.pids()...), e.tree.members().Sieve.Programs()...)
+					others = append(others, e.tree.pids()...)
 				}
 			}
 			return others

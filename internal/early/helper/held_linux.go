@@ -27,7 +27,6 @@ func (t cgroupTree) empty() bool {
 }
 
 func (t cgroupTree) pids() (all []int) {
-	_ = t.dir.Evict(&t.tree.Sieve, t.home)
 	for _, dir := range t.dir.WithLinked() {
 		pids, _ := dir.Pids() // it may not have been made
 		all = append(all, pids...)

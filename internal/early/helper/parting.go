@@ -6,6 +6,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/rawfile"
 )
@@ -42,18 +43,28 @@ func (h hostProcess) mayBeInterrupted(onTerminal bool) bool {
 // both, that takes two looks.
 func (h hostProcess) outlast(kept []*Watch) []*Watch {
 	exited := map[int]bool{}
-	for len(kept) > 0 && !h.dead() {
+	for round := 0; len(kept) > 0 && !h.dead(); round++ {
 		kept = slices.DeleteFunc(kept, func(w *Watch) bool {
 			if exited[w.Tree] {
 				letGo(w)
 				return true
 			}
-			exited[w.Tree] = w.Root.Pid != 0 && !alive(w.Root)
+			exited[w.Tree] = w.Root.Pid != 0 && !alive(w.Root) || round&(round-1) == 0 && h.hasLeft(w)
 			return false
 		})
 		rawfile.Sleep(execPause)
 	}
 	return kept
+}
+
+// hasLeft reports whether w is a whole program that has no members and can gain none, since the
+// host has taken another stamp. A host that keeps running itself again would collect guards.
+func (h hostProcess) hasLeft(w *Watch) bool {
+	if w.Program.Host.Pid == 0 || w.Stamp == 0 || w.Stamp.Covers(proctable.StampOf(h.pid)) {
+		return false
+	}
+	living, err := holdWatched(w).members().Members()
+	return err == nil && !slices.ContainsFunc(living, func(m proctable.Entry) bool { return m.Pid != h.pid && !members.IsHelper(m) })
 }
 
 func alive(id proctable.ID) bool {

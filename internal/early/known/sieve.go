@@ -79,6 +79,13 @@ func (s *Sieve) Sift(system System, members []proctable.Entry) (own, others []pr
 	return own, others
 }
 
+// SetNames replaces Names in a Sieve that is in use.
+func (s *Sieve) SetNames(names []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.Names = names
+}
+
 // Programs returns the spared programs that the last Sift knew of, without what they started.
 func (s *Sieve) Programs() (pids []int) {
 	s.mu.Lock()

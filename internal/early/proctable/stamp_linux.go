@@ -44,18 +44,22 @@ func swapStamp(pid int, stamp Stamp) (Stamp, error) {
 	if forbidden(pid) {
 		return 0, ErrForbidden
 	}
-	limit, old := syscall.Rlimit{Cur: uint64(stamp), Max: unlimited}, syscall.Rlimit{}
-	if stamp == 0 {
-		limit.Cur = unlimited
-	}
-	err := prlimit(pid, &limit, &old)
+	var old syscall.Rlimit
+	err := prlimit(pid, stamp.limit(), &old)
 	return Stamp(old.Cur), err
+}
+
+func (s Stamp) limit() *syscall.Rlimit {
+	if s == 0 {
+		s = unlimited
+	}
+	return &syscall.Rlimit{Cur: uint64(s), Max: unlimited}
 }
 
 // StampSelf stamps this process, and so the children that it starts, until undo is called.
 func StampSelf(stamp Stamp) (undo func()) {
 	var old syscall.Rlimit
-	if prlimit(0, &syscall.Rlimit{Cur: uint64(stamp), Max: unlimited}, &old) != nil {
+	if prlimit(0, stamp.limit(), &old) != nil {
 		return func() {}
 	}
 	return func() { _ = prlimit(0, &old, nil) } // it has just worked

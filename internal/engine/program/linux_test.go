@@ -8,6 +8,7 @@ import (
 	osexec "os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -75,4 +76,28 @@ func TestAReleasedProgramKeepsItsOwnStamp(t *testing.T) {
 		must(t, h.Await(t, "inner").Kill())
 		witness.AwaitGone(t, h.Await(t, "daemon"))
 	})
+}
+
+func TestAProgramRunsItselfAgain(t *testing.T) {
+	const againVariable = "PROCTREE_TEST_AGAIN"
+	h := startGuarded(t, func(b fixture.Board) {
+		switch life := os.Getenv(againVariable); life {
+		case "":
+			must(t, fixture.Command(saver(b, "first", 3*time.Second)).Start())
+			b.Await(t, "first")
+			fallthrough
+		case "i":
+			must(t, os.Setenv(againVariable, life+"i"))
+			must(t, syscall.Exec(os.Args[0], os.Args, os.Environ()))
+		}
+		released := proctree.Command(fixture.Path(), fixture.Args(stay(b, "released"))...)
+		must(t, errors.Join(released.Start(), released.Release(), fixture.Command(saver(b, "last", 3*time.Second)).Start()))
+		b.Await(t, "released")
+		b.Await(t, "last")
+	})
+	witness.Eventually(t, "the idle guard to exit", func() bool { return len(witness.Living(helpersOf(t, h.cmd.Process.Pid)...)) == 2 })
+	h.killAndOutlast(t)
+	wantSaved(t, h.Board, "first")
+	wantSaved(t, h.Board, "last")
+	witness.Alive(t, h.Await(t, "released"))
 }

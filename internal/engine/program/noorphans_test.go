@@ -72,7 +72,7 @@ func TestWhatIsReleasedLivesOn(t *testing.T) {
 		late := func(b fixture.Board, name string) fixture.Step {
 			return fixture.Do(b.Mark(name), b.After("released"), daemon(b, fixture.Plain, name+" daemon"), fixture.Hang())
 		}
-		ways := []string{"Release", "KeepLeftovers", "Process.Release"}
+		ways := []string{"Release", "KeepLeftovers", "Process.Release", "Close"}
 		h := startGuarded(t, func(b fixture.Board) {
 			released := proctree.Command(fixture.Path(), fixture.Args(late(b, "Release"))...)
 			released.Drivers = only
@@ -88,6 +88,10 @@ func TestWhatIsReleasedLivesOn(t *testing.T) {
 			dropIn.Options.Drivers = only
 			must(t, dropIn.Start())
 			must(t, dropIn.Process.Release())
+
+			tracked := fixture.Command(late(b, "Close"))
+			tree, err := proctree.Track(tracked, proctree.Options{})
+			must(t, errors.Join(err, tracked.Start(), tree.Close()))
 
 			must(t, b.Post("released"))
 			for _, way := range ways {
@@ -130,13 +134,20 @@ func TestLeftoversOfTheDropInEnd(t *testing.T) {
 func TestWhatATreeKeepsLivesOn(t *testing.T) {
 	eachDriver(t, func(t *testing.T, only []proctree.Driver) {
 		h := startGuarded(t, func(b fixture.Board) {
-			agent := append([]string{copyAs(t, b, "agent")}, fixture.Args(fixture.Spawn(fixture.Plain, stay(b, "child")), stay(b, "agent"))...)
-			cmd := proctree.Command(fixture.Path(), fixture.Args(fixture.SpawnProgram(agent...), b.After("agent"), b.After("child"))...)
-			cmd.Drivers, cmd.Keep = only, []string{"agent"}
-			must(t, cmd.Run())
+			for name, last := range map[string]fixture.Step{"over": fixture.Exit(0), "running": fixture.Hang()} {
+				agent := append([]string{copyAs(t, b, name)}, fixture.Args(fixture.Spawn(fixture.Plain, stay(b, name+" child")), stay(b, name))...)
+				cmd := proctree.Command(fixture.Path(), fixture.Args(fixture.SpawnProgram(agent...), b.After(name), last)...)
+				cmd.Drivers, cmd.Keep = only, []string{name}
+				if must(t, cmd.Start()); name == "over" {
+					must(t, cmd.Wait())
+				}
+				b.Await(t, name)
+				b.Await(t, name+" child")
+			}
+			awaitTies()
 		})
 		h.killAndOutlast(t)
-		witness.Alive(t, h.Await(t, "agent"), h.Await(t, "child"))
+		witness.Alive(t, h.Await(t, "over"), h.Await(t, "over child"), h.Await(t, "running"), h.Await(t, "running child"))
 	})
 }
 

@@ -11,6 +11,7 @@ package program
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -18,42 +19,73 @@ import (
 )
 
 var (
-	// marking is held to change what this process hands down.
+	// marking is held to change what this process hands down, or the variables below.
 	marking sync.Mutex
 
-	guarded atomic.Pointer[whole] // nil until Guard has worked
+	guarded  atomic.Pointer[whole] // nil until it is
+	forTests atomic.Bool           // and only by GuardTests
+	kept     []string              // every name that a tree has had in its Keep
 )
 
-// Guard has all that is started from now on end with this process. On Unix, unless attend is set
-// in some call, a helper that dies is not replaced, which would take a goroutine.
-func Guard(attend bool) error {
+// Guard has all that is started from now on end with this process.
+func Guard() error { return guardOnce(false) }
+
+// GuardTests is Guard for a program in which nothing is meant to live on, so Disown does nothing.
+// Nor is a helper that dies replaced, since the goroutine for that would look like a leak.
+func GuardTests() error { return guardOnce(true) }
+
+func guardOnce(tests bool) error {
 	marking.Lock()
 	defer marking.Unlock()
-	if w := guarded.Load(); w != nil {
-		w.attend(attend)
-		return nil
+	w := guarded.Load()
+	if w == nil {
+		var err error
+		if w, err = guard(); err != nil {
+			return fmt.Errorf("proctree: cannot end this program's processes with it: %w", err)
+		}
+	} else {
+		tests = tests && forTests.Load()
 	}
-	w, err := guard()
-	if err != nil {
-		return fmt.Errorf("proctree: cannot end this program's processes with it: %w", err)
-	}
-	w.attend(attend)
+	forTests.Store(tests)
 	guarded.Store(w)
+	w.keep(kept)
 	return nil
 }
 
 // Disown lets the processes that list gives, and their descendants, outlive this one. It does not
 // call list unless Guard has worked.
 func Disown(list func() []int) {
-	if w := guarded.Load(); w != nil {
+	if w := guarded.Load(); w != nil && !forTests.Load() {
 		w.disown(list)
 	}
 }
 
-// Unmark returns the environment for one of the program's own trees.
-func Unmark(env []string) []string {
+// Admit is called as one of the program's own trees starts, and returns its environment. What that
+// tree is to keep is spared by name from then on, since it may fork long after the tree is over.
+func Admit(env, keep []string) []string {
+	for _, name := range keep {
+		addKept(name)
+	}
 	if w := guarded.Load(); w != nil {
 		return environ.Unmark(env, w.token)
 	}
 	return env
+}
+
+func addKept(name string) {
+	marking.Lock()
+	defer marking.Unlock()
+	if slices.Contains(kept, name) {
+		return
+	}
+	kept = append(slices.Clip(kept), name)
+	if w := guarded.Load(); w != nil {
+		w.keep(kept)
+	}
+}
+
+func keptNames() []string {
+	marking.Lock()
+	defer marking.Unlock()
+	return kept
 }

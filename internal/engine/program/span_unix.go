@@ -51,30 +51,12 @@ func Open() (*Span, error) {
 		return stamp.Between(tree.Stamp, scanning.LastStamp()) ||
 			slices.ContainsFunc(marker.Tokens(value), func(token string) bool { return isSpanToken(token) && token > tree.Token })
 	}
-	s := &Span{tree: tree, unstamp: func() {}, earlier: swapToken(tree.Token)}
+	s := &Span{tree: tree, unstamp: func() {}, earlier: swapToken(isSpanToken, tree.Token)}
 	if tree.Stamp != 0 {
 		s.unstamp = proctable.StampSelf(tree.Stamp)
 	}
 	s.unfollow = scanning.FollowForks(tree, os.Getpid(), func() {})
 	return s, nil
-}
-
-// swapToken puts token, which may be "", in the place of any span's, and returns that.
-func swapToken(token string) (earlier string) {
-	var rest string
-	for _, t := range marker.Tokens(os.Getenv(marker.Variable)) {
-		if isSpanToken(t) {
-			earlier = t
-		} else {
-			rest = marker.Merge(rest, t)
-		}
-	}
-	if value := marker.Merge(rest, token); value != "" {
-		_ = os.Setenv(marker.Variable, value) // fails only for a bad name
-	} else {
-		_ = os.Unsetenv(marker.Variable)
-	}
-	return earlier
 }
 
 // Members lists the living members.
@@ -83,8 +65,11 @@ func (s *Span) Members() ([]int, error) {
 	return members.Pids(living), err
 }
 
-// WaitEmpty returns nil once no member is alive.
-func (s *Span) WaitEmpty(ctx context.Context) error { return s.tree.WaitEmpty(ctx) }
+// WaitEmpty returns nil once no member is alive. It comes before the other calls.
+func (s *Span) WaitEmpty(ctx context.Context) error {
+	s.tree.Sieve.SetNames(keptNames())
+	return s.tree.WaitEmpty(ctx)
+}
 
 // Terminate asks every member to exit, and waits for that.
 func (s *Span) Terminate(ctx context.Context) error {
@@ -107,7 +92,7 @@ func (s *Span) Close() {
 	s.unfollow()
 	marking.Lock()
 	defer marking.Unlock()
-	swapToken(s.earlier)
+	swapToken(isSpanToken, s.earlier)
 	s.unstamp()
 	if w := guarded.Load(); w != nil { // which may be newer than the span
 		w.stampSelf()

@@ -7,21 +7,25 @@ import (
 	"sync"
 	"time"
 
+	"github.com/goproctree/go-proctree/backends/jobobject"
 	"github.com/goproctree/go-proctree/internal/backend"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/winproc"
 )
 
 const lookInterval = 10 * time.Millisecond
 
-// spanJob serves all spans, since a process cannot leave a job. It ends nothing.
-var spanJob = sync.OnceValues(func() (enclosure, error) { return enclose(true) })
+// spanJob serves all spans, since a process cannot leave a job. It ends nothing, and forbids nothing.
+var spanJob = sync.OnceValues(func() (enclosure, error) {
+	return enclose(jobobject.Driver{AllowBreakaway: true}, stop.Fate{Outlives: true})
+})
 
-// A Span is all that this program starts from Open on: what is new in its job, but for the
-// descendants of what was there. One of those that has lost its parent unseen counts as new.
+// A Span is all that this program starts from Open on: what is in its job, but for those that were
+// there already and their descendants.
 type Span struct {
-	job     enclosure
-	earlier map[int]*winproc.Process // the handles reserve their pids
+	job       enclosure
+	isEarlier func(*winproc.Process) bool
 }
 
 // Open begins a span.
@@ -30,12 +34,8 @@ func Open() (*Span, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Span{job: job, earlier: map[int]*winproc.Process{}}
-	earlier, _ := s.open() // Members reports a failure
-	for _, p := range earlier {
-		s.earlier[p.Pid] = p
-	}
-	return s, nil
+	isEarlier, err := job.SetAside()
+	return &Span{job, isEarlier}, err
 }
 
 // open returns the members. The caller closes them.
@@ -43,13 +43,10 @@ func (s *Span) open() (members []*winproc.Process, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), backend.CloseLimit)
 	defer cancel()
 	all, err := s.job.OpenMembers(ctx)
-	for _, p := range all { // oldest first
-		switch {
-		case s.earlier[p.Pid] != nil:
+	for _, p := range all {
+		if s.isEarlier(p) {
 			p.Close()
-		case s.earlier[p.Entry().Parent] != nil:
-			s.earlier[p.Pid] = p
-		default:
+		} else {
 			members = append(members, p)
 		}
 	}
@@ -66,8 +63,9 @@ func (s *Span) Members() (pids []int, err error) {
 	return pids, err
 }
 
-// WaitEmpty returns nil once no member is alive.
+// WaitEmpty returns nil once no member is alive. It comes before the other calls.
 func (s *Span) WaitEmpty(ctx context.Context) error {
+	s.job.Keep(keptNames())
 	return s.untilEmpty(ctx, func(*winproc.Process) error { return nil })
 }
 
@@ -93,12 +91,8 @@ func (s *Span) untilEmpty(ctx context.Context, do func(*winproc.Process) error) 
 	}
 }
 
-// Merge is Close.
-func (s *Span) Merge() { s.Close() }
+// Merge has nothing to do.
+func (*Span) Merge() {}
 
-// Close ends the span.
-func (s *Span) Close() {
-	for _, p := range s.earlier {
-		p.Close()
-	}
-}
+// Close has nothing to do.
+func (*Span) Close() {}

@@ -16,7 +16,7 @@ var errNoBackend = fmt.Errorf("no backend works on %s: %w", runtime.GOOS, errors
 type whole struct{ token string }
 
 func guard() (*whole, error)       { return nil, errNoBackend }
-func (*whole) attend(bool)         {}
+func (*whole) keep([]string)       {}
 func (*whole) disown(func() []int) {}
 
 // Fate is of no use here.

@@ -5,8 +5,10 @@ package program
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -28,8 +30,7 @@ type whole struct {
 	tree  *members.Tree
 	guard *helperctl.Guard
 
-	mu       sync.Mutex // keeps the news for the guard in order
-	attended bool
+	informing sync.Mutex // keeps the news for the guard in order
 }
 
 func guard() (*whole, error) {
@@ -40,7 +41,10 @@ func guard() (*whole, error) {
 	if err != nil {
 		return nil, err
 	}
-	tree.Token, tree.Stamp = environ.NewToken(), proctable.NewStamp(proctable.ProgramNumber(rand.Uint64()))
+	host := tree.Program().Host
+	signature := fmt.Sprintf("-%d-%d", host.Pid, host.Start)
+	dropFormerMarks(signature)
+	tree.Token, tree.Stamp = environ.NewToken()+signature, proctable.NewStamp(proctable.ProgramNumber(rand.Uint64()))
 	if tree.Stamp == 0 && proctable.OS == "linux" {
 		return nil, errors.New("they are known by their limit on file locks, which has a hard limit here, or may not be set")
 	}
@@ -57,9 +61,37 @@ func guard() (*whole, error) {
 		return nil, err
 	}
 	w.stampSelf()
-	_ = os.Setenv(marker.Variable, marker.Merge(os.Getenv(marker.Variable), w.token)) // fails only for a bad name
+	swapToken(func(string) bool { return false }, w.token)
 	scanning.FollowForks(tree, os.Getpid(), w.inform)
 	return w, nil
+}
+
+// dropFormerMarks is for a program that has run itself again by exec. The guard of its earlier self
+// keeps what that had started, but must not take what this one starts, or releases.
+func dropFormerMarks(signature string) {
+	former := swapToken(func(token string) bool { return strings.HasSuffix(token, signature) }, "")
+	if stamp := proctable.StampOf(os.Getpid()); former != "" && stamp != 0 {
+		_ = proctable.StampSelf(stamp.Without(stamp)) // for good
+	}
+}
+
+// swapToken puts token, which may be "", in the place of those in this process's marker that are
+// old. It returns the last of those.
+func swapToken(isOld func(string) bool, token string) (old string) {
+	var rest string
+	for _, t := range marker.Tokens(os.Getenv(marker.Variable)) {
+		if isOld(t) {
+			old = t
+		} else {
+			rest = marker.Merge(rest, t)
+		}
+	}
+	if value := marker.Merge(rest, token); value != "" {
+		_ = os.Setenv(marker.Variable, value) // fails only for a bad name
+	} else {
+		_ = os.Unsetenv(marker.Variable)
+	}
+	return old
 }
 
 // newTree returns a tree of what is started from now on, with no marks yet.
@@ -93,10 +125,8 @@ func (w *whole) stampSelf() {
 	}
 }
 
-func (w *whole) attend(wanted bool) {
-	w.mu.Lock()
-	w.attended = w.attended || wanted
-	w.mu.Unlock()
+func (w *whole) keep(names []string) {
+	w.guard.Update(func(watch *helper.Watch) { watch.Policy.Keep.Names = names })
 	w.inform()
 }
 
@@ -107,11 +137,11 @@ func (w *whole) disown(list func() []int) {
 }
 
 func (w *whole) inform() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	w.informing.Lock()
+	defer w.informing.Unlock()
 	program, ancestors := w.tree.Program(), w.tree.Ancestors()
 	w.guard.Update(func(watch *helper.Watch) { watch.Program, watch.Ancestors = program, ancestors })
-	if !w.attended {
+	if forTests.Load() {
 		w.guard.Rest()
 	}
 }

@@ -14,18 +14,20 @@ import (
 // An enclosure is a job object's backend, with this process in the place of a root.
 type enclosure interface {
 	backend.Own
-	Enclose(outlives bool) error
+	Enclose(stop.Fate) error
+	Keep(names []string)
+	SetAside() (isAside func(*winproc.Process) bool, err error)
 	Disown(list func() []int)
 	OpenMembers(ctx context.Context) ([]*winproc.Process, error)
 }
 
-func enclose(outlives bool) (enclosure, error) {
-	b, _, err := jobobject.Driver{}.Open(driver.Config{Foreground: true})
+func enclose(d jobobject.Driver, fate stop.Fate) (enclosure, error) {
+	b, _, err := d.Open(driver.Config{Foreground: true})
 	if err != nil {
 		return nil, err
 	}
 	job := b.(enclosure)
-	if err := job.Enclose(outlives); err != nil {
+	if err := job.Enclose(fate); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	return job, nil
@@ -38,11 +40,11 @@ type whole struct {
 }
 
 func guard() (*whole, error) {
-	job, err := enclose(false)
+	job, err := enclose(jobobject.Driver{}, stop.Fate{})
 	return &whole{job: job}, err
 }
 
-func (*whole) attend(bool)                {}
+func (w *whole) keep(names []string)      { w.job.Keep(names) }
 func (w *whole) disown(list func() []int) { w.job.Disown(list) }
 
 // Fate is the usual one: Windows ends a dead host's trees at once.
