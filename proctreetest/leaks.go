@@ -2,11 +2,13 @@ package proctreetest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"testing"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/engine/program"
@@ -14,8 +16,13 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-// exitTime is how long a process may take to exit by itself. Only a leak uses it up.
-const exitTime = 2 * time.Second
+const (
+	// exitTime is how long a process may take to exit by itself. Only a leak uses it up.
+	exitTime = 2 * time.Second
+
+	// programVariable names the program whose Main looks for this one's leaks.
+	programVariable = "PROCTREE_TEST_MAIN"
+)
 
 // FailOnLeaks fails t if a process that it starts from now on, in any way, is still
 // alive two seconds after its clean-ups. It names each such process and ends it. Make
@@ -33,6 +40,13 @@ const exitTime = 2 * time.Second
 // after a test that times out.
 func FailOnLeaks(t testing.TB) {
 	t.Helper()
+	if outer := testOf(t).outsideBubble(); outer != nil { // on whose clock a process cannot be awaited
+		if proctable.OS == "darwin" { // where the goroutines that follow forks would keep the bubble from ending
+			t.Errorf("proctreetest: on macOS, call FailOnLeaks before synctest.Test, and not inside it")
+			return
+		}
+		t = outer
+	}
 	s, err := scopes.enter(t)
 	if err != nil {
 		t.Errorf("proctreetest: cannot look for leaks: %v", err)
@@ -41,8 +55,8 @@ func FailOnLeaks(t testing.TB) {
 	t.Cleanup(func() {
 		t.Helper()
 		if span := scopes.leave(s); span != nil {
-			if leaks := endLeaks(span); leaks != "" {
-				t.Errorf("the test %s", leaks)
+			if report, _ := endLeaks(span); report != "" {
+				t.Errorf("the test %s", report)
 			}
 		}
 	})
@@ -54,52 +68,65 @@ func FailOnLeaks(t testing.TB) {
 //
 // Main returns, and the tests' status is given once TestMain does. What TestMain has
 // started before is left alone. For that to end after a timeout too, call NoOrphans first.
+//
+// In a copy of the test's program to which a test hands down its environment, Main only
+// runs the tests. What that copy starts is the first one's to look for.
 func Main(m *testing.M) {
+	code := Checked{m}.Run()
+	status, err := private.Field[int](m, "exitCode") // which go test's own main reads by name too
+	if err != nil {
+		os.Exit(code)
+	}
+	*status = code
+}
+
+// Checked is [Main] for a function that runs the tests itself, such as goleak.VerifyTestMain or
+// testscript.Main. Give it a Checked in the place of m.
+type Checked struct{ M *testing.M }
+
+// Run runs the tests, looks for leaks, and returns the exit code.
+func (c Checked) Run() int {
+	self, _ := os.Executable() // without it, no copy can be started
+	if self != "" && os.Getenv(programVariable) == self {
+		return c.M.Run()
+	}
 	var span *program.Span
-	err := program.GuardTests()
+	err := errors.Join(os.Setenv(programVariable, self), program.GuardTests())
 	if err == nil {
 		span, err = program.Open()
 	}
 	if err != nil {
 		fmt.Printf("proctreetest: cannot look for leaks: %v\n", err)
-		os.Exit(1)
+		return 1
 	}
-	code := m.Run()
-	leaks := endLeaks(span)
-	if leaks == "" {
-		return
+	code := c.M.Run()
+	if report, _ := endLeaks(span); report != "" {
+		fmt.Printf("proctreetest: the package's tests %s\nTo learn which test did, call proctreetest.FailOnLeaks in each.\nFAIL\n", indent(report))
+		return max(code, 1)
 	}
-	fmt.Printf("proctreetest: the package's tests %s\nTo learn which test did, call proctreetest.FailOnLeaks in each.\nFAIL\n", indent(leaks))
-	status, err := private.Field[int](m, "exitCode") // which go test's own main reads by name too
-	if err != nil {
-		os.Exit(max(code, 1))
-	}
-	*status = max(code, 1)
+	return code
 }
 
-// endLeaks closes span, and ends those of its members that do not exit soon. It returns the
-// rest of a sentence about them, or "" if there were none.
-func endLeaks(span *program.Span) string {
+// endLeaks closes span, and ends those of its members that do not exit soon. It returns them, and
+// the rest of a sentence about them, which is "" if all is well.
+func endLeaks(span *program.Span) (report string, leaks []proctree.Process) {
 	defer span.Close()
 	if within(exitTime, span.WaitEmpty) == nil {
-		return ""
+		return "", nil
 	}
 	leaks, err := members(span)
 	switch {
 	case err != nil:
-		return fmt.Sprintf("may have leaked processes, which cannot be listed: %v", err)
-	case len(leaks) == 0 && within(stop.Grace, span.WaitEmpty) == nil: // the helpers of a program that has just exited
-		return ""
+		return fmt.Sprintf("may have leaked processes, which cannot be listed: %v", err), nil
+	case len(leaks) == 0: // the last has just exited, or left only its helpers
+		return "", nil
 	}
-	report := "leaked:" + list(leaks)
-	if within(stop.Grace, span.Terminate) == nil {
-		return report
-	}
-	if err := within(stop.KillTime, span.Kill); err != nil {
+	report = "leaked:" + list(leaks)
+	if within(stop.Grace, span.Terminate) != nil && within(stop.KillTime, span.Kill) != nil {
 		survivors, _ := members(span)
 		report += "\nThese could not be killed:" + list(survivors)
 	}
-	return report
+	return report, leaks
 }
 
 func within(limit time.Duration, step func(context.Context) error) error {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/goproctree/go-proctree/backends/polling"
@@ -27,6 +28,7 @@ import (
 const (
 	boardVariable = "PROCTREE_TEST_PLAYED_BOARD"
 	mainVariable  = "PROCTREE_TEST_PLAYED_MAIN"
+	copyVariable  = "PROCTREE_TEST_PLAYED_COPY"
 )
 
 var played = fixture.Board{Dir: os.Getenv(boardVariable)}
@@ -37,9 +39,10 @@ func TestMain(m *testing.M) {
 		m.Run()
 		return
 	}
-	server := fixture.Command(played.Mark("server"), played.After("request"), daemon("worker"), fixture.Hang())
-	if err := server.Start(); err != nil {
-		panic(err)
+	if os.Getenv(copyVariable) == "" {
+		if err := fixture.Command(played.Mark("server"), played.After("request"), daemon("worker"), fixture.Hang()).Start(); err != nil {
+			panic(err)
+		}
 	}
 	Main(m)
 	fmt.Println("TestMain goes on")
@@ -139,7 +142,7 @@ func testLeakIsNamed(t *testing.T, withMain bool) {
 			unmarked.Env = []string{}
 			must(t, unmarked.Start())
 			played.Await(t, "unmarked")
-			_ = proctable.PutStamp(unmarked.Process.Pid, 0) // where there are any
+			removeStamp(unmarked.Process.Pid)
 		})
 		t.Run("next", func(t *testing.T) { FailOnLeaks(t) })
 	})
@@ -175,14 +178,18 @@ func TestNoFalseAlarm(t *testing.T) {
 			must(t, Command(t, fixture.Path(), fixture.Args(daemon("daemon"), fixture.Hang())...).Start())
 			played.Await(t, "daemon")
 		})
-		t.Run("exits later", func(t *testing.T) {
+		exitsLater := func(t *testing.T) {
 			FailOnLeaks(t)
-			cmd := fixture.Command(played.Mark("slow"), fixture.Drain(), fixture.Sleep(100*time.Millisecond))
-			input, err := cmd.StdinPipe()
+			cmd := fixture.Command(fixture.Print("."), fixture.Sleep(300*time.Millisecond))
+			output, err := cmd.StdoutPipe()
 			must(t, errors.Join(err, cmd.Start()))
-			played.Await(t, "slow")
-			must(t, input.Close())
-		})
+			_, err = output.Read(make([]byte, 1))
+			must(t, err)
+		}
+		t.Run("exits later", exitsLater)
+		if proctable.OS != "darwin" {
+			t.Run("in a bubble", func(t *testing.T) { synctest.Test(t, exitsLater) })
+		}
 		if !slices.Equal(os.Environ(), environment) {
 			t.Error("the environment has changed")
 		}
@@ -220,8 +227,10 @@ func TestALeakOfParallelTestsFailsThePackage(t *testing.T) {
 	if r != nil {
 		r.wantFailed(true)
 		r.wantEnded("child", "daemon")
-		if want := fmt.Sprintf("in parallel: %[1]s/innocent, %[1]s/leaky.", t.Name()); !strings.Contains(r.output, want) {
-			t.Errorf("the output lacks %q", want)
+		for _, name := range []string{"innocent", "leaky"} {
+			if !regexp.MustCompile(`cannot be known.* ` + t.Name() + "/" + name + `[,.]`).MatchString(r.output) {
+				t.Errorf("%s is not a suspect", name)
+			}
 		}
 	}
 }
@@ -293,6 +302,23 @@ func TestMainFindsWhatNoTestLooksFor(t *testing.T) {
 		if !strings.Contains(r.output, "TestMain goes on") {
 			t.Error("Main did not return")
 		}
+	}
+}
+
+func TestMainLeavesACopyOfTheProgramAlone(t *testing.T) {
+	r := play(t, true, func(t *testing.T) {
+		if os.Getenv(copyVariable) != "" {
+			leak(t, "child")
+			return
+		}
+		again := osexec.Command(os.Args[0], os.Args[1:]...)
+		again.Env = append(os.Environ(), copyVariable+"=1")
+		must(t, again.Run())
+		witness.Alive(t, played.Await(t, "child"))
+		must(t, played.Await(t, "child").Kill())
+	})
+	if r != nil {
+		r.wantFailed(false)
 	}
 }
 

@@ -1,13 +1,16 @@
 package proctreetest
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/goproctree/go-proctree/internal/engine/program"
+	"github.com/goproctree/go-proctree/proctree"
 )
 
 // maxNames is how many of the tests that may own a leak are named.
@@ -19,12 +22,13 @@ type scope struct {
 	test      test
 	span      *program.Span // nil once others are known to run beside it
 	alongside bool          // they do although it is not parallel, as when goroutines call t.Run
+	ended     time.Time
 }
 
 // A pool holds the processes whose test is not known, until all tests are over.
 type pool struct {
-	span  *program.Span // that of its first test, which takes in all later ones
-	names []string
+	span *program.Span // that of its first test, which takes in all later ones
+	over []*scope      // in the order of their ends
 }
 
 // A registry has the scopes that are not over. A test calls t.Parallel unseen, so that is found out
@@ -65,6 +69,9 @@ func (r *registry) leave(s *scope) *program.Span {
 	if r.alone = slices.DeleteFunc(r.alone, func(other *scope) bool { return other == s }); s.alongside {
 		r.alongside--
 	}
+	if s.ended = time.Now(); s.span == nil && r.pool != nil && len(r.alone) == 0 {
+		r.pool.over = append(r.pool.over, s)
+	}
 	return s.span
 }
 
@@ -81,26 +88,40 @@ func (r *registry) shareFrom(i int) {
 		} else {
 			s.span.Merge()
 		}
-		if s.span = nil; i == 0 && r.pool != nil {
-			r.pool.names = append(r.pool.names, s.name)
-		}
+		s.span = nil
 	}
 	r.alone = r.alone[:i]
 }
 
-func (r *registry) checkPool(root rootTest) {
+func (r *registry) checkPool(root testing.TB) {
 	r.mu.Lock()
 	p := r.pool
 	r.pool = nil
 	r.mu.Unlock()
-	leaks := endLeaks(p.span)
-	if leaks == "" {
+	report, leaks := endLeaks(p.span)
+	if report == "" {
 		return
 	}
-	names := strings.Join(p.names[:min(len(p.names), maxNames)], ", ")
-	if more := len(p.names) - maxNames; more > 0 {
-		names += fmt.Sprintf(" and %d more", more)
+	if verbose := flag.Lookup("test.v"); verbose != nil && verbose.Value.String() == "test2json" {
+		fmt.Println("\x16=== NAME  ") // or go test -json would give the report to the last test
 	}
-	fmt.Printf("proctreetest: a test %s\nWhich one cannot be known, since these ran in parallel: %s.\nIt is one of them, or a later test that has no FailOnLeaks. To find it, run each by itself with -run.\n", indent(leaks), names)
+	fmt.Printf("proctreetest: a test %s\nWhich one cannot be known, since tests ran in parallel. %s\n", indent(report), p.suspects(leaks))
 	root.Fail()
+}
+
+// suspects names the tests that were not over when the first of leaks began.
+func (p *pool) suspects(leaks []proctree.Process) string {
+	var names []string
+	for _, s := range p.over {
+		if len(leaks) == 0 || s.ended.After(leaks[0].Started) {
+			names = append(names, s.name)
+		}
+	}
+	if more := len(names) - maxNames; more > 0 {
+		names = append(names[:maxNames], fmt.Sprintf("%d more", more))
+	}
+	if len(names) == 0 {
+		return "It was one that does not call FailOnLeaks."
+	}
+	return "The likeliest come first: " + strings.Join(names, ", ") + ". It may also be one that does not call FailOnLeaks."
 }

@@ -12,12 +12,6 @@ import (
 // The zero value stands for another implementation of testing.TB, and is taken to run alone.
 type test struct{ record reflect.Value }
 
-// A rootTest is the nameless parent of a package's tests. Its failure is the package's.
-type rootTest interface {
-	Cleanup(func())
-	Fail()
-}
-
 // testOf also looks into a struct that embeds a testing.TB, or a *testing.T.
 func testOf(t testing.TB) test {
 	for v := reflect.ValueOf(t); ; {
@@ -54,6 +48,11 @@ func (t test) field(name string, kind reflect.Kind) reflect.Value {
 	return reflect.Value{}
 }
 
+func (t test) flag(name string) bool {
+	field := t.field(name, reflect.Bool)
+	return field.IsValid() && field.Bool()
+}
+
 func (t test) parent() (parent test, ok bool) {
 	field := t.field("parent", reflect.Pointer)
 	if !field.IsValid() || field.IsNil() {
@@ -64,17 +63,28 @@ func (t test) parent() (parent test, ok bool) {
 
 // isParallel reports whether t, or a test above it, has called Parallel.
 func (t test) isParallel() bool {
-	if field := t.field("isParallel", reflect.Bool); field.IsValid() && field.Bool() {
-		return true
-	}
 	parent, ok := t.parent()
-	return ok && parent.isParallel()
+	return t.flag("isParallel") || ok && parent.isParallel()
 }
 
-// root returns nil if it is not known.
-func (t test) root() (root rootTest) {
+// root returns the nameless parent of a package's tests, whose failure is the package's, or nil.
+func (t test) root() (root testing.TB) {
 	for parent, ok := t.parent(); ok; parent, ok = parent.parent() {
-		root, _ = reflect.TypeAssert[rootTest](parent.record.Addr())
+		root = parent.tb()
 	}
 	return root
+}
+
+// outsideBubble returns the test that has called synctest.Test to make t, or nil.
+func (t test) outsideBubble() testing.TB {
+	if parent, ok := t.parent(); ok && t.flag("isSynctest") {
+		return parent.tb()
+	}
+	return nil
+}
+
+// tb is for a test that parent has returned.
+func (t test) tb() testing.TB {
+	tb, _ := reflect.TypeAssert[testing.TB](t.record.Addr())
+	return tb
 }

@@ -38,9 +38,14 @@ func (b *tree) Keep(names []string) {
 
 // Disown spares the members that list gives, and their descendants.
 func (b *tree) Disown(list func() []int) {
-	for round, news := 0, true; news && round < maxAsideRounds; round++ {
+	var before []int
+	for range maxAsideRounds {
 		pids := list()
-		news, _ = b.setAside(func(pid int) bool { return slices.Contains(pids, pid) }) // only a closed job cannot be listed
+		if slices.Equal(pids, before) {
+			return
+		}
+		_, _ = b.setAside(func(pid int) bool { return slices.Contains(pids, pid) }) // only a closed job cannot be listed
+		before = pids
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend/attached"
-	"github.com/goproctree/go-proctree/internal/engine/program"
 	"github.com/goproctree/go-proctree/internal/procinfo"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -207,7 +206,7 @@ func (a *Attached) Close() error {
 		return nil
 	case *trackedTree:
 		a.stopping.Do(func() {}) // a tree that is being stopped is stopped whole
-		program.Disown(a.pids)
+		a.branch.Disown(a.pids)
 	}
 	return tree.Close()
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
-	"github.com/goproctree/go-proctree/internal/engine/program"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
@@ -34,7 +33,7 @@ func (t *Tree) LetGoNext() { t.interrupt(errLetGo) }
 
 // Disown exempts a started tree from proctree.NoOrphans, as Release and KeepLeftovers do. LetGo
 // alone does not.
-func (t *Tree) Disown() { program.Disown(t.pids) }
+func (t *Tree) Disown() { t.branch.Disown(t.pids) }
 
 func (t *Tree) releaseFor(cause error) error {
 	switch _, err := As[driver.Releaser](t, "release a tree"); {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/stop"
+	"github.com/goproctree/go-proctree/internal/engine/program"
 	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
@@ -18,6 +19,7 @@ type ladder struct {
 	pid     int // the root's
 	opts    *Options
 	log     journal
+	branch  program.Branch
 
 	ownTerminal *stream.Terminal // nil unless the tree has one
 

@@ -13,7 +13,6 @@ import (
 	"github.com/goproctree/go-proctree/internal/backend"
 	"github.com/goproctree/go-proctree/internal/engine/busy"
 	"github.com/goproctree/go-proctree/internal/engine/lookup"
-	"github.com/goproctree/go-proctree/internal/engine/program"
 	"github.com/goproctree/go-proctree/internal/printable/redact"
 	"github.com/goproctree/go-proctree/internal/terminal"
 	"github.com/goproctree/go-proctree/proctree/driver"
@@ -82,7 +81,8 @@ func (t *Tree) launch(resolve func() (*driver.Spec, error)) error {
 	if err := lookup.Adapt(spec); err != nil {
 		return err
 	}
-	spec.Env = program.Admit(spec.Env, t.opts.Keep)
+	spec.Env = t.branch.Begin(spec.Env, t.opts.Keep)
+	defer t.branch.Started()
 	t.watch = busy.New(spec.Files)
 	if t.ownTerminal = t.Streams.Terminal; t.ownTerminal != nil {
 		if spec.SysProcAttr, err = t.ownTerminal.Attr(spec.SysProcAttr, t.opts.Drivers); err != nil {

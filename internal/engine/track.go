@@ -98,9 +98,10 @@ type startHook struct {
 	cmd  *exec.Cmd
 	tree *Attached
 
-	before  sync.Once
-	refusal error           // fails the start
-	backend backend.Adopter // nil unless the start is under way; the tree's lock is then held
+	before   sync.Once
+	refusal  error // fails the start
+	starting bool  // the tree's lock is then held
+	backend  backend.Adopter
 
 	// The command's own, which it gets back.
 	env  []string
@@ -124,41 +125,40 @@ func (h *startHook) Err() error {
 func (h *startHook) prepare() {
 	a, cmd := h.tree, h.cmd
 	a.mu.Lock()
-	defer func() {
-		if h.backend == nil {
-			a.mu.Unlock()
-		}
-	}()
 	if a.closed || h.Context.Err() != nil {
-		return
-	}
-	b, err := a.openForTrack()
-	if h.refusal = err; err != nil {
+		a.mu.Unlock()
 		return
 	}
 	env := cmd.Env // as it is, for Start to refuse what it would
 	if env == nil {
 		env = cmd.Environ()
 	}
-	env = program.Admit(environ.Mark(env, os.Getenv(marker.Variable)), a.opts.Keep)
-	spec, err := b.Prepare(h.Context, &driver.Spec{Env: env, SysProcAttr: cmd.SysProcAttr})
-	if err != nil {
-		h.refusal = Join(fmt.Errorf("proctree: cannot track the command: %w", err), b.Close())
+	env = a.branch.Begin(environ.Mark(env, os.Getenv(marker.Variable)), a.opts.Keep)
+	h.starting, h.env, h.attr = true, cmd.Env, cmd.SysProcAttr
+	if h.backend, h.refusal = a.openForTrack(); h.refusal != nil {
 		return
 	}
-	h.backend, h.env, h.attr = b, cmd.Env, cmd.SysProcAttr
+	spec, err := h.backend.Prepare(h.Context, &driver.Spec{Env: env, SysProcAttr: cmd.SysProcAttr})
+	if err != nil {
+		h.refusal = fmt.Errorf("proctree: cannot track the command: %w", err)
+		return
+	}
 	cmd.Env, cmd.SysProcAttr = spec.Env, spec.SysProcAttr
 }
 
 // Close takes up the root, if there is one.
 func (h *startHook) Close() error {
 	a, cmd, b := h.tree, h.cmd, h.backend
-	if b == nil {
+	if !h.starting {
 		return nil
 	}
 	defer a.mu.Unlock()
-	h.backend, cmd.Env, cmd.SysProcAttr = nil, h.env, h.attr
-	if cmd.Process == nil {
+	a.branch.Started()
+	h.starting, cmd.Env, cmd.SysProcAttr = false, h.env, h.attr
+	switch {
+	case b == nil:
+		return nil
+	case cmd.Process == nil:
 		return b.Close()
 	}
 	if err := b.Adopt(cmd.Process.Pid); err != nil {

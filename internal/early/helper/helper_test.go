@@ -65,7 +65,7 @@ var sampleWatch = Watch{
 	Policy: Policy{Linger: 1, Request: members.Policy{Signal: 15, Grace: 2e9, RootFirst: true}, Keep: known.Keep{Names: []string{"k"}, Root: 7}},
 	Token:  "t\xff", Job: 6, Root: proctable.ID{Pid: 7, Start: -1}, Members: []proctable.ID{{Pid: 8, Start: 1 << 60}},
 	Ancestors: []members.Ancestor{{Start: 9}, {Version: 1 << 31}},
-	Program:   members.Program{Host: proctable.ID{Pid: 2}, Since: proctable.ID{Start: 3}, Disowned: []proctable.ID{{Pid: 4}}},
+	Program:   members.Program{Host: proctable.ID{Pid: 2}, Since: proctable.ID{Start: 3}, Disowned: []proctable.ID{{Pid: 4}}, Stamps: []members.Stamps{{First: 5, Last: 6}}},
 }
 
 // The host dies in the middle of a write.

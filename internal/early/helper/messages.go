@@ -88,6 +88,10 @@ func (w *Watch) fields(c *codec) {
 	processID(c, &w.Program.Host)
 	processID(c, &w.Program.Since)
 	list(c, &w.Program.Disowned, processID)
+	list(c, &w.Program.Stamps, func(c *codec, s *members.Stamps) {
+		number(c, &s.First)
+		number(c, &s.Last)
+	})
 	flag(c, &w.RootReaped)
 }
 

@@ -64,7 +64,7 @@ func (h hostProcess) hasLeft(w *Watch) bool {
 		return false
 	}
 	living, err := holdWatched(w).members().Members()
-	return err == nil && !slices.ContainsFunc(living, func(m proctable.Entry) bool { return m.Pid != h.pid && !members.IsHelper(m) })
+	return err == nil && !slices.ContainsFunc(living, func(m proctable.Entry) bool { return !members.IsHelper(m) })
 }
 
 func alive(id proctable.ID) bool {

@@ -108,7 +108,7 @@ func (t *Tree) markedGroups(entries []proctable.Entry) map[int]bool {
 	}
 	groups := map[int]bool{}
 	for _, e := range entries {
-		if e.Group == e.Pid && marker.Contains(t.markerOf(e), t.Token) {
+		if e.Group == e.Pid && !t.program.disowns(e) && marker.Contains(t.markerOf(e), t.Token) {
 			groups[e.Group] = true
 		}
 	}

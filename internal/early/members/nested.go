@@ -19,6 +19,9 @@ func (t *Tree) nestedAmong(members, helpers []proctable.Entry) map[proctable.ID]
 	if len(members)+len(helpers) == 1 || t.descent != nil && len(helpers) == 0 && !t.hasKnownHost(members) {
 		return nil
 	}
+	if t.program != nil && len(helpers) == 0 { // marks outlast the tests and trees that gave them
+		return nil
+	}
 	own := marker.Merge(Marks(syscall.Getpid()), t.Token)
 	if t.descent != nil {
 		own = marker.Merge(own, Marks(t.Root.Pid))
@@ -66,12 +69,13 @@ var enclosed = sync.OnceValue(func() bool {
 	return false
 })
 
-// notices tell enclosing trees which processes have been asked to exit.
+// notices tell enclosing trees, and the guards of whole programs, which processes have been asked to exit.
 //
 // A notice is a read lock on one byte of the root directory, at an offset made of
 // the process's ID. That needs no writable place, obstructs nobody, and cannot
 // outlast its holder. If it fails, the worst outcome is a second request.
 type notices struct {
+	wanted bool // the request has reason to think that it is not the only one
 	open   bool
 	posted []proctable.Entry
 }
@@ -84,7 +88,7 @@ var noticeBoard struct {
 }
 
 func (n *notices) post(asked []proctable.Entry) {
-	if len(asked) == 0 || !enclosed() {
+	if len(asked) == 0 || !n.wanted && !enclosed() {
 		return
 	}
 	for _, e := range asked {

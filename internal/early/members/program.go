@@ -3,8 +3,10 @@
 package members
 
 import (
+	"slices"
 	"syscall"
 
+	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
@@ -14,6 +16,7 @@ type Program struct {
 	Host     proctable.ID
 	Since    proctable.ID   // as [proctable.FromNow] gives it
 	Disowned []proctable.ID // see [Tree.Disown]
+	Stamps   []Stamps       // see [Tree.DisownStamps]
 }
 
 // program is the state of such a tree. The tree's lock covers it.
@@ -21,12 +24,13 @@ type program struct {
 	host, since proctable.ID
 	self        proctable.Entry
 	disowned    map[int]proctable.ID
+	stamps      []Stamps
 }
 
 // OfProgram returns the tree that p describes. Set its marks and Sieve before the first call.
 func OfProgram(table proctable.Table, p Program) *Tree {
 	t := &Tree{Table: table, Root: proctable.ID{Start: p.Host.Start}, group: groupLost}
-	t.program = &program{host: p.Host, since: p.Since, disowned: map[int]proctable.ID{}}
+	t.program = &program{host: p.Host, since: p.Since, stamps: p.Stamps, disowned: map[int]proctable.ID{}}
 	for _, id := range p.Disowned {
 		t.program.disowned[id.Pid] = id
 	}
@@ -45,7 +49,7 @@ func (t *Tree) IsProgram() bool { return t.program != nil }
 func (t *Tree) Program() Program {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	p := Program{Host: t.program.host, Since: t.program.since}
+	p := Program{Host: t.program.host, Since: t.program.since, Stamps: slices.Clone(t.program.stamps)}
 	for pid, id := range t.program.disowned {
 		if e, err := t.Table.Lookup(pid); proctable.Gone(err) || err == nil && !e.Is(id) {
 			delete(t.program.disowned, pid)
@@ -56,24 +60,38 @@ func (t *Tree) Program() Program {
 	return p
 }
 
-// Disown takes processes out of a program's tree, with all that they start, and reports whether
-// there were any. It asks list for them until that has no new one, since any may fork before it
-// has lost the stamp.
-func (t *Tree) Disown(list func() []int) bool {
-	for round := range maxStampRounds {
-		news := false
+// Disown takes processes out of a program's tree, with all that they start. It asks list for them
+// until that has no new one, since any may fork before it has lost the stamp.
+func (t *Tree) Disown(list func() []int) {
+	for round, news := 0, true; news && round < maxStampRounds; round++ {
+		news = false
 		for _, pid := range list() {
-			if e, err := t.Table.Lookup(pid); err == nil {
-				t.mu.Lock()
-				news = t.disown(e) || news
-				t.mu.Unlock()
-			}
-		}
-		if !news {
-			return round > 0
+			e, err := t.Table.Lookup(pid)
+			t.mu.Lock()
+			news = err != nil || t.disown(e) || news
+			t.mu.Unlock()
 		}
 	}
-	return true
+}
+
+// Stamps are a host's own, from one to another.
+type Stamps struct{ First, Last proctable.Stamp }
+
+// DisownStamps has every scan disown the processes that bear one of stamps and lack the marker.
+func (t *Tree) DisownStamps(stamps Stamps) {
+	const most = 256 // beyond which a scan finds those who bear the older half
+	t.mu.Lock()
+	t.program.stamps = append(t.program.stamps, stamps)
+	full := len(t.program.stamps)%most == 0
+	t.mu.Unlock()
+	if !full {
+		return
+	}
+	if _, err := t.Members(); err == nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.program.stamps = slices.Clone(t.program.stamps[max(len(t.program.stamps)-most/2, 0):])
+	}
 }
 
 // disown reports whether e was the tree's until now.
@@ -91,7 +109,7 @@ func (t *Tree) disown(e proctable.Entry) bool {
 	return true
 }
 
-// disownDescendants follows the disowned to their children and sessions.
+// disownDescendants follows the disowned to their children, sessions and stamps.
 func (t *Tree) disownDescendants(entries []proctable.Entry) {
 	if t.program == nil {
 		return
@@ -100,10 +118,14 @@ func (t *Tree) disownDescendants(entries []proctable.Entry) {
 		id, ok := t.program.disowned[pid]
 		return ok && t.exists(id)
 	}
-	for news := len(t.program.disowned) > 0; news; {
+	bearsStamp := func(e proctable.Entry) bool {
+		return e.Stamp != 0 && !marker.Contains(e.Marker, t.Token) &&
+			slices.ContainsFunc(t.program.stamps, func(s Stamps) bool { return e.Stamp.Between(s.First, s.Last) })
+	}
+	for news := len(t.program.disowned)+len(t.program.stamps) > 0; news; {
 		news = false
 		for _, e := range entries {
-			if !t.program.disowns(e) && (isDisowned(e.Parent) || isDisowned(e.Session)) {
+			if !t.program.disowns(e) && (isDisowned(e.Parent) || isDisowned(e.Session) || bearsStamp(e)) {
 				news = t.disown(e) || news
 			}
 		}
@@ -112,7 +134,10 @@ func (t *Tree) disownDescendants(entries []proctable.Entry) {
 
 // The methods of a nil program report false.
 
-func (p *program) disowns(e proctable.Entry) bool { return p != nil && p.disowned[e.Pid] == e.ID }
+// disowns is true of the host too, which shows the marker once it has called exec.
+func (p *program) disowns(e proctable.Entry) bool {
+	return p != nil && (p.disowned[e.Pid] == e.ID || e.ID == p.host)
+}
 
 // started reports whether the host has forked e since the tree began. As pid 1, it is also the
 // parent of every orphan.

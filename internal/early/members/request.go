@@ -101,12 +101,22 @@ func (r *Request) begin(members, helpers []proctable.Entry) {
 	if r.SkipRoot {
 		r.Unasked = slices.DeleteFunc(r.Unasked, func(id proctable.ID) bool { return id == r.Tree.Root })
 	}
+	// The children of a whole program may show no mark of it, so the first to come asks them.
+	elsewhere := map[proctable.ID]bool{}
+	if r.notices.wanted = len(helpers) > 0 || r.Tree.program != nil; r.notices.wanted {
+		r.Unasked = slices.DeleteFunc(r.Unasked, func(id proctable.ID) bool {
+			elsewhere[id] = r.notices.postedElsewhere(id)
+			return elsewhere[id]
+		})
+	}
 	r.leader = r.pauseLeader(members)
 	r.order = NewOrder(members, r.Tree.Root.Pid, r.Policy)
 
 	// An enclosing tree must leave alone those that were asked before, and those that wait their turn.
 	unasked := setOf(r.Unasked)
-	r.notices.post(slices.DeleteFunc(slices.Clone(members), func(m proctable.Entry) bool { return unasked[m.ID] && !r.order.Defers(m.ID) }))
+	r.notices.post(slices.DeleteFunc(slices.Clone(members), func(m proctable.Entry) bool {
+		return elsewhere[m.ID] || unasked[m.ID] && (!r.order.Defers(m.ID) || r.nested[m.ID])
+	}))
 }
 
 // triage sorts the unasked into those to ask now and later.

@@ -7,6 +7,7 @@ import (
 	"os"
 	osexec "os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/goproctree/go-proctree/exec"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
+	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
 )
@@ -100,4 +102,26 @@ func TestAProgramRunsItselfAgain(t *testing.T) {
 	wantSaved(t, h.Board, "first")
 	wantSaved(t, h.Board, "last")
 	witness.Alive(t, h.Await(t, "released"))
+}
+
+// A daemon that is made at once, with no environment, is too quick for any list of members.
+func TestAQuickDaemonThatIsReleasedLivesOn(t *testing.T) {
+	const daemons = 20
+	setsid := testenv.NeedProgram(t, "setsid")
+	eachDriver(t, func(t *testing.T, only []proctree.Driver) {
+		h := startGuarded(t, func(b fixture.Board) {
+			for i := range daemons {
+				cmd := exec.Command(setsid, append([]string{"-f", "env", "-i"}, fixture.Argv(stay(b, strconv.Itoa(i)))...)...)
+				cmd.Options.Drivers = only
+				must(t, errors.Join(cmd.Start(), cmd.Process.Release()))
+			}
+			for i := range daemons {
+				b.Await(t, strconv.Itoa(i))
+			}
+		})
+		h.killAndOutlast(t)
+		for i := range daemons {
+			witness.Alive(t, h.Await(t, strconv.Itoa(i)))
+		}
+	})
 }

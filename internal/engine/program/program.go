@@ -5,7 +5,7 @@
 // inherits from this process: its marker and stamp on Unix, and its job on Windows.
 //
 // The program's own trees are inside the guarded one, but keep their own fates. They never get its
-// marker, and [Disown] takes out those that are to live on. The guard does that for the rest
+// marker, and [Branch.Disown] takes out those that are to live on. The guard does that for the rest
 // when the host has died.
 package program
 
@@ -30,7 +30,7 @@ var (
 // Guard has all that is started from now on end with this process.
 func Guard() error { return guardOnce(false) }
 
-// GuardTests is Guard for a program in which nothing is meant to live on, so Disown does nothing.
+// GuardTests is Guard for a program in which nothing is meant to live on, so nothing is disowned.
 // Nor is a helper that dies replaced, since the goroutine for that would look like a leak.
 func GuardTests() error { return guardOnce(true) }
 
@@ -52,24 +52,42 @@ func guardOnce(tests bool) error {
 	return nil
 }
 
-// Disown lets the processes that list gives, and their descendants, outlive this one. It does not
-// call list unless Guard has worked.
-func Disown(list func() []int) {
-	if w := guarded.Load(); w != nil && !forTests.Load() {
-		w.disown(list)
-	}
+// A Branch is one of the program's own trees. The zero value has not begun.
+type Branch struct {
+	whole *whole // nil unless the branch may have to be disowned
+	tags  tags
 }
 
-// Admit is called as one of the program's own trees starts, and returns its environment. What that
-// tree is to keep is spared by name from then on, since it may fork long after the tree is over.
-func Admit(env, keep []string) []string {
+// Begin is called just before the tree's root is started, and returns its environment. What the tree
+// is to keep is spared by name from then on, since it may fork long after the tree is over.
+func (b *Branch) Begin(env, keep []string) []string {
 	for _, name := range keep {
 		addKept(name)
 	}
-	if w := guarded.Load(); w != nil {
-		return environ.Unmark(env, w.token)
+	w := guarded.Load()
+	if w == nil {
+		return env
 	}
-	return env
+	if !forTests.Load() {
+		b.whole = w
+		b.tags.begin()
+	}
+	return environ.Unmark(env, w.token)
+}
+
+// Started follows Begin, whether or not there is a root.
+func (b *Branch) Started() {
+	if b.whole != nil {
+		b.tags.end()
+	}
+}
+
+// Disown lets the members, which list gives, and their descendants outlive this process. It does not
+// call list unless Guard had worked before Begin.
+func (b *Branch) Disown(list func() []int) {
+	if b.whole != nil {
+		b.whole.disown(b.tags, list)
+	}
 }
 
 func addKept(name string) {

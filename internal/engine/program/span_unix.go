@@ -11,10 +11,12 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/goproctree/go-proctree/internal/backend/helperctl"
 	"github.com/goproctree/go-proctree/internal/backend/scanning"
 	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
+	"github.com/goproctree/go-proctree/internal/early/stop"
 	"github.com/goproctree/go-proctree/internal/environ"
 )
 
@@ -32,9 +34,9 @@ type Span struct {
 	tree     *members.Tree
 	unfollow func()
 
-	// These give this process the marks that it had before.
-	unstamp func()
-	earlier string
+	// The marks that this process had before.
+	stamp proctable.Stamp
+	token string
 }
 
 // Open begins a span.
@@ -47,13 +49,17 @@ func Open() (*Span, error) {
 	}
 	spans++
 	tree.Token, tree.Stamp = fmt.Sprintf("%s%08x", spanPrefix(), spans), scanning.NextStamp()
+	s := &Span{tree: tree, stamp: ownStamp(), token: swapToken(isSpanToken, tree.Token)}
+	var all proctable.Stamp
+	if s.token == "" && forTests.Load() { // the guard began with this span, and a program below may keep only its number
+		all = s.stamp
+	}
 	tree.Marked = func(value string, stamp proctable.Stamp) bool {
-		return stamp.Between(tree.Stamp, scanning.LastStamp()) ||
+		return all.Covers(stamp) || stamp.Between(tree.Stamp, scanning.LastStamp()) ||
 			slices.ContainsFunc(marker.Tokens(value), func(token string) bool { return isSpanToken(token) && token > tree.Token })
 	}
-	s := &Span{tree: tree, unstamp: func() {}, earlier: swapToken(isSpanToken, tree.Token)}
 	if tree.Stamp != 0 {
-		s.unstamp = proctable.StampSelf(tree.Stamp)
+		setOwnStamp(tree.Stamp)
 	}
 	s.unfollow = scanning.FollowForks(tree, os.Getpid(), func() {})
 	return s, nil
@@ -73,12 +79,14 @@ func (s *Span) WaitEmpty(ctx context.Context) error {
 
 // Terminate asks every member to exit, and waits for that.
 func (s *Span) Terminate(ctx context.Context) error {
-	request := &members.Request{Policy: members.Policy{Signal: syscall.SIGTERM}, Tree: s.tree}
-	defer request.End()
-	if living, err := s.tree.Members(); err == nil {
-		_ = request.Step(living) // Kill reports a member that may not be signalled
-	}
-	return s.WaitEmpty(ctx)
+	request := &members.Request{Policy: members.Policy{Signal: syscall.SIGTERM, Grace: stop.Grace}, Tree: s.tree}
+	return helperctl.NewHandover(nil).Terminate(ctx, request, func(request *members.Request) error {
+		living, err := s.tree.Members()
+		if err != nil {
+			return err
+		}
+		return request.Step(living)
+	}, s.tree.WaitEmpty)
 }
 
 // Kill returns nil once no member is alive.
@@ -92,8 +100,9 @@ func (s *Span) Close() {
 	s.unfollow()
 	marking.Lock()
 	defer marking.Unlock()
-	swapToken(isSpanToken, s.earlier)
-	s.unstamp()
+	if swapToken(isSpanToken, s.token); s.tree.Stamp != 0 {
+		setOwnStamp(s.stamp)
+	}
 	if w := guarded.Load(); w != nil { // which may be newer than the span
 		w.stampSelf()
 	}

@@ -15,9 +15,14 @@ var errNoBackend = fmt.Errorf("no backend works on %s: %w", runtime.GOOS, errors
 
 type whole struct{ token string }
 
-func guard() (*whole, error)       { return nil, errNoBackend }
-func (*whole) keep([]string)       {}
-func (*whole) disown(func() []int) {}
+func guard() (*whole, error)             { return nil, errNoBackend }
+func (*whole) keep([]string)             {}
+func (*whole) disown(tags, func() []int) {}
+
+type tags struct{}
+
+func (tags) begin() {}
+func (tags) end()   {}
 
 // Fate is of no use here.
 func Fate() stop.Fate { return stop.Fate{} }

@@ -78,13 +78,18 @@ func TestEachIsAskedOnceAndGetsItsOwnGrace(t *testing.T) {
 func TestAnOuterTreeDoesNotAskAgain(t *testing.T) {
 	h := startGuarded(t, func(b fixture.Board) {
 		must(t, fixture.Command(saver(b, "marked", 3*time.Second)).Start())
+		unmarked := fixture.Command(saver(b, "unmarked", 3*time.Second))
+		unmarked.Env = []string{}
+		must(t, unmarked.Start())
 		b.Await(t, "marked")
+		b.Await(t, "unmarked")
 	})
 	outer, err := proctree.Attach(h.cmd.Process.Pid, proctree.Options{})
 	must(t, err)
 	defer outer.Close()
 	must(t, outer.Stop(t.Context()))
 	wantSaved(t, h.Board, "marked")
+	wantSaved(t, h.Board, "unmarked")
 }
 
 func TestCtrlCIsNotFollowedByARequest(t *testing.T) {

@@ -15,7 +15,6 @@ import (
 	"github.com/goproctree/go-proctree/internal/backend/helperctl"
 	"github.com/goproctree/go-proctree/internal/backend/scanning"
 	"github.com/goproctree/go-proctree/internal/early/helper"
-	"github.com/goproctree/go-proctree/internal/early/marker"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 	"github.com/goproctree/go-proctree/internal/early/stop"
@@ -70,28 +69,9 @@ func guard() (*whole, error) {
 // keeps what that had started, but must not take what this one starts, or releases.
 func dropFormerMarks(signature string) {
 	former := swapToken(func(token string) bool { return strings.HasSuffix(token, signature) }, "")
-	if stamp := proctable.StampOf(os.Getpid()); former != "" && stamp != 0 {
-		_ = proctable.StampSelf(stamp.Without(stamp)) // for good
+	if stamp := ownStamp(); former != "" && stamp != 0 {
+		setOwnStamp(stamp.Without(stamp))
 	}
-}
-
-// swapToken puts token, which may be "", in the place of those in this process's marker that are
-// old. It returns the last of those.
-func swapToken(isOld func(string) bool, token string) (old string) {
-	var rest string
-	for _, t := range marker.Tokens(os.Getenv(marker.Variable)) {
-		if isOld(t) {
-			old = t
-		} else {
-			rest = marker.Merge(rest, t)
-		}
-	}
-	if value := marker.Merge(rest, token); value != "" {
-		_ = os.Setenv(marker.Variable, value) // fails only for a bad name
-	} else {
-		_ = os.Unsetenv(marker.Variable)
-	}
-	return old
 }
 
 // newTree returns a tree of what is started from now on, with no marks yet.
@@ -119,9 +99,10 @@ func Fate() stop.Fate {
 	return f
 }
 
+// stampSelf keeps what this process bears at that moment, since its own host may just have changed it.
 func (w *whole) stampSelf() {
-	if !w.tree.Stamp.Covers(proctable.StampOf(os.Getpid())) {
-		_ = proctable.StampSelf(w.tree.Stamp) // for good
+	if stamp := w.tree.Stamp; stamp != 0 && !stamp.Covers(ownStamp()) {
+		setOwnStamp(proctable.NewStamp(stamp.Number()))
 	}
 }
 
@@ -130,10 +111,12 @@ func (w *whole) keep(names []string) {
 	w.inform()
 }
 
-func (w *whole) disown(list func() []int) {
-	if w.tree.Disown(list) {
-		w.inform()
+func (w *whole) disown(t tags, list func() []int) {
+	if t.first != 0 {
+		w.tree.DisownStamps(members.Stamps{First: t.first, Last: t.last})
 	}
+	w.tree.Disown(list)
+	w.inform()
 }
 
 func (w *whole) inform() {

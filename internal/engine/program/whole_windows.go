@@ -44,8 +44,14 @@ func guard() (*whole, error) {
 	return &whole{job: job}, err
 }
 
-func (w *whole) keep(names []string)      { w.job.Keep(names) }
-func (w *whole) disown(list func() []int) { w.job.Disown(list) }
+func (w *whole) keep(names []string)              { w.job.Keep(names) }
+func (w *whole) disown(_ tags, list func() []int) { w.job.Disown(list) }
+
+// tags are not needed here, where a tree's job lists every member.
+type tags struct{}
+
+func (tags) begin() {}
+func (tags) end()   {}
 
 // Fate is the usual one: Windows ends a dead host's trees at once.
 func Fate() stop.Fate { return stop.Fate{} }
