@@ -105,5 +105,5 @@ func (a *Attached) Spared() []Process { return processes(a.tree.Spared()) }
 func (a *Attached) Wait(ctx context.Context) error { return a.tree.Wait(ctx) }
 
 // Close lets go of the tree and ends nothing, now or at the host's death. The Attached
-// then has no members.
+// then has no members. For a tracked tree, it first waits for a Stop in progress.
 func (a *Attached) Close() error { return a.tree.Close() }

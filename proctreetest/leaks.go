@@ -90,6 +90,7 @@ func (c Checked) Run() int {
 	if self != "" && os.Getenv(programVariable) == self {
 		return c.M.Run()
 	}
+	defer os.Unsetenv(programVariable)
 	var span *program.Span
 	err := errors.Join(os.Setenv(programVariable, self), program.GuardTests())
 	if err == nil {

@@ -54,7 +54,8 @@ type Watcher struct {
 // must stay open until the tree is over.
 //
 // For a Cmd of package exec it stands in front of a file or nil only if there is a log:
-// condition, since the pipe that takes keeps a command from being detached.
+// condition, since the pipe that takes keeps a command from being detached. Otherwise
+// [Watcher.Output] lacks what goes there.
 //
 // It sees no output that goes to StdoutPipe or StderrPipe, and none of a tree that
 // has already started. A log: condition is then an error, from Start or from Wait.

@@ -201,12 +201,14 @@ func (a *Attached) Close() error {
 	tree := a.tree
 	a.closed = true
 	a.mu.Unlock()
-	switch tree.(type) {
+	switch tree := tree.(type) {
 	case nil:
 		return nil
 	case *trackedTree:
 		a.stopping.Do(func() {}) // a tree that is being stopped is stopped whole
-		a.branch.Disown(a.pids)
+		if tree.closed.Err() == nil {
+			a.branch.Disown(a.pids)
+		}
 	}
 	return tree.Close()
 }

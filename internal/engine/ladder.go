@@ -28,6 +28,7 @@ type ladder struct {
 }
 
 func (l *ladder) init(opts *Options) {
+	program.Keep(opts.Keep)
 	l.opts, l.log.logger = opts, opts.Logger
 	l.forced, l.force = context.WithCancel(context.Background())
 }

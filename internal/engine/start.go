@@ -81,7 +81,7 @@ func (t *Tree) launch(resolve func() (*driver.Spec, error)) error {
 	if err := lookup.Adapt(spec); err != nil {
 		return err
 	}
-	spec.Env = t.branch.Begin(spec.Env, t.opts.Keep)
+	spec.Env = t.branch.Begin(spec.Env)
 	defer t.branch.Started()
 	t.watch = busy.New(spec.Files)
 	if t.ownTerminal = t.Streams.Terminal; t.ownTerminal != nil {

@@ -133,7 +133,7 @@ func (h *startHook) prepare() {
 	if env == nil {
 		env = cmd.Environ()
 	}
-	env = a.branch.Begin(environ.Mark(env, os.Getenv(marker.Variable)), a.opts.Keep)
+	env = a.branch.Begin(environ.Mark(env, os.Getenv(marker.Variable)))
 	h.starting, h.env, h.attr = true, cmd.Env, cmd.SysProcAttr
 	if h.backend, h.refusal = a.openForTrack(); h.refusal != nil {
 		return

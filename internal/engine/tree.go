@@ -173,6 +173,9 @@ func (t *Tree) inGrace() bool { return t.interrupted.Err() != nil || t.graces.Lo
 func (t *Tree) closeBackend() {
 	r := &t.result
 	r.Duration, r.Spared = time.Since(t.began), t.spared()
+	if len(r.Spared)+len(t.opts.Keep) > 0 {
+		t.branch.Spared()
+	}
 	r.Exit, t.rootErr = t.finalExit()
 	t.cleanUp()
 	t.meter.Lock()

@@ -88,7 +88,7 @@ var noticeBoard struct {
 }
 
 func (n *notices) post(asked []proctable.Entry) {
-	if len(asked) == 0 || !n.wanted && !enclosed() {
+	if len(asked) == 0 || !n.wanted {
 		return
 	}
 	for _, e := range asked {
@@ -114,7 +114,7 @@ func (n *notices) postedElsewhere(id proctable.ID) bool {
 func (n *notices) lock(command int, kind int16, id proctable.ID) int16 {
 	const pidBits, offsetMask = 22, 1<<62 - 1
 	lock := syscall.Flock_t{Type: kind, Start: (id.Start<<pidBits + int64(id.Pid)) & offsetMask, Len: 1}
-	if !n.openBoard() || syscall.FcntlFlock(uintptr(noticeBoard.fd), command, &lock) != nil {
+	if !n.openBoard() || syscall.FcntlFlock(uintptr(noticeBoard.fd), command, &lock) != nil || lock.Len == 0 { // a lock on all is no notice
 		return syscall.F_UNLCK
 	}
 	return lock.Type

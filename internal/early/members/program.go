@@ -77,21 +77,18 @@ func (t *Tree) Disown(list func() []int) {
 // Stamps are a host's own, from one to another.
 type Stamps struct{ First, Last proctable.Stamp }
 
-// DisownStamps has every scan disown the processes that bear one of stamps and lack the marker.
-func (t *Tree) DisownStamps(stamps Stamps) {
-	const most = 256 // beyond which a scan finds those who bear the older half
+// DisownStamps has every scan disown the orphans that bear one of stamps and lack the marker. It
+// returns the host's children, which a helper would take for orphans.
+func (t *Tree) DisownStamps(stamps Stamps) (children []proctable.ID) {
+	const most = 64 // the scans have found all who bear an older one
 	t.mu.Lock()
-	t.program.stamps = append(t.program.stamps, stamps)
-	full := len(t.program.stamps)%most == 0
+	t.program.stamps = append(t.program.stamps[max(len(t.program.stamps)-most, 0):], stamps)
 	t.mu.Unlock()
-	if !full {
-		return
-	}
-	if _, err := t.Members(); err == nil {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.program.stamps = slices.Clone(t.program.stamps[max(len(t.program.stamps)-most/2, 0):])
-	}
+	living, _ := t.Members() // after a failure, the next one finds them
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	clear(t.known) // so that the next scan reads their stamps again
+	return IDs(slices.DeleteFunc(living, func(m proctable.Entry) bool { return !t.program.isChild(m) }))
 }
 
 // disown reports whether e was the tree's until now.
@@ -104,9 +101,18 @@ func (t *Tree) disown(e proctable.Entry) bool {
 	delete(t.ancestors, Ancestor{Start: e.Start})
 	delete(t.ancestors, Ancestor{Version: e.Lineage.Version})
 	if stamp := proctable.StampOf(e.Pid); t.Stamp.Covers(stamp) {
-		_ = proctable.PutStamp(e.Pid, stamp.Without(t.Stamp)) // a set-uid program refuses, and is known by its ID
+		_ = proctable.PutStamp(e.Pid, stamp.Without(t.hostStamp())) // a set-uid program refuses, and is known by its ID
 	}
 	return true
+}
+
+// hostStamp is the tree's, but for the number from around it, which the host loses when it is itself
+// disowned.
+func (t *Tree) hostStamp() proctable.Stamp {
+	if now := proctable.StampOf(syscall.Getpid()); now.Number() == t.Stamp.Number() {
+		return now
+	}
+	return t.Stamp.Number() // that is not known, and is better lost than brought back
 }
 
 // disownDescendants follows the disowned to their children, sessions and stamps.
@@ -120,7 +126,8 @@ func (t *Tree) disownDescendants(entries []proctable.Entry) {
 	}
 	bearsStamp := func(e proctable.Entry) bool {
 		return e.Stamp != 0 && !marker.Contains(e.Marker, t.Token) &&
-			slices.ContainsFunc(t.program.stamps, func(s Stamps) bool { return e.Stamp.Between(s.First, s.Last) })
+			slices.ContainsFunc(t.program.stamps, func(s Stamps) bool { return e.Stamp.Between(s.First, s.Last) }) &&
+			!t.Stamp.Covers(proctable.StampOf(e.Parent))
 	}
 	for news := len(t.program.disowned)+len(t.program.stamps) > 0; news; {
 		news = false

@@ -103,7 +103,7 @@ func (r *Request) begin(members, helpers []proctable.Entry) {
 	}
 	// The children of a whole program may show no mark of it, so the first to come asks them.
 	elsewhere := map[proctable.ID]bool{}
-	if r.notices.wanted = len(helpers) > 0 || r.Tree.program != nil; r.notices.wanted {
+	if r.notices.wanted = len(helpers) > 0 || r.Tree.program != nil || enclosed(); r.notices.wanted {
 		r.Unasked = slices.DeleteFunc(r.Unasked, func(id proctable.ID) bool {
 			elsewhere[id] = r.notices.postedElsewhere(id)
 			return elsewhere[id]

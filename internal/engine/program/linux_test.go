@@ -3,12 +3,14 @@
 package program_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	osexec "os/exec"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -124,4 +126,32 @@ func TestAQuickDaemonThatIsReleasedLivesOn(t *testing.T) {
 			witness.Alive(t, h.Await(t, strconv.Itoa(i)))
 		}
 	})
+}
+
+// A tracked command's start calls its context, and so lets the test start another in the middle of it.
+func TestAReleaseSparesNoOtherCommand(t *testing.T) {
+	h := startGuarded(t, func(b fixture.Board) {
+		other := fixture.Command(fixture.Spawn(fixture.Plain, stay(b, "grandchild")), stay(b, "child"))
+		other.Env = []string{}
+		ctx := &meddlingContext{t.Context(), sync.OnceFunc(func() { must(t, other.Start()) })}
+		cmd := osexec.CommandContext(ctx, fixture.Path(), fixture.Args(stay(b, "released"))...)
+		tree, err := proctree.Track(cmd, proctree.Options{})
+		must(t, errors.Join(err, cmd.Start(), tree.Close()))
+		for _, name := range []string{"child", "grandchild", "released"} {
+			b.Await(t, name)
+		}
+	})
+	h.killAndOutlast(t)
+	witness.Gone(t, h.Await(t, "child"), h.Await(t, "grandchild"))
+	witness.Alive(t, h.Await(t, "released"))
+}
+
+type meddlingContext struct {
+	context.Context
+	meddle func()
+}
+
+func (c *meddlingContext) Done() <-chan struct{} {
+	c.meddle()
+	return c.Context.Done()
 }

@@ -34,7 +34,7 @@ func setOwnStamp(stamp proctable.Stamp) {
 // is being forked, nor a daemon that was too quick for its tree, and a set-gid program keeps its
 // stamp. So this process bears a new number while it starts the root, and that is disowned too.
 //
-// Another command may be born with it. That is then disowned as well, unless it has the marker.
+// Another command may be born with it. Its orphans are then disowned as well, unless they have the marker.
 type tags struct{ first, last proctable.Stamp }
 
 func (t *tags) begin() {

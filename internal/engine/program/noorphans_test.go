@@ -131,23 +131,27 @@ func TestLeftoversOfTheDropInEnd(t *testing.T) {
 	})
 }
 
-func TestWhatATreeKeepsLivesOn(t *testing.T) {
+func TestWhatATreeKeptLivesOn(t *testing.T) {
+	testKeep(t, fixture.Exit(0), func(t *testing.T, cmd *proctree.Cmd) { must(t, cmd.Wait()) })
+}
+
+func TestWhatARunningTreeKeepsLivesOn(t *testing.T) {
+	testKeep(t, fixture.Hang(), func(*testing.T, *proctree.Cmd) { awaitTies() })
+}
+
+func testKeep(t *testing.T, rootsEnd fixture.Step, hostsEnd func(*testing.T, *proctree.Cmd)) {
 	eachDriver(t, func(t *testing.T, only []proctree.Driver) {
 		h := startGuarded(t, func(b fixture.Board) {
-			for name, last := range map[string]fixture.Step{"over": fixture.Exit(0), "running": fixture.Hang()} {
-				agent := append([]string{copyAs(t, b, name)}, fixture.Args(fixture.Spawn(fixture.Plain, stay(b, name+" child")), stay(b, name))...)
-				cmd := proctree.Command(fixture.Path(), fixture.Args(fixture.SpawnProgram(agent...), b.After(name), last)...)
-				cmd.Drivers, cmd.Keep = only, []string{name}
-				if must(t, cmd.Start()); name == "over" {
-					must(t, cmd.Wait())
-				}
-				b.Await(t, name)
-				b.Await(t, name+" child")
-			}
-			awaitTies()
+			agent := append([]string{copyAs(t, b, "agent")}, fixture.Args(fixture.Spawn(fixture.Plain, stay(b, "child")), stay(b, "agent"))...)
+			cmd := proctree.Command(fixture.Path(), fixture.Args(fixture.SpawnProgram(agent...), b.After("agent"), b.After("child"), rootsEnd)...)
+			cmd.Drivers, cmd.Keep = only, []string{"agent"}
+			must(t, cmd.Start())
+			b.Await(t, "agent")
+			b.Await(t, "child")
+			hostsEnd(t, cmd)
 		})
 		h.killAndOutlast(t)
-		witness.Alive(t, h.Await(t, "over"), h.Await(t, "over child"), h.Await(t, "running"), h.Await(t, "running child"))
+		witness.Alive(t, h.Await(t, "agent"), h.Await(t, "child"))
 	})
 }
 

@@ -58,12 +58,8 @@ type Branch struct {
 	tags  tags
 }
 
-// Begin is called just before the tree's root is started, and returns its environment. What the tree
-// is to keep is spared by name from then on, since it may fork long after the tree is over.
-func (b *Branch) Begin(env, keep []string) []string {
-	for _, name := range keep {
-		addKept(name)
-	}
+// Begin is called just before the tree's root is started, and returns its environment.
+func (b *Branch) Begin(env []string) []string {
 	w := guarded.Load()
 	if w == nil {
 		return env
@@ -87,6 +83,23 @@ func (b *Branch) Started() {
 func (b *Branch) Disown(list func() []int) {
 	if b.whole != nil {
 		b.whole.disown(b.tags, list)
+	}
+}
+
+// Spared is called when the tree is over, if it may have left a program running for the user.
+func (b *Branch) Spared() {
+	if b.whole != nil {
+		b.whole.review()
+	}
+}
+
+// Keep has programs of these names spared from now on. One that a tree keeps may fork long after that
+// tree is over.
+func Keep(names []string) {
+	for _, name := range names {
+		if name != "" { // which the tree refuses
+			addKept(name)
+		}
 	}
 }
 

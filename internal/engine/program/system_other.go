@@ -16,6 +16,7 @@ var errNoBackend = fmt.Errorf("no backend works on %s: %w", runtime.GOOS, errors
 type whole struct{ token string }
 
 func guard() (*whole, error)             { return nil, errNoBackend }
+func (*whole) review()                   {}
 func (*whole) keep([]string)             {}
 func (*whole) disown(tags, func() []int) {}
 

@@ -112,12 +112,18 @@ func (w *whole) keep(names []string) {
 }
 
 func (w *whole) disown(t tags, list func() []int) {
-	if t.first != 0 {
-		w.tree.DisownStamps(members.Stamps{First: t.first, Last: t.last})
-	}
 	w.tree.Disown(list)
+	if t.first != 0 {
+		w.informing.Lock()
+		children := w.tree.DisownStamps(members.Stamps{First: t.first, Last: t.last})
+		w.guard.Update(func(watch *helper.Watch) { watch.Members = children })
+		w.informing.Unlock()
+	}
 	w.inform()
 }
+
+// review has nothing to do: the guard looks for spared programs when the time comes.
+func (*whole) review() {}
 
 func (w *whole) inform() {
 	w.informing.Lock()

@@ -47,6 +47,9 @@ func guard() (*whole, error) {
 func (w *whole) keep(names []string)              { w.job.Keep(names) }
 func (w *whole) disown(_ tags, list func() []int) { w.job.Disown(list) }
 
+// review brings the job's settings up to date at once, as the program may be about to exit.
+func (w *whole) review() { w.job.SetFate(stop.Fate{}) }
+
 // tags are not needed here, where a tree's job lists every member.
 type tags struct{}
 
