@@ -35,6 +35,7 @@ func OfProgram(table proctable.Table, p Program) *Tree {
 		t.program.disowned[id.Pid] = id
 	}
 	if proctable.OS == "darwin" {
+		t.Root.Start = p.Since.Start // which is exact here, and saves a scan most of its reading
 		if t.program.self, _ = table.Lookup(syscall.Getpid()); t.program.self.Lineage.Version != 0 {
 			t.ancestors, t.versionsInDoubt = map[Ancestor]int{}, true
 		}

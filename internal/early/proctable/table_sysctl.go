@@ -50,7 +50,7 @@ func Children(pid int) []int { return kernelTable().xnu.children(pid) }
 // FromNow returns the table, and an ID that lies between its processes and those to come.
 func FromNow() (Table, ID, error) {
 	var next ID
-	snapshot, err := System.Scan(Query{})
+	snapshot, err := System.Scan(Query{Roots: []ID{{Start: 1<<63 - 1}}}) // so that it reads no details
 	for _, e := range snapshot.Entries {
 		next.Start = max(next.Start, e.Start+1)
 	}

@@ -84,7 +84,7 @@ func TestAnOuterTreeDoesNotAskAgain(t *testing.T) {
 		b.Await(t, "marked")
 		b.Await(t, "unmarked")
 	})
-	outer, err := proctree.Attach(h.cmd.Process.Pid, proctree.Options{})
+	outer, err := proctree.Attach(h.cmd.Process.Pid, proctree.Options{Grace: time.Hour})
 	must(t, err)
 	defer outer.Close()
 	must(t, outer.Stop(t.Context()))
