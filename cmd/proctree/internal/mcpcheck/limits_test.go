@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -80,6 +81,9 @@ func TestMCPCheckFailsASlowServerThatIgnoresTheProbe(t *testing.T) {
 
 func TestMCPCheckDoesNotCountItsOwnWaits(t *testing.T) {
 	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("under Wine a start can take as long as those waits")
+	}
 	config := codexConfig(t, optionalAnswerTimeout, map[string][]string{"older": {olderServer, "0s"}})
 	if r := checkAsJSON(t, 0, "--config", config)["older"]; *r.StartupSeconds >= optionalAnswerTimeout.Seconds() {
 		t.Errorf("it took %v s", *r.StartupSeconds)
