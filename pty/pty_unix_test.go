@@ -57,7 +57,7 @@ func TestNoByteIsLost(t *testing.T) {
 // On macOS the root would not even finish dying.
 func TestATreeIsStoppedThoughNobodyReads(t *testing.T) {
 	t.Parallel()
-	const cleanUp, endless = 300_000, 100 << 20
+	const cleanUp, withinBacklog, endless = 300_000, 4 << 20, 100 << 20
 	for name, c := range map[string]struct {
 		onStop, work fixture.Step
 		keys         string
@@ -67,7 +67,7 @@ func TestATreeIsStoppedThoughNobodyReads(t *testing.T) {
 	}{
 		"its clean-up prints": {fixture.OnStop(fixture.Flood(1, cleanUp), fixture.Exit(0)), fixture.Hang(), "", witness.Patience / 2, proctree.StepTerminate, cleanUp, cleanUp},
 		"after Ctrl-S":        {fixture.OnStop(fixture.Flood(1, cleanUp), fixture.Exit(0)), fixture.Hang(), "\x13", witness.Patience / 2, proctree.StepTerminate, cleanUp, cleanUp},
-		"it is blocked":       {fixture.Do(), fixture.Flood(1, endless), "", witness.Patience / 2, proctree.StepTerminate, 0, endless / 4},
+		"it is blocked":       {fixture.Do(), fixture.Do(fixture.Flood(1, withinBacklog), fixture.Hang()), "", witness.Patience / 2, proctree.StepTerminate, 0, endless / 4},
 		"it floods on":        {fixture.IgnoreStop(), fixture.Flood(1, endless), "", 2 * time.Second, proctree.StepKill, 0, endless / 4},
 		"with no grace":       {fixture.Do(), fixture.Flood(1, endless), "", -1, proctree.StepKill, 0, endless / 4},
 	} {

@@ -11,7 +11,7 @@ import (
 
 // Below returns the table for a tree whose members all descend from the
 // subreaper top. A scan walks down from there, so its cost does not depend on
-// what else runs. Once top is dead, it is [System].
+// what else runs. Once top is exiting, it is [System].
 func Below(top ID) Table {
 	if OS != "linux" || !childrenAreListed() {
 		return System
@@ -36,7 +36,7 @@ func (b below) Scan(q Query) (Snapshot, error) {
 	if len(q.Roots) == 0 && fewSince(q.Since) { // only the very latest are wanted
 		return b.Table.Scan(q)
 	}
-	if top, err := lookup(b.top.Pid); err != nil || top.ID != b.top || top.Dead {
+	if !b.topRuns() {
 		return b.Table.Scan(q)
 	}
 	s := newScanner(q)
@@ -59,7 +59,15 @@ func (b below) Scan(q Query) (Snapshot, error) {
 			break
 		}
 	}
+	if !b.topRuns() { // its children have been moving
+		return b.Table.Scan(q)
+	}
 	return s.finish(), nil
+}
+
+func (b below) topRuns() bool {
+	top, err := readProcess(b.top.Pid)
+	return err == nil && top.ID == b.top && !top.Dead && !top.exiting()
 }
 
 func (s *scanner) readChildren(parent int) error {
