@@ -1,7 +1,5 @@
 package exec
 
-import (
-	"errors"
-)
+import "errors"
 
 var errNoChild = errors.New("no living children")

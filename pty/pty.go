@@ -45,10 +45,10 @@ func (t *Terminal) ended() bool { return wait.Closed(t.over) || wait.Closed(t.do
 // not be set. Control the tree through cmd as usual. Where package exec lets leftovers
 // go, the terminal ends as the root exits, and not when the tree is over.
 //
-// Read the terminal, since a
-// tree blocks when it is full, and close it in the end. On Unix a stop does not wait
-// for the reader. Up to 8 MiB are kept for it during the grace, beyond which the tree
-// blocks, and 8 MiB more during the kill, beyond which output is dropped.
+// Read the terminal, since a tree blocks when it is full, and close it in the end. On
+// Unix a stop does not wait for the reader. Up to 8 MiB are kept for it during the
+// grace, beyond which the tree blocks, and 8 MiB more during the kill, beyond which
+// output is dropped.
 //
 // An interactive shell ignores the request to exit. So during a grace, once every
 // member that handles the request has gone, the others are sent SIGHUP.

@@ -141,13 +141,10 @@ func (b *tree) Adopt(pid int) error {
 	if err = b.job.use(p.Join); err == nil && b.resumes {
 		err = p.Resume()
 	}
-	if err == nil {
-		err = b.follow()
-	}
 	if err != nil {
-		_ = p.Kill() // it may have gone
+		return err
 	}
-	return err
+	return b.follow()
 }
 
 // mark begins a start, and returns a copy of spec.

@@ -49,6 +49,6 @@ type Adopter interface {
 	// Prepare returns spec with the Env and SysProcAttr that the root must have.
 	Prepare(ctx context.Context, spec *driver.Spec) (*driver.Spec, error)
 
-	// Adopt takes up the root, which nobody has waited for yet. If it fails, the root is killed.
+	// Adopt takes up the root, which nobody has waited for yet. If it fails, the caller kills the root.
 	Adopt(pid int) error
 }

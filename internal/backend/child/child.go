@@ -50,7 +50,7 @@ type Process struct {
 	// a group with its number may be a stranger's.
 	OnLost func(inDoubt bool)
 
-	foreign bool
+	foreign bool   // see Foreign
 	watch   func() // set by Watch
 	exited  chan struct{}
 	hurry   chan struct{}

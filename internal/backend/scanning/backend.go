@@ -100,9 +100,9 @@ type tree struct {
 	policy       members.Policy
 	guard        *helperctl.Guard
 
-	prepared proctable.Moment
-	root     *child.Process // not reaped until the tree is over, so that its number stays ours
-	unfollow func()         // set with root
+	prepared proctable.Moment // just before the fork
+	root     *child.Process   // not reaped until the tree is over, so that its number stays ours
+	unfollow func()           // set with root
 	handover helperctl.Handover
 }
 

@@ -23,7 +23,7 @@ import (
 	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
-// whole is the guarded tree. On Linux nothing looks at it until the host has died.
+// whole is the guarded tree. On Linux it is scanned only to disown a branch, and when the host has died.
 type whole struct {
 	token string
 	tree  *members.Tree
