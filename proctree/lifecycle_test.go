@@ -247,6 +247,45 @@ func TestStopGivesUpWithinItsBound(t *testing.T) {
 	})
 }
 
+// laggard has no process, and acts like a tree that is found and killed just as the time runs out.
+type laggard struct {
+	stuck
+	killed chan struct{}
+}
+
+func (l laggard) Open(driver.Config) (driver.Backend, driver.Guarantees, error) {
+	return l, driver.Guarantees{}, nil
+}
+
+func (l laggard) Wait(ctx context.Context) (driver.Exit, error) {
+	select {
+	case <-l.killed:
+		return driver.Exit{}, nil
+	case <-ctx.Done():
+		return driver.Exit{}, ctx.Err()
+	}
+}
+
+func (l laggard) Kill(ctx context.Context) error {
+	select {
+	case <-l.killed:
+		return nil
+	default:
+		defer close(l.killed)
+		return l.stuck.Kill(ctx)
+	}
+}
+
+func TestALateKillThatLeavesNothingIsNoFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cmd := command()
+		cmd.Drivers = []proctree.Driver{laggard{killed: make(chan struct{})}}
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+		must(t, cmd.Start())
+		must(t, cmd.Stop(t.Context()))
+	})
+}
+
 func TestBlockedLoggerDoesNotHoldUpAKill(t *testing.T) {
 	t.Parallel()
 	unread, w := io.Pipe()

@@ -95,11 +95,15 @@ func (l *ladder) kill() (survivors []Process, err error) {
 	if err = l.backend.Kill(ctx); err == nil {
 		return nil, nil
 	}
+	survivors = l.members()
 	if errors.Is(err, context.DeadlineExceeded) {
+		// On a busy machine, finding the members can take all of the time.
+		if len(survivors) == 0 && l.backend.Kill(ctx) == nil {
+			return nil, nil
+		}
 		// The deadline is ours, and must not pass for the caller's.
 		err = fmt.Errorf("still there %v after the kill", stop.KillTime)
 	}
-	survivors = l.members()
 	l.log.Error("the kill failed", "pid", l.pid, "survivors", l.log.names(survivors), "reason", rootCause(err))
 	if len(survivors) == 0 {
 		return nil, fmt.Errorf("proctree: killing the tree: %w", err)
