@@ -1,8 +1,9 @@
 // Testlog shortens a log that holds the events of "go test -json" among other
 // lines. A package that passes gets one line. One that fails gets the output of
-// all that did not pass, and then a line for each test to blame:
+// all that did not pass, and then each test to blame, with its last words:
 //
 //	failed: PACKAGE TEST
+//	failed:     x_test.go:1: why
 //
 // When a test binary panics, times out or vanishes, the blame goes to the tests
 // that were running.
@@ -90,8 +91,22 @@ func (r *run) report(w io.Writer, end event) {
 		}
 		for _, culprit := range r.culprits(end) {
 			fmt.Fprintln(w, "failed:", end.Package, culprit)
+			for _, line := range r.lastWords(culprit) {
+				fmt.Fprintln(w, "failed:    ", line)
+			}
 		}
 	}
+}
+
+// lastWords is for the summary, which may be all that a reader gets of a long log.
+func (r *run) lastWords(test string) (lines []string) {
+	const most = 6
+	for _, e := range r.output {
+		if line := strings.TrimSpace(e.Output); e.Test == test && line != "" && !strings.HasPrefix(line, "--- ") {
+			lines = append(lines, line)
+		}
+	}
+	return lines[max(len(lines)-most, 0):]
 }
 
 func (r *run) culprits(end event) []string {

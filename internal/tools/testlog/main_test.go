@@ -23,7 +23,7 @@ func TestShorten(t *testing.T) {
 		{"other lines", "+ go vet\n{\"a\": 1}\n", "+ go vet\n{\"a\": 1}\n"},
 		{"a pass", events(passes + "pass A\nrun B\nskip B\npass -"), "ok  \tp\t0.000s\t1 passed, 1 skipped\n"},
 		{"no test files", events("start -\noutput - ? p\nskip -"), ""},
-		{"a failed subtest", events(passes + "pass A\nrun B\nrun B/b\noutput B/b why\nfail B/b\nfail B\nfail -"), "why\nfailed: p B/b\n"},
+		{"a failed subtest", events(passes + "pass A\nrun B\nrun B/b\noutput B/b why\nfail B/b\nfail B\nfail -"), "why\nfailed: p B/b\nfailed:     why\n"},
 		{
 			"a panic or a timeout",
 			events("run B\npause B\nrun C\npause C\ncont B\n" + passes + "output A panic: why\npass A\nfail -"),
