@@ -25,6 +25,8 @@ import (
 
 func TestUsualAttributesCostNoGuarantee(t *testing.T) {
 	eachDriver(t, func(t *testing.T, opts proctree.Options) {
+		runtime.LockOSThread() // Pdeathsig goes by the thread, which another test could take and end
+		defer runtime.UnlockOSThread()
 		var plain proctree.Guarantees
 		for i, attr := range []*syscall.SysProcAttr{nil, {Pdeathsig: syscall.SIGKILL}, {Setpgid: true}, {Setsid: true}} {
 			board := fixture.NewBoard(t)

@@ -156,47 +156,66 @@ func TestASessionGetsANewCopyAfterRestart(t *testing.T) {
 	}
 }
 
+func (s *scene) account(name string) configEntry {
+	e := s.wrapped("--on-demand")
+	e.Env = map[string]string{"ACCOUNT": name}
+	return e
+}
+
+// Each pair has a scene of its own, since on a slow machine many commands outlast the fixtures.
 func TestRestartTellsNamesApart(t *testing.T) {
-	s := newScene(t)
-	entries, sessions := map[string]configEntry{}, map[string]session{}
-	for name, change := range map[string]func(*configEntry){
-		"basic": func(*configEntry) {},
-		"work":  func(e *configEntry) { e.Env = map[string]string{"ACCOUNT": "work"} },
-		"home":  func(e *configEntry) { e.Env = map[string]string{"ACCOUNT": "home"} },
-		"there": func(e *configEntry) { e.Cwd = t.TempDir() },
-		"idle":  func(e *configEntry) { *e = s.wrapped("--on-demand --idle 1h") },
-		"plain": func(e *configEntry) { *e = s.wrapped("") },
+	t.Parallel()
+	for difference, pair := range map[string]func(*scene) (a, b configEntry){
+		"a value":    func(s *scene) (a, b configEntry) { return s.account("work"), s.account("home") },
+		"a variable": func(s *scene) (a, b configEntry) { return s.wrapped("--on-demand"), s.account("work") },
+		"a flag":     func(s *scene) (a, b configEntry) { return s.wrapped("--on-demand"), s.wrapped("--on-demand --idle 1h") },
+		"a directory": func(s *scene) (a, b configEntry) {
+			a, b = s.wrapped("--on-demand"), s.wrapped("--on-demand")
+			b.Cwd = s.TempDir()
+			return a, b
+		},
 	} {
-		e := s.wrapped("--on-demand")
-		change(&e)
-		entries[name], sessions[name] = e, s.use(e)
+		t.Run(difference, func(t *testing.T) {
+			s := newScene(t)
+			a, b := pair(s)
+			first, second := s.use(a), s.use(b)
+			s.configureAll(map[string]configEntry{"a": a, "b": b})
+			s.wantRestart("a", 0, first.says("a", "ended"))
+			witness.Gone(t, first.server...)
+			witness.Alive(t, second.all()...)
+			s.wantRestart("b", 0, second.says("b", "ended"))
+			witness.Gone(t, second.server...)
+		})
 	}
+}
 
-	s.configureAll(map[string]configEntry{"edited": {Command: "proctree", Args: entries["work"].Args, Env: map[string]string{"ACCOUNT": "new"}}})
-	s.wantRestart("edited", exitLeftAlone, slices.Repeat([]string{"left alone: its variables or directory are not the entry's"}, len(sessions))...)
-
-	s.configureAll(map[string]configEntry{"elsewhere": {Command: "proctree", Args: entries["work"].Args, Cwd: t.TempDir()}})
-	s.wantRestart("elsewhere", exitLeftAlone, slices.Repeat([]string{"left alone: its variables or directory"}, len(sessions))...)
-
-	s.configureAll(entries)
-	servers, _ := s.listing()
-	for _, listed := range servers {
-		if listed.Name == "home" && slices.ContainsFunc(listed.Copies, func(c *running) bool { return c.Pid == sessions["work"].wrapper.Pid }) {
-			t.Error("ps shows one account's copy under the other")
-		}
+func TestRestartLeavesWhatTheEntryNoLongerDescribes(t *testing.T) {
+	s := newScene(t)
+	copies := slices.Concat(s.use(s.account("work")).all(), s.use(s.wrapped("")).all())
+	moved := s.wrapped("--on-demand")
+	moved.Cwd = t.TempDir()
+	const doubt = "left alone: its variables or directory are not the entry's"
+	for _, edited := range []configEntry{s.account("new"), moved} {
+		s.configureAll(map[string]configEntry{"edited": edited})
+		s.wantRestart("edited", exitLeftAlone, doubt, doubt)
 	}
-	s.wantRestart("plain", exitLeftAlone, sessions["plain"].says("plain", "run 'proctree mcp wrap --on-demand --config .* plain'"))
-	for _, name := range []string{"basic", "work", "there", "idle"} {
-		witness.Alive(t, sessions[name].server...)
-		s.wantRestart(name, 0, sessions[name].says(name, "ended"))
-		witness.Gone(t, sessions[name].server...)
-	}
-	witness.Alive(t, slices.Concat(sessions["home"].all(), sessions["plain"].all())...)
+	witness.Alive(t, copies...)
+}
 
-	s.configureAll(map[string]configEntry{"home": entries["home"], "twin": entries["home"]})
-	if o := s.run("restart", "twin"); o.Status != 0 || !strings.Contains(o.Stdout, "which cannot be told from home: ended") {
-		t.Errorf("restart said %+v", o)
-	}
+func TestRestartOfAPlainEntryBesideOneOnDemand(t *testing.T) {
+	s := newScene(t)
+	plain, other := s.use(s.wrapped("")), s.use(s.wrapped("--on-demand"))
+	s.configureAll(map[string]configEntry{"plain": s.wrapped(""), "other": s.wrapped("--on-demand")})
+	s.wantRestart("plain", exitLeftAlone, plain.says("plain", "run 'proctree mcp wrap --on-demand --config .* plain'"))
+	s.wantRestart("other", 0, other.says("other", "ended"))
+	witness.Alive(t, plain.all()...)
+}
+
+func TestRestartOfTwins(t *testing.T) {
+	s := newScene(t)
+	home := s.use(s.account("home"))
+	s.configureAll(map[string]configEntry{"home": s.account("home"), "twin": s.account("home")})
+	s.wantRestart("twin", 0, home.says("twin", "which cannot be told from home: ended"))
 }
 
 func TestRestartGivesUpInTime(t *testing.T) {
@@ -205,6 +224,20 @@ func TestRestartGivesUpInTime(t *testing.T) {
 	s.configureAll(map[string]configEntry{"notes": entry})
 	slow := s.use(entry)
 	s.wantRestart("--timeout 50ms notes", cmdline.ExitTimeout, slow.says("notes", fmt.Sprintf(`still running: .* %d\b`, slow.server[0].Pid)))
+}
+
+func TestPsTellsAccountsApart(t *testing.T) {
+	s := newScene(t)
+	sessions := map[string]session{"work": s.use(s.account("work")), "home": s.use(s.account("home"))}
+	s.configureAll(map[string]configEntry{"work": s.account("work"), "home": s.account("home")})
+	servers, _ := s.listing()
+	for name, own := range sessions {
+		if !slices.ContainsFunc(servers, func(listed server) bool {
+			return listed.Name == name && len(listed.Copies) == 1 && listed.Copies[0].Pid == own.wrapper.Pid
+		}) {
+			t.Errorf("%s is not listed with its own copy alone: %+v", name, servers)
+		}
+	}
 }
 
 func TestPsShowsWhoIsAsleep(t *testing.T) {

@@ -82,6 +82,10 @@ func stubbornTree(board fixture.Board) fixture.Step {
 		board.After("child"), board.Mark("ready"))
 }
 
+// overfillStdout sends more than a pipe holds. A short message can be written to a pipe that the
+// test has closed, since another test's fork holds a copy until its exec.
+var overfillStdout = fixture.Do(fixture.Print(`{"jsonrpc":"2.0","method":"`), fixture.Flood(1, 1<<20), fixture.Print("\"}\n"))
+
 var briefWaits = []string{"--exit-wait", "50ms", "--grace", "50ms"}
 
 func TestMCPRunRelaysToTheLastMessage(t *testing.T) {
@@ -173,7 +177,7 @@ func TestMCPRunEndsTheTree(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			board := fixture.NewBoard(t)
-			r := startRelay(t, briefWaits, stubbornTree(board), board.After("speak"), fixture.Print(notification), fixture.Hang())
+			r := startRelay(t, briefWaits, stubbornTree(board), board.After("speak"), overfillStdout, fixture.Hang())
 			board.Await(t, "ready")
 			end(t, r, board)
 			if status := r.wait(t); status <= 0 {
@@ -217,8 +221,7 @@ func TestMCPRunOnSignal(t *testing.T) {
 		t.Parallel()
 		board := fixture.NewBoard(t)
 		r := startRelay(t, []string{"--grace", "1h"}, fixture.OnStop(board.Mark("asked")),
-			fixture.Print(`{"jsonrpc":"2.0","method":"`), fixture.Flood(1, 1<<20), fixture.Print("\"}\n"),
-			board.Mark("ready"), fixture.Hang())
+			overfillStdout, board.Mark("ready"), fixture.Hang())
 		board.Await(t, "ready")
 		r.signal(t, syscall.SIGTERM)
 		board.Await(t, "asked")
