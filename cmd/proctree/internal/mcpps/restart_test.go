@@ -162,18 +162,20 @@ func (s *scene) account(name string) configEntry {
 	return e
 }
 
+func (s *scene) inNewDirectory() configEntry {
+	e := s.wrapped("--on-demand")
+	e.Cwd = s.TempDir()
+	return e
+}
+
 // Each pair has a scene of its own, since on a slow machine many commands outlast the fixtures.
 func TestRestartTellsNamesApart(t *testing.T) {
 	t.Parallel()
 	for difference, pair := range map[string]func(*scene) (a, b configEntry){
-		"a value":    func(s *scene) (a, b configEntry) { return s.account("work"), s.account("home") },
-		"a variable": func(s *scene) (a, b configEntry) { return s.wrapped("--on-demand"), s.account("work") },
-		"a flag":     func(s *scene) (a, b configEntry) { return s.wrapped("--on-demand"), s.wrapped("--on-demand --idle 1h") },
-		"a directory": func(s *scene) (a, b configEntry) {
-			a, b = s.wrapped("--on-demand"), s.wrapped("--on-demand")
-			b.Cwd = s.TempDir()
-			return a, b
-		},
+		"a value":     func(s *scene) (a, b configEntry) { return s.account("work"), s.account("home") },
+		"a variable":  func(s *scene) (a, b configEntry) { return s.wrapped("--on-demand"), s.account("work") },
+		"a flag":      func(s *scene) (a, b configEntry) { return s.wrapped("--on-demand"), s.wrapped("--on-demand --idle 1h") },
+		"a directory": func(s *scene) (a, b configEntry) { return s.wrapped("--on-demand"), s.inNewDirectory() },
 	} {
 		t.Run(difference, func(t *testing.T) {
 			s := newScene(t)
@@ -191,13 +193,11 @@ func TestRestartTellsNamesApart(t *testing.T) {
 
 func TestRestartLeavesWhatTheEntryNoLongerDescribes(t *testing.T) {
 	s := newScene(t)
-	copies := slices.Concat(s.use(s.account("work")).all(), s.use(s.wrapped("")).all())
-	moved := s.wrapped("--on-demand")
-	moved.Cwd = t.TempDir()
+	copies := slices.Concat(s.use(s.account("work")).all(), s.use(s.inNewDirectory()).all(), s.use(s.wrapped("")).all())
 	const doubt = "left alone: its variables or directory are not the entry's"
-	for _, edited := range []configEntry{s.account("new"), moved} {
+	for _, edited := range []configEntry{s.account("new"), s.inNewDirectory()} {
 		s.configureAll(map[string]configEntry{"edited": edited})
-		s.wantRestart("edited", exitLeftAlone, doubt, doubt)
+		s.wantRestart("edited", exitLeftAlone, doubt, doubt, doubt)
 	}
 	witness.Alive(t, copies...)
 }

@@ -323,8 +323,7 @@ func TestMCPRunNamesTheFlagThatWouldHaveHelped(t *testing.T) {
 func TestMCPRunGoesThoughTheHostReadsNoMore(t *testing.T) {
 	t.Parallel()
 	board := fixture.NewBoard(t)
-	r := startRelay(t, briefWaits, fixture.Print(`{"jsonrpc":"2.0","method":"`), fixture.Flood(1, 1<<20), fixture.Print("\"}\n"),
-		board.Mark("ready"), fixture.Drain())
+	r := startRelay(t, briefWaits, overfillStdout, board.Mark("ready"), fixture.Drain())
 	board.Await(t, "ready")
 	r.stdin.Close()
 	if status := r.wait(t); status == 0 || !strings.Contains(r.stderr.String(), "were not read") {
