@@ -45,13 +45,7 @@ func (c *Cmd) Signal(sig os.Signal) error { return c.tree().Signal(sig) }
 
 // SignalRoot sends sig to the root alone, and never to a later owner of its id.
 // It returns [os.ErrProcessDone] once the root has exited.
-func (c *Cmd) SignalRoot(sig os.Signal) error {
-	s, err := engine.As[driver.Signaler](c.tree(), "send signals")
-	if err != nil {
-		return err
-	}
-	return s.SignalRoot(sig)
-}
+func (c *Cmd) SignalRoot(sig os.Signal) error { return c.tree().SignalRoot(sig) }
 
 // Suspend pauses every member. It returns once none can run, or when ctx ends.
 // A suspended tree can still be stopped. Clocks, Settle's included, run on.

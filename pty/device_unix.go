@@ -8,57 +8,33 @@ import (
 	"io"
 	"os"
 	"syscall"
-	"time"
-
-	"github.com/creack/pty"
-	"golang.org/x/sys/unix"
 
 	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/internal/terminal"
+	"github.com/goproctree/go-proctree/internal/terminal/pseudo"
 	"github.com/goproctree/go-proctree/proctree"
 )
-
-// mostQueued is more than any kernel holds for a terminal. It bounds the last
-// reads, which an outsider could otherwise feed for ever.
-const mostQueued = 1 << 20
 
 // A device is a pseudo-terminal. The host holds the tree's end too, so that the
 // terminal lasts as long as the tree, whatever its members close.
 type device struct {
 	host, tree *os.File
+	shown      *stream.Reader // reads host, and owns it
 	outlet     outlet
 }
 
 // open makes a terminal whose output goes to screen, which it then owns, and so to output.
 func open(size Size, screen *os.File, output *stream.Reader) (*device, error) {
-	blocking, tree, err := pty.Open()
+	host, tree, err := pseudo.Open(size.Rows, size.Cols)
 	if err != nil {
 		return nil, err
 	}
-	defer blocking.Close()
-	d := &device{tree: tree, outlet: outlet{screen: screen, output: output}}
-	if d.host, err = pollable(blocking); err == nil {
-		err = d.resize(size)
-	}
-	if err != nil {
-		d.close()
-		return nil, err
-	}
-	go d.copyOutput()
+	d := &device{host: host, tree: tree, shown: stream.TerminalReader(host), outlet: outlet{screen: screen, output: output}}
+	go func() {
+		_, _ = io.Copy(&d.outlet, d.shown) // it fails only after Close
+		_ = screen.Close()
+	}()
 	return d, nil
-}
-
-// pollable returns a copy of f that has deadlines.
-func pollable(f *os.File) (*os.File, error) {
-	fd, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil {
-		return nil, os.NewSyscallError("fcntl", err)
-	}
-	if err := unix.SetNonblock(fd, true); err != nil {
-		_ = unix.Close(fd)
-		return nil, os.NewSyscallError("fcntl", err)
-	}
-	return os.NewFile(uintptr(fd), f.Name()), nil
 }
 
 func (d *device) treeEnd() *os.File { return d.tree }
@@ -69,16 +45,8 @@ func rootAttr(own *syscall.SysProcAttr, _ []proctree.Driver) (*syscall.SysProcAt
 	if attr.Foreground || attr.Pgid != 0 || attr.Noctty {
 		return nil, errors.New("pty: the root leads the terminal's session, which rules out SysProcAttr's Foreground, Pgid and Noctty")
 	}
-	attr.Setsid, attr.Setpgid, attr.Setctty, attr.Ctty = true, false, true, 0
+	attr.Setsid, attr.Setpgid, attr.Setctty, attr.Ctty = true, false, true, 1
 	return &attr, nil
-}
-
-func (d *device) copyOutput() {
-	defer d.outlet.screen.Close()
-	if _, err := io.Copy(&d.outlet, d.host); errors.Is(err, os.ErrDeadlineExceeded) {
-		_, _ = io.CopyN(&d.outlet, queued{d}, mostQueued)
-		d.close()
-	}
 }
 
 // drain keeps the output flowing from now on, whether or not it is read.
@@ -87,31 +55,7 @@ func (d *device) drain(killing bool) {
 		d.outlet.killing.Store(true)
 	}
 	d.outlet.makeRoom()
-	_ = control(d.tree, terminal.RestartOutput) // macOS takes it away as the root exits
-}
-
-// queued reads what a terminal holds, and fails where a read would wait.
-type queued struct{ *device }
-
-func (q queued) Read(p []byte) (n int, err error) {
-	err = control(q.host, func(fd int) error {
-		n, err = unix.Read(fd, p)
-		return err
-	})
-	if n <= 0 {
-		return 0, errors.Join(io.EOF, err)
-	}
-	return n, nil
-}
-
-func control(file *os.File, f func(fd int) error) error {
-	conn, err := file.SyscallConn()
-	if err != nil {
-		return err
-	}
-	var failed error
-	err = conn.Control(func(fd uintptr) { failed = f(int(fd)) })
-	return errors.Join(err, failed)
+	_ = pseudo.Control(d.tree, terminal.RestartOutput) // macOS takes it away as the root exits
 }
 
 func (d *device) write(p []byte) (int, error) {
@@ -122,13 +66,12 @@ func (d *device) write(p []byte) (int, error) {
 	return n, err
 }
 
-func (d *device) resize(size Size) error {
-	return control(d.host, func(fd int) error {
-		return unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: uint16(size.Rows), Col: uint16(size.Cols)})
-	})
-}
+func (d *device) resize(size Size) error { return pseudo.Resize(d.host, size.Rows, size.Cols) }
 
 // finish ends the output after what has been written by now.
-func (d *device) finish() { _ = d.host.SetDeadline(time.Unix(1, 0)) }
+func (d *device) finish() {
+	d.shown.Finish()
+	_ = d.tree.Close()
+}
 
-func (d *device) close() { _, _ = d.host.Close(), d.tree.Close() }
+func (d *device) close() { _, _ = d.shown.Close(), d.tree.Close() }

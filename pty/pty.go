@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
@@ -35,15 +36,17 @@ func (s Size) resolve() (Size, error) {
 type Terminal struct {
 	device *device
 	output *stream.Reader
+	hangUp func()
 
 	over, done <-chan struct{} // the terminal's own end, and the tree's
 }
 
 func (t *Terminal) ended() bool { return wait.Closed(t.over) || wait.Closed(t.done) }
 
-// Start starts cmd with a new terminal as its three standard streams, which must
-// not be set. Control the tree through cmd as usual. Where package exec lets leftovers
-// go, the terminal ends as the root exits, and not when the tree is over.
+// Start starts cmd with a new terminal as its standard streams. Stdout and Stderr must not be
+// set. If Stdin is, the root reads that instead, as data that is neither edited nor echoed.
+// Control the tree through cmd as usual. Where package exec lets leftovers go, the terminal
+// ends as the root exits, and not when the tree is over.
 //
 // Read the terminal, since a tree blocks when it is full, and close it in the end. On
 // Unix a stop does not wait for the reader. Up to 8 MiB are kept for it during the
@@ -53,13 +56,13 @@ func (t *Terminal) ended() bool { return wait.Closed(t.over) || wait.Closed(t.do
 // An interactive shell ignores the request to exit. So during a grace, once every
 // member that handles the request has gone, the others are sent SIGHUP.
 //
-// On Unix the root's exit hangs up on its foreground job, and on what a script began
-// with &. Only what survives SIGHUP, as under nohup, becomes a leftover.
+// Jobs in the background outlast the root, and are leftovers like any others. For that, on Unix,
+// a helper process leads the terminal's session and is the root's parent. There is none under
+// NoHelper, with a SysProcAttr or a limit on processes, or on OpenBSD, and then the root's exit
+// sends its jobs SIGHUP. Outside Linux, leftovers can no longer write to the terminal.
 //
-// Outside Linux, or with a DumpSignal, a stop can end a wrapper script first and so
-// hang up on its program's clean-up: have the script exec it. On the BSDs an
-// interactive shell takes the whole grace, unless StopSignal is SIGHUP. On Windows a
-// third party's driver is refused.
+// On the BSDs an interactive shell takes the whole grace, unless StopSignal is SIGHUP. On
+// Windows a third party's driver is refused.
 func Start(cmd proctree.Starter, size Size) (*Terminal, error) {
 	size, err := size.resolve()
 	if err != nil {
@@ -80,7 +83,7 @@ func Start(cmd proctree.Starter, size Size) (*Terminal, error) {
 	}
 
 	over, end := context.WithCancel(context.Background())
-	t := &Terminal{device: device, output: output, over: over.Done(), done: tree.Done()}
+	t := &Terminal{hangUp: sync.OnceFunc(tree.HangUp), device: device, output: output, over: over.Done(), done: tree.Done()}
 	tree.Streams.Terminal = &stream.Terminal{File: device.treeEnd(), Output: output, End: end, Attr: rootAttr, Stopping: func(killing bool) {
 		if device.drain(killing); !killing {
 			hangUpShells(tree)
@@ -141,5 +144,6 @@ func (t *Terminal) Resize(size Size) error {
 func (t *Terminal) Close() error {
 	err := t.output.Close()
 	t.device.close()
+	t.hangUp()
 	return err
 }

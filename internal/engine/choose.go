@@ -58,12 +58,18 @@ func (t *Tree) startOn(d driver.Driver, spec *driver.Spec) error {
 		return Join(err, b.Close())
 	}
 	own, isOwn := b.(backend.Own)
-	t.leftRoot = isOwn && t.plan.LeaveRoot && own.LeaveRoot()
+	led := isOwn && t.wantsLeader(spec)
+	t.leftRoot = isOwn && !led && t.plan.LeaveRoot && own.LeaveRoot()
 	if isOwn {
 		own.SetFate(t.fate)
 		own.SetSole(t.Sole)
 	}
-	pid, err := b.Start(t.ctx, spec)
+	var pid int
+	if led {
+		pid, err = t.startLed(b, spec)
+	} else {
+		pid, err = b.Start(t.ctx, spec)
+	}
 	if err != nil {
 		return Join(err, b.Close())
 	}

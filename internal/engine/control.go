@@ -88,6 +88,18 @@ func (t *Tree) Signal(sig os.Signal) error {
 	return s.Signal(sig)
 }
 
+// SignalRoot sends sig to the root alone.
+func (t *Tree) SignalRoot(sig os.Signal) error {
+	switch s, err := As[driver.Signaler](t, "send signals"); {
+	case err != nil:
+		return err
+	case t.led != nil:
+		return t.led.signal(sig)
+	default:
+		return s.SignalRoot(sig)
+	}
+}
+
 // Members lists the living members, oldest first.
 func (t *Tree) Members() ([]Process, error) {
 	switch lister, err := As[driver.Lister](t, "list members"); {

@@ -121,6 +121,13 @@ func (t *Tree) Pid() int {
 	if !t.started() {
 		return 0
 	}
+	return t.rootPid()
+}
+
+func (t *Tree) rootPid() int {
+	if t.led != nil {
+		return t.led.pid
+	}
 	return t.pid
 }
 

@@ -28,7 +28,7 @@ func (t *Tree) processState(exit driver.Exit) *os.ProcessState {
 			status, usage = reported, used
 		}
 	}
-	state, _ := private.ProcessState(t.pid, status, &usage) // its own test shows a failure
+	state, _ := private.ProcessState(t.rootPid(), status, &usage) // its own test shows a failure
 	return state
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,6 +46,7 @@ type Tree struct {
 	ladder                    // its backend is nil if the start failed
 	own       backend.Own     // the same backend, or nil if it is from elsewhere
 	leftRoot  bool            // the caller is to reap it
+	led       *ledRoot        // nil unless the backend's root is only the leader of its terminal
 	terminal  *terminal.State // as it was before the start
 	cleanup   *pendingCleanup // nil if there is none
 	limits    *sampler        // nil unless they are sampled
@@ -69,6 +71,12 @@ type Tree struct {
 	answered chan struct{} // answer is set. It is done itself, but under HoldLeftovers
 	answer   Answer
 	exitSeen atomic.Bool // a caller has had the root's exit
+}
+
+// A ledRoot is the command, below a leader that exits as it does.
+type ledRoot struct {
+	pid    int
+	signal func(os.Signal) error
 }
 
 // Supervise sees a started tree to its end.

@@ -19,7 +19,11 @@ type Set struct {
 	Watched  bool      // all output passes through a pipe, so that Activity sees it
 	Direct   bool      // a file or nil gets no pipe for a Tap that can do without
 	Taps     []Tap     // see the output on its way
-	Terminal *Terminal // if not nil, it is all three streams
+	Terminal *Terminal // if not nil, it is both outputs, and the input unless there is another
+
+	// Line, if not nil, may open a pseudo-terminal to carry the output that is copied to dst, so
+	// that programs write it line by line. If it gives nils, a pipe does.
+	Line func(dst io.Writer) (hostEnd, childEnd *os.File)
 
 	childEnds []io.Closer // closed by Start
 	hostEnds  []io.Closer // of the adopted pipes
@@ -74,15 +78,15 @@ func (s *Set) OutputPipe() (r *Reader, childEnd *os.File, err error) {
 
 // Connect returns the command's first three files.
 func (s *Set) Connect(stdin io.Reader, stdout, stderr io.Writer) ([]*os.File, error) {
-	if s.Terminal != nil {
-		if stdin != nil || Taken(stdout) || Taken(stderr) {
-			return nil, errors.New("a command on a terminal must not have Stdin, Stdout or Stderr already set")
-		}
-		return slices.Repeat([]*os.File{s.Terminal.File}, 3), s.refusal()
-	}
 	in, err := s.connectInput(stdin)
 	if err != nil {
 		return nil, err
+	}
+	if s.Terminal != nil {
+		if Taken(stdout) || Taken(stderr) {
+			return nil, errors.New("a command on a terminal must not have Stdout or Stderr already set")
+		}
+		return []*os.File{in, s.Terminal.File, s.Terminal.File}, s.refusal()
 	}
 	out, err := s.connectOutput(stdout)
 	if err != nil {
@@ -98,6 +102,9 @@ func (s *Set) Connect(stdin io.Reader, stdout, stderr io.Writer) ([]*os.File, er
 func (s *Set) connectInput(r io.Reader) (_ *os.File, err error) {
 	switch r := r.(type) {
 	case nil:
+		if s.Terminal != nil {
+			return s.Terminal.File, nil
+		}
 		return s.openNull()
 	case *os.File:
 		if r == nil {
@@ -128,12 +135,12 @@ func (s *Set) connectOutput(w io.Writer) (*os.File, error) {
 	case w == nil && unseen:
 		return s.openNull()
 	}
-	for _, tap := range s.Taps {
-		w = tap.InFront(w)
-	}
-	r, childEnd, err := s.OutputPipe()
+	r, childEnd, err := s.openOutput(w)
 	if err != nil {
 		return nil, err
+	}
+	for _, tap := range s.Taps {
+		w = tap.InFront(w)
 	}
 	c := &copier{dst: w, pipe: r, done: make(chan struct{})}
 	if i := slices.Index(s.childEnds, io.Closer(file)); i >= 0 { // an adopted pipe, which the copier now feeds
@@ -141,6 +148,19 @@ func (s *Set) connectOutput(w io.Writer) (*os.File, error) {
 	}
 	s.copiers = append(s.copiers, c)
 	return childEnd, nil
+}
+
+func (s *Set) openOutput(dst io.Writer) (r *Reader, childEnd *os.File, err error) {
+	var hostEnd *os.File
+	if s.Line != nil {
+		hostEnd, childEnd = s.Line(dst)
+	}
+	if hostEnd == nil {
+		return s.OutputPipe()
+	}
+	r = TerminalReader(hostEnd)
+	s.childEnds, s.outputs = append(s.childEnds, childEnd), append(s.outputs, r)
+	return r, childEnd, nil
 }
 
 func (s *Set) refusal() error {

@@ -14,6 +14,7 @@ import (
 type Reader struct {
 	file     *os.File
 	writeEnd *os.File     // only to be recognised by
+	terminal bool         // file is the host's end of a pseudo-terminal
 	taken    atomic.Int64 // bytes that have left the pipe
 
 	gate sync.Mutex // holds reads back while one of the other methods runs
@@ -37,6 +38,9 @@ func Pipe() (*Reader, *os.File, error) {
 	}
 	return &Reader{file: r, writeEnd: w}, w, nil
 }
+
+// TerminalReader reads the host's end of a pseudo-terminal as if it were a pipe's. It owns that.
+func TerminalReader(hostEnd *os.File) *Reader { return &Reader{file: hostEnd, terminal: true} }
 
 func (r *Reader) Read(p []byte) (int, error) { return r.readUntil(nil, p) }
 
@@ -73,6 +77,9 @@ func (r *Reader) tryRead(stop <-chan struct{}, p []byte) (n int, again bool, err
 	if interrupted(err) {
 		return n, n == 0, nil
 	}
+	if r.terminal && err != nil { // Linux says EIO when the last writer has gone
+		err = io.EOF
+	}
 	return n, false, err
 }
 
@@ -102,6 +109,12 @@ func (r *Reader) betweenReads(f func()) {
 // takeQueued moves the bytes that are in the pipe now to rest, and none that a
 // surviving writer adds.
 func (r *Reader) takeQueued() error {
+	if r.terminal {
+		more := readQueued(r.file)
+		r.taken.Add(int64(len(more)))
+		r.rest = append(r.rest, more...)
+		return nil
+	}
 	size, err := queued(r.file)
 	if err != nil {
 		return err
@@ -120,14 +133,14 @@ func (r *Reader) MakeRoom(limit int) (made bool) {
 	return made
 }
 
-// Arrived returns how many bytes have been written to the pipe.
-func (r *Reader) Arrived() int64 {
+// Arrived returns how many bytes have been written to the pipe, and how many of them it holds.
+func (r *Reader) Arrived() (all int64, unread int) {
 	if !r.mu.TryLock() { // a read is under way, and leaves nothing waiting
-		return r.taken.Load()
+		return r.taken.Load(), 0
 	}
 	defer r.mu.Unlock()
-	size, _ := queued(r.file) // a closed pipe holds nothing
-	return r.taken.Load() + int64(size)
+	unread, _ = queued(r.file) // a closed pipe holds nothing
+	return r.taken.Load() + int64(unread), unread
 }
 
 // CatchUp returns a channel that is closed when a read asks for more than has

@@ -12,6 +12,7 @@ func interrupt(f *os.File)         { _ = f.Close() }
 func interrupted(error) bool       { return false }
 func allowReads(*os.File)          {}
 func queued(*os.File) (int, error) { return 0, nil }
+func readQueued(*os.File) []byte   { return nil }
 func heldWhenEmpty(*os.File) bool  { return true }
 
 // hasWriter says yes, for want of knowing.

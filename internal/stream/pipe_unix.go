@@ -31,6 +31,25 @@ func queued(f *os.File) (size int, err error) {
 	return size, errors.Join(err, sizeErr)
 }
 
+// readQueued reads what a terminal holds, which it cannot say beforehand.
+func readQueued(f *os.File) (data []byte) {
+	const most = 1 << 20 // more than any kernel holds; a writer could otherwise feed it for ever
+	conn, err := f.SyscallConn()
+	if err != nil {
+		return nil
+	}
+	_ = conn.Control(func(fd uintptr) { // a closed one holds nothing
+		for buf := make([]byte, minBuffer); len(data) < most; {
+			n, _ := rawfile.FD(fd).Read(buf)
+			if n <= 0 {
+				return
+			}
+			data = append(data, buf[:n]...)
+		}
+	})
+	return data
+}
+
 func heldWhenEmpty(r *os.File) bool { return hasWriter(r) }
 
 // hasWriter reports whether r is the open read end of a pipe whose write end some

@@ -32,6 +32,9 @@ func queued(f *os.File) (int, error) {
 	return available, err
 }
 
+// readQueued is for terminals, which here have pipes.
+func readQueued(*os.File) []byte { return nil }
+
 func heldWhenEmpty(r *os.File) bool {
 	_, err := peek(r)
 	return err == nil

@@ -125,10 +125,13 @@ func (s *Set) CatchUp(ctx context.Context) (delivered bool, err error) {
 // delivered at this moment.
 func (s *Set) Activity() (written int64, delivering bool) {
 	if s.Terminal != nil {
-		return s.Terminal.Output.Arrived(), false
+		const smallestPipe = 4 << 10
+		written, unread := s.Terminal.Output.Arrived()
+		return written, unread >= smallestPipe // the command may be waiting for its reader
 	}
 	for _, r := range s.outputs {
-		written += r.Arrived()
+		arrived, _ := r.Arrived()
+		written += arrived
 	}
 	return written, slices.ContainsFunc(s.copiers, (*copier).writing)
 }
@@ -157,4 +160,11 @@ func (s *Set) PipeHeld() bool {
 // BeingRead reports whether the output has yet to reach its end.
 func (s *Set) BeingRead() bool {
 	return s.PipeHeld() || slices.ContainsFunc(s.copiers, func(c *copier) bool { return !wait.Closed(c.done) })
+}
+
+// Spent reports whether f is the read end of a pipe that will never give a byte.
+func Spent(f *os.File) bool {
+	held := heldWhenEmpty(f)
+	size, err := queued(f)
+	return !held && err == nil && size == 0
 }

@@ -132,6 +132,23 @@ func (t *Terminal) modes() *unix.Termios {
 // setModes fails only on a terminal that has hung up.
 func (t *Terminal) setModes(modes *unix.Termios) { _ = unix.IoctlSetTermios(t.fd, setModes, modes) }
 
+// LeaveOutput has the terminal fd pass output on as it is written.
+func LeaveOutput(fd int) error {
+	return changeModes(fd, func(m *unix.Termios) { m.Oflag &^= unix.OPOST })
+}
+
+// StopEcho keeps what is typed on the terminal fd out of its output.
+func StopEcho(fd int) error { return changeModes(fd, func(m *unix.Termios) { m.Lflag &^= unix.ECHO }) }
+
+func changeModes(fd int, change func(*unix.Termios)) error {
+	modes, err := unix.IoctlGetTermios(fd, getModes)
+	if err != nil {
+		return err
+	}
+	change(modes)
+	return unix.IoctlSetTermios(fd, setModes, modes)
+}
+
 // Is reports whether fd is a terminal.
 func Is(fd uintptr) bool { return (&Terminal{int(fd)}).modes() != nil }
 

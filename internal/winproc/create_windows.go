@@ -192,16 +192,20 @@ func (s *startup) fill(files []*os.File, attr *syscall.SysProcAttr, job windows.
 	return s.set(windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST, inherited...)
 }
 
-// connect gives the child its standard files. On a pseudo-console their slots stay
-// null, or the child would write to the host's.
+// connect gives the child its standard files. The slots of a pseudo-console stay
+// null, and the system fills them.
 func (s *startup) connect(files []*os.File) error {
-	if console := pseudoConsoleOf(files); console != nil {
-		return console.attach(s)
-	}
+	console := pseudoConsoleOf(files)
 	for i, slot := range []*windows.Handle{&s.info.StdInput, &s.info.StdOutput, &s.info.StdErr} {
+		if console != nil && files[i] == console.File {
+			continue
+		}
 		if err := s.share(files[i], slot); err != nil {
 			return err
 		}
+	}
+	if console != nil {
+		return console.attach(s)
 	}
 	return nil
 }

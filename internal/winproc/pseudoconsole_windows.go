@@ -17,8 +17,8 @@ var pseudoConsoles sync.Map
 
 // A PseudoConsole is a ConPTY. Its methods are safe for concurrent use.
 type PseudoConsole struct {
-	// File stands for the console. A root that is given it as its standard input
-	// starts on the console, and gets no other standard files.
+	// File stands for the console. A root that is given it as its standard output
+	// starts on the console.
 	File *os.File
 
 	mu     sync.RWMutex
@@ -50,10 +50,10 @@ func coord(rows, cols int) windows.Coord { return windows.Coord{X: int16(cols), 
 
 // pseudoConsoleOf returns the console that a root with these files starts on, or nil.
 func pseudoConsoleOf(files []*os.File) *PseudoConsole {
-	if len(files) == 0 {
+	if len(files) < 2 {
 		return nil
 	}
-	found, _ := pseudoConsoles.Load(files[0])
+	found, _ := pseudoConsoles.Load(files[1])
 	c, _ := found.(*PseudoConsole)
 	return c
 }

@@ -44,15 +44,14 @@ func init() {
 // returns whether the program said Hello, and the packages that it initialised.
 func traceInits(t *testing.T, marked bool, args ...string) (hello bool, trace string) {
 	t.Helper()
-	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil && marked {
-		err = helper.Mark(pair[1])
+	hostEnd, helperEnd, err := helper.Pair()
+	if err == nil && !marked {
+		err = syscall.SetsockoptInt(int(helperEnd), syscall.SOL_SOCKET, syscall.SO_BROADCAST, 0)
 	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	syscall.CloseOnExec(pair[0])
-	ours, theirs := os.NewFile(uintptr(pair[0]), "ours"), os.NewFile(uintptr(pair[1]), "theirs")
+	ours, theirs := os.NewFile(uintptr(hostEnd), "ours"), os.NewFile(uintptr(helperEnd), "theirs")
 	exe, _ := os.Executable()
 	var stderr strings.Builder
 	cmd := &exec.Cmd{Path: exe, Args: args}

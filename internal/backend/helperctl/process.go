@@ -28,6 +28,12 @@ type Process struct {
 	reaping sync.Once
 }
 
+func newProcess(socket rawfile.FD) *Process {
+	socket = aboveStandard(socket)
+	_ = syscall.SetNonblock(int(socket), true) // cannot fail on a socket of our own
+	return &Process{socket: os.NewFile(uintptr(socket), "helper")}
+}
+
 // aboveStandard moves fd out of the place of a standard stream that the host has
 // closed. There, the host could write to it by mistake, and a write to a helper that
 // has gone would end the host with SIGPIPE.
@@ -95,9 +101,8 @@ func Start(ctx context.Context, role string, attr syscall.ProcAttr) (*Process, e
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", role, err)
 	}
-	socket = aboveStandard(socket)
-	_ = syscall.SetNonblock(int(socket), true) // cannot fail on a socket of our own
-	p := &Process{ID: proctable.ID{Pid: pid}, socket: os.NewFile(uintptr(socket), "helper")}
+	p := newProcess(socket)
+	p.ID.Pid = pid
 	var hello helper.Hello
 	entry, err := proctable.System.Lookup(pid)
 	if err == nil {

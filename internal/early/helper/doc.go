@@ -2,11 +2,12 @@
 // with the host.
 //
 // A helper is the host's own executable, started with variables and a socket that this package's
-// init function looks for. That function then never returns. There are three roles:
+// init function looks for. That function then never returns. There are four roles:
 //
 //	guard     one for each host      keeps its cgroups and tracked trees
 //	reaper    one for each tree      is the root's parent, and keeps that tree
 //	cleaner   one for each clean-up  runs it, as the user that the host then was
+//	leader    one for each terminal  keeps the root's exit from hanging up on its jobs
 //
 // A helper that keeps a tree does nothing until it is told to, or its socket closes. The host says
 // three things: [Watch], [Forget] and [End]. A closed socket is an End for every tree, on the

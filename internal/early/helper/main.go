@@ -43,14 +43,23 @@ func init() {
 	syscall.Exit(0)
 }
 
-// Mark shows that a socket was made for a helper, by an option that is of no use on a local
-// stream. Variables alone would not do: sshd and Node.js, for two, give a program a socket
-// to its parent, on which a stranger may write.
-func Mark(fd int) error {
-	if err := syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_BROADCAST, 1); err != nil || isMarked(fd) {
-		return err
+// Pair returns the host's end and the helper's of a new socket. That is marked as made for a
+// helper, by an option that is of no use on a local stream. Variables alone would not do: sshd
+// and Node.js, for two, give a program a socket to its parent, on which a stranger may write.
+func Pair() (host, helper rawfile.FD, err error) {
+	pair, err := socketPair()
+	if err != nil {
+		return 0, 0, err
 	}
-	return syscall.ENOTSUP
+	host, helper = rawfile.FD(pair[0]), rawfile.FD(pair[1])
+	if err = syscall.SetsockoptInt(pair[1], syscall.SOL_SOCKET, syscall.SO_BROADCAST, 1); err == nil && !isMarked(pair[1]) {
+		err = syscall.ENOTSUP
+	}
+	if err != nil {
+		host.Close()
+		helper.Close()
+	}
+	return host, helper, err
 }
 
 func isMarked(fd int) bool {
@@ -71,27 +80,22 @@ func calledBy(function string) bool {
 // Spawn starts the executable exe as a helper and returns its pid and a blocking
 // socket to it. The helper's end takes the place of each [Socket] in attr.Files.
 func Spawn(exe, role string, attr syscall.ProcAttr) (pid int, socket rawfile.FD, err error) {
-	pair, err := socketPair()
+	socket, theirs, err := Pair()
 	if err != nil {
 		return 0, 0, err
 	}
-	defer syscall.Close(pair[1])
+	defer theirs.Close()
 	files, slot := make([]uintptr, len(attr.Files)), 0
 	for i, fd := range attr.Files {
 		if files[i] = fd; fd == Socket {
-			files[i], slot = uintptr(pair[1]), i
+			files[i], slot = uintptr(theirs), i
 		}
 	}
-	attr.Files = files
-	attr.Env = environment(role, slot)
-	if err = Mark(pair[1]); err == nil {
-		pid, err = syscall.ForkExec(exe, []string{role}, &attr)
+	attr.Files, attr.Env = files, Environment(role, slot)
+	if pid, err = syscall.ForkExec(exe, []string{role}, &attr); err != nil {
+		socket.Close()
 	}
-	if err != nil {
-		_ = syscall.Close(pair[0])
-		return 0, 0, err
-	}
-	return pid, rawfile.FD(pair[0]), nil
+	return pid, socket, err
 }
 
 // Special values in the files given to Spawn.
@@ -100,10 +104,10 @@ const (
 	Socket = ^uintptr(1)
 )
 
-// environment returns a helper's. It keeps only what the executable needs to
+// Environment returns a helper's. It keeps only what the executable needs to
 // load, and the marker by which an enclosing tree knows the helper. The host's
 // GODEBUG and the like would disturb it, and its secrets have no business there.
-func environment(role string, socket int) []string {
+func Environment(role string, socket int) []string {
 	env := []string{"GOMAXPROCS=1", members.RoleVariable + "=" + role, members.SocketVariable + "=" + strconv.Itoa(socket)}
 	for _, entry := range syscall.Environ() {
 		for _, prefix := range [...]string{"LD_LIBRARY_PATH=", "DYLD_", "QEMU_", marker.Variable + "="} {

@@ -3,6 +3,7 @@
 package helper
 
 import (
+	"errors"
 	"syscall"
 	"time"
 
@@ -112,6 +113,27 @@ func (p *Policy) fields(c *codec) {
 	list(c, &p.Keep.Names, text)
 	flag(c, &p.Keep.Nothing)
 	number(c, &p.Keep.Root)
+}
+
+// Launched answers a request to start a program.
+type Launched struct {
+	Root     proctable.ID
+	Errno    syscall.Errno // why there is no root
+	Declined bool          // the fault is the helper's, not the command's
+}
+
+func (l *Launched) fields(c *codec) {
+	processID(c, &l.Root)
+	number(c, &l.Errno)
+	flag(c, &l.Declined)
+}
+
+func errnoOf(err error) syscall.Errno {
+	errno, ok := errors.AsType[syscall.Errno](err)
+	if !ok && err != nil {
+		return syscall.EINVAL
+	}
+	return errno
 }
 
 // Forget undoes Watch and End. A helper that has only one tree is killed instead.

@@ -3,8 +3,6 @@ package helper
 import (
 	"syscall"
 	"time"
-
-	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
 // Launch asks a reaper to start the root.
@@ -37,19 +35,6 @@ func (l *Launch) fields(c *codec) {
 	number(c, &a.Pdeathsig)
 	list(c, &a.AmbientCaps, number)
 	credential(c, &a.Credential)
-}
-
-// Launched answers a Launch.
-type Launched struct {
-	Root     proctable.ID
-	Errno    syscall.Errno // why there is no root
-	Declined bool          // the fault is the reaper's, not the command's
-}
-
-func (l *Launched) fields(c *codec) {
-	processID(c, &l.Root)
-	number(c, &l.Errno)
-	flag(c, &l.Declined)
 }
 
 // Reaped is sent twice: when the root has exited, and when every member has.

@@ -3,6 +3,7 @@
 package helper
 
 import (
+	"github.com/goproctree/go-proctree/internal/early/known"
 	"github.com/goproctree/go-proctree/internal/early/members"
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
@@ -15,6 +16,8 @@ const (
 	Reaper = members.ReaperName
 	// Cleaner runs the clean-up of one tree.
 	Cleaner = members.CleanerName
+	// Leader leads the session of one tree's terminal. To the backend it is the root.
+	Leader = known.LeaderName
 )
 
 // Is reports whether process pid is a helper, of this host or another.

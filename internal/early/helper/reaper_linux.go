@@ -137,11 +137,3 @@ func forkExec(l *Launch) Launched {
 	pid, err := syscall.ForkExec(l.Path, l.Args, &syscall.ProcAttr{Dir: l.Dir, Env: l.Env, Files: l.Files, Sys: &l.Attr})
 	return Launched{Root: proctable.ID{Pid: pid}, Errno: errnoOf(err)}
 }
-
-func errnoOf(err error) syscall.Errno {
-	errno, ok := errors.AsType[syscall.Errno](err)
-	if !ok && err != nil {
-		return syscall.EINVAL
-	}
-	return errno
-}

@@ -14,6 +14,8 @@ func roles(role string) func(rawfile.FD) {
 		return runGuard
 	case Cleaner:
 		return runCleaner
+	case Leader:
+		return runLeader
 	}
 	return nil
 }

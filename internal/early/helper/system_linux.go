@@ -26,6 +26,8 @@ func roles(role string) func(rawfile.FD) {
 		return runReaper
 	case Cleaner:
 		return runCleaner
+	case Leader:
+		return runLeader
 	case launcher:
 		return runLauncher
 	}
@@ -70,6 +72,13 @@ func Inherits(sig syscall.Signal) bool {
 const sigDefault, sigIgnore = 0, 1
 
 func ignore(sig syscall.Signal) { setHandler(sig, sigIgnore) }
+
+// dieOf ends this process by sig, and leaves no core.
+func dieOf(sig syscall.Signal) {
+	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0)
+	setHandler(sig, sigDefault)
+	_ = syscall.Tgkill(syscall.Getpid(), syscall.Gettid(), sig)
+}
 
 func setHandler(sig syscall.Signal, to uintptr) {
 	var action [8]uintptr // struct sigaction, with room to spare

@@ -14,6 +14,10 @@ type Keep struct {
 	Root    int // the root's pid: it is never spared, since it was asked for
 }
 
+// LeaderName is the name of the helper that may stand above a root on a terminal. Its child is
+// then the one that was asked for.
+const LeaderName = "proctree-leader"
+
 // A System reads processes. What it cannot read is empty.
 type System interface {
 	Lookup(pid int) (proctable.Entry, error)
@@ -135,12 +139,21 @@ func (s *Sieve) judge(system System, e proctable.Entry) {
 		return
 	}
 	program := s.programOf(system, e, p)
-	// A child that the root has just forked is only a copy of it.
-	if program != nil && (e.Parent != s.Root || !slices.Equal(p.Args, system.Arguments(s.Root))) {
+	if program != nil && !s.standsForRoot(system, e, p) {
 		s.add(e, program)
 	} else {
 		delete(s.spared, e.Pid)
 	}
+}
+
+// standsForRoot reports whether e is the child of a terminal's leader, or a copy that the root
+// has just forked.
+func (s *Sieve) standsForRoot(system System, e proctable.Entry, p Process) bool {
+	if e.Parent != s.Root {
+		return false
+	}
+	root := system.Arguments(s.Root)
+	return slices.Equal(p.Args, root) || slices.Equal(root, []string{LeaderName})
 }
 
 // mayCover saves reading the command line of most members.

@@ -2,7 +2,10 @@
 
 package members
 
-import "github.com/goproctree/go-proctree/internal/early/proctable"
+import (
+	"github.com/goproctree/go-proctree/internal/early/known"
+	"github.com/goproctree/go-proctree/internal/early/proctable"
+)
 
 // The roles of helper processes. A helper takes its role as its name.
 const (
@@ -34,7 +37,9 @@ func IsHelper(e proctable.Entry) bool {
 		proctable.HoldsSocket(e.Pid, proctable.Variable(e.Pid, SocketVariable))
 }
 
-func isRole(name string) bool { return name == GuardName || name == ReaperName || name == CleanerName }
+func isRole(name string) bool {
+	return name == GuardName || name == ReaperName || name == CleanerName || name == known.LeaderName
+}
 
 // splitHelpers sets the helpers of members that use this library apart.
 func (t *Tree) splitHelpers(members []proctable.Entry) (others, helpers []proctable.Entry) {

@@ -167,12 +167,12 @@ func TestLeftoverWithAHelpersVariables(t *testing.T) {
 // The socket is this test's, and the would-be helper its grandchild.
 func TestHelperObeysOnlyItsParent(t *testing.T) {
 	t.Parallel()
-	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
-	must(t, errors.Join(err, helper.Mark(pair[1]), syscall.Shutdown(pair[0], syscall.SHUT_WR)))
-	defer syscall.Close(pair[0])
+	ours, theirs, err := helper.Pair()
+	must(t, errors.Join(err, syscall.Shutdown(int(ours), syscall.SHUT_WR)))
+	defer ours.Close()
 	cmd := exec.Command(testenv.NeedProgram(t, "bash"), "-c", `(exec -a proctree-reaper "$0"); echo $?`, fixture.Path())
 	cmd.Env = []string{"PROCTREE_HELPER=proctree-reaper", "PROCTREE_HELPER_FD=3"}
-	cmd.ExtraFiles = []*os.File{os.NewFile(uintptr(pair[1]), "socket")}
+	cmd.ExtraFiles = []*os.File{os.NewFile(uintptr(theirs), "socket")}
 	defer cmd.ExtraFiles[0].Close()
 	if out, err := cmd.CombinedOutput(); err != nil || string(out) != "125\n" {
 		t.Errorf("got %q, %v; want it to decline, and not to run main", out, err)

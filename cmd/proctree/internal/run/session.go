@@ -24,7 +24,8 @@ type session struct {
 	terminal *terminal.Terminal // nil if we have none
 	caught   <-chan os.Signal
 	reaper   orphanReaper
-	screen   *supervise.Screen      // nil without --pty
+	screen   *supervise.Screen // nil without --pty
+	lines    supervise.Lines
 	keys     *supervise.KeyListener // nil unless the tree shares our terminal
 }
 
@@ -118,7 +119,7 @@ func (s *session) runCommand(argv []string, options proctree.Options, deaths <-c
 	}
 	plan := supervise.Plan{
 		Timeout: s.timeout, Terminal: s.terminal, Signals: s.caught, Forward: s.forward, Abort: deaths, Console: s.out,
-		Keys: s.keys, Screen: s.screen,
+		Keys: s.keys, Screen: s.screen, Lines: s.lines,
 	}
 	if s.screen != nil {
 		defer s.screen.Close()

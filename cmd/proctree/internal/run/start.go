@@ -50,6 +50,9 @@ func (s *session) connectAndStart(cmd *proctree.Cmd) (err error) {
 		return err
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if cmd.IdleTimeout > 0 {
+		s.lines.ToTerminals(cmd, s.terminal)
+	}
 	return cmd.Start()
 }
 

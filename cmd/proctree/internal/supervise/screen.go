@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/stream"
 	"github.com/goproctree/go-proctree/internal/terminal"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/pty"
@@ -22,18 +23,31 @@ type Screen struct {
 	inner   *pty.Terminal
 	outer   *terminal.Terminal // nil if we have none
 	restore func()             // undoes passKeys
+
+	keyboard bool // our stdin is a terminal
+	attended bool // so is our stdout: a person can work a pager, and a real terminal answers queries
+
 	drained <-chan struct{}
 	lost    error // why stdout did not take it all; final once drained is closed
 }
 
-// StartScreen starts cmd, whose standard streams must not be set, on a new terminal.
+// StartScreen starts cmd, whose standard streams must not be set, on a new terminal. If our stdin
+// has data, that is the root's stdin.
 func StartScreen(cmd *proctree.Cmd, outer *terminal.Terminal) (*Screen, error) {
+	s := &Screen{cmd: cmd, outer: outer, keyboard: isTerminal(os.Stdin)}
+	s.attended = s.keyboard && isTerminal(os.Stdout)
 	if os.Getenv("TERM") == "" {
 		cmd.Env = append(cmd.Environ(), "TERM=xterm-256color")
 	}
-	s := &Screen{cmd: cmd, outer: outer}
+	if !s.keyboard && !isEmpty(os.Stdin) {
+		cmd.Stdin = os.Stdin
+	}
+	var root proctree.Starter = cmd
+	if !s.attended {
+		cmd.Env, root = withoutPagers(cmd.Environ()), unechoed{cmd}
+	}
 	var err error
-	if s.inner, err = pty.Start(cmd, s.size()); err != nil {
+	if s.inner, err = pty.Start(root, s.size()); err != nil {
 		return nil, err
 	}
 	s.passKeys()
@@ -45,9 +59,23 @@ func StartScreen(cmd *proctree.Cmd, outer *terminal.Terminal) (*Screen, error) {
 	return s, nil
 }
 
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// isEmpty reports whether input is what a job with none gets: the null device, or a closed pipe.
+func isEmpty(input *os.File) bool {
+	info, err := input.Stat()
+	null, _ := os.Stat(os.DevNull)
+	return err != nil || info.Mode()&os.ModeCharDevice != 0 && os.SameFile(info, null) || stream.Spent(input)
+}
+
 // show copies the terminal to stdout. If that fails, the tree sees a closed window.
 func (s *Screen) show() {
-	_, err := io.Copy(os.Stdout, s.inner)
+	var err error
+	if s.attended {
+		_, err = io.Copy(os.Stdout, s.inner)
+	} else {
+		err = copyAnswering(os.Stdout, s.inner, s.size())
+	}
 	_ = s.inner.Close()
 	// A reader that has gone, as head does, wants no more.
 	if info, _ := os.Stdout.Stat(); err != nil && (info == nil || info.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0) {
@@ -58,18 +86,21 @@ func (s *Screen) show() {
 // passKeys leaves the keys alone if stdout is a pipe, whose reader may want them.
 func (s *Screen) passKeys() {
 	s.restore = func() {}
-	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
+	if s.attended {
 		s.restore = s.outer.PassKeys()
 	}
 }
 
-// typeStdin types our stdin, and then the key that ends input.
+// typeStdin types the user's keys, if there are any, and then the key that ends input.
 func (s *Screen) typeStdin() {
-	// Reading would stop a background job, though its tree may want no input.
-	for s.outer != nil && term.IsTerminal(int(os.Stdin.Fd())) && !s.outer.Foreground() {
-		time.Sleep(screenInterval)
+	if s.keyboard {
+		// Reading would stop a background job, though its tree may want no input.
+		for s.outer != nil && !s.outer.Foreground() {
+			time.Sleep(screenInterval)
+		}
+		_, _ = io.Copy(s.inner, os.Stdin) // an error is an end too
 	}
-	s.typeAll(os.Stdin)
+	s.endInput()
 }
 
 func (s *Screen) size() (size pty.Size) {

@@ -56,6 +56,8 @@ func (s *supervisor) handle(sig syscall.Signal, typed bool) {
 		s.onRequest(sig, typed)
 	case sig == syscall.SIGWINCH && s.Screen != nil:
 		s.Screen.resize()
+	case sig == syscall.SIGWINCH && len(s.Lines.hostEnds) > 0:
+		s.resizeLines()
 	case sig == syscall.SIGUSR1, sig == syscall.SIGUSR2, sig == syscall.SIGWINCH:
 		if !typed {
 			_ = s.cmd.Signal(sig) // the tree may have just ended

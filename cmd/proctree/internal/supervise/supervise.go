@@ -29,6 +29,7 @@ type Plan struct {
 	Forward  []os.Signal        // go to the root, and begin no grace
 	Abort    <-chan error       // a failure elsewhere, which stops the tree
 	Screen   *Screen            // nil unless the tree has a terminal of its own
+	Lines    Lines
 	Console  console.Console
 }
 
