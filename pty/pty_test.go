@@ -160,3 +160,12 @@ func TestATestsCommandCanHaveATerminal(t *testing.T) {
 	cmd := proctreetest.Command(t, fixture.Path(), fixture.Args(fixture.Print("hello"))...)
 	expect(t, start(t, cmd, pty.Size{}), "hello")
 }
+
+func TestStdinIsData(t *testing.T) {
+	t.Parallel()
+	cmd := command(fixture.Drain(), fixture.Print("read all"))
+	cmd.Stdin = strings.NewReader("token\n")
+	if text := readAll(t, start(t, cmd, pty.Size{})); !strings.Contains(text, "all") || strings.Contains(text, "token") {
+		t.Errorf("read %q", text)
+	}
+}

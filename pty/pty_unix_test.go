@@ -3,6 +3,7 @@
 package pty_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -152,7 +153,7 @@ func TestAnInteractiveShellIsStoppedWithinItsGrace(t *testing.T) {
 	}
 }
 
-// The wrapper's exit would hang up on its program, and its next line must not run.
+// Without a leader the wrapper's exit would hang up on its program. Its next line must not run.
 func TestAWrappedProgramFinishesItsCleanUp(t *testing.T) {
 	if proctable.OS != "linux" {
 		t.Skip("only Linux tells which job is in a terminal's foreground")
@@ -162,9 +163,10 @@ func TestAWrappedProgramFinishesItsCleanUp(t *testing.T) {
 		fixture.Print("at work\n"), fixture.Hang())
 	const wrapper = `"$@"; echo next line`
 	for name, c := range map[string]struct {
-		wrappers  []string
-		rootFirst bool
+		wrappers            []string
+		rootFirst, noHelper bool
 	}{
+		"no leader":  {wrappers: []string{"sh", "-c", wrapper, "sh"}, noHelper: true},
 		"sh":         {wrappers: []string{"sh", "-c", wrapper, "sh"}},
 		"two deep":   {wrappers: []string{"bash", "-c", wrapper, "bash", "sh", "-c", wrapper, "sh"}},
 		"root first": {wrappers: []string{"sh", "-c", wrapper, "sh"}, rootFirst: true},
@@ -175,6 +177,9 @@ func TestAWrappedProgramFinishesItsCleanUp(t *testing.T) {
 			onEveryBackend(t, func(t *testing.T, drivers []proctree.Driver) {
 				cmd := proctree.Command(c.wrappers[0], slices.Concat(c.wrappers[1:], app)...)
 				cmd.Drivers, cmd.Grace, cmd.RootFirst = drivers, witness.Patience/2, c.rootFirst
+				if c.noHelper {
+					cmd.Drivers, cmd.NoHelper = nil, true
+				}
 				term := start(t, cmd, pty.Size{})
 				expect(t, term, "at work\r\n")
 				must(t, cmd.Stop(t.Context()))
@@ -186,23 +191,99 @@ func TestAWrappedProgramFinishesItsCleanUp(t *testing.T) {
 	}
 }
 
-func TestAJobUnderNohupIsHeld(t *testing.T) {
+func TestAJobOutlastsTheRoot(t *testing.T) {
 	t.Parallel()
-	b := fixture.NewBoard(t)
 	speak := fixture.Print("still here\n")
 	if runtime.GOOS != "linux" { // the others take the terminal away with its leader
 		speak = fixture.Do()
 	}
-	job := fixture.Argv(b.After("go on"), speak, b.Mark("job"), fixture.Hang())
-	cmd := proctree.Command("sh", slices.Concat([]string{"-c", `trap "" HUP; "$@" & echo started`, "sh"}, job)...)
-	cmd.HoldLeftovers = true
+	onEveryBackend(t, func(t *testing.T, drivers []proctree.Driver) {
+		b := fixture.NewBoard(t)
+		job := fixture.Argv(b.After("go on"), speak, b.Mark("job"), fixture.Hang())
+		cmd := proctree.Command("sh", slices.Concat([]string{"-c", `"$@" & echo started`, "sh"}, job)...)
+		cmd.Drivers, cmd.HoldLeftovers = drivers, true
+		term := start(t, cmd, pty.Size{})
+		must(t, cmd.Wait())
+		expect(t, term, "started")
+		must(t, b.Post("go on"))
+		if b.Await(t, "job"); runtime.GOOS == "linux" {
+			expect(t, term, "still here")
+		}
+		must(t, cmd.Stop(t.Context()))
+		b.Gone(t)
+	})
+}
+
+func TestTheLeaderIsNotSeen(t *testing.T) {
+	t.Parallel()
+	onEveryBackend(t, func(t *testing.T, drivers []proctree.Driver) {
+		b := fixture.NewBoard(t)
+		extra, w, err := os.Pipe()
+		must(t, err)
+		defer extra.Close()
+		cmd := command(fixture.PrintTo(3, "extra"), fixture.Close(3), fixture.PrintEnv(), b.Mark("root"), fixture.Hang())
+		cmd.Drivers, cmd.ExtraFiles, cmd.Env = drivers, []*os.File{w}, []string{"odd.name=1"}
+		term := start(t, cmd, pty.Size{})
+		must(t, errors.Join(w.Close(), extra.SetReadDeadline(time.Now().Add(witness.Patience))))
+		if text, err := io.ReadAll(extra); string(text) != "extra" || err != nil {
+			t.Errorf("the extra file gave %q, %v", text, err)
+		}
+		root := b.Await(t, "root")
+		if members, err := cmd.Members(); cmd.Pid() != root.Pid || len(members) != 1 || members[0].Pid != root.Pid {
+			t.Errorf("the root is %d; got Pid %d and members %v, %v", root.Pid, cmd.Pid(), members, err)
+		}
+		must(t, cmd.SignalRoot(syscall.SIGTERM))
+		if text := readAll(t, term); !strings.Contains(text, "odd.name=1") || strings.Contains(text, "HELPER") || strings.Contains(text, "GOMAXPROCS") {
+			t.Errorf("its environment: %q", text)
+		}
+		if err := cmd.Wait(); cmd.Result().Exit.Signal != syscall.SIGTERM || cmd.Result().ProcessState.Pid() != root.Pid {
+			t.Errorf("Wait() = %v", err)
+		}
+		if err := cmd.SignalRoot(syscall.SIGTERM); !errors.Is(err, os.ErrProcessDone) {
+			t.Errorf("a late signal gave %v", err)
+		}
+	})
+}
+
+// A shell would continue the job, or at least say that it has stopped.
+func TestCtrlZStopsNothingForGood(t *testing.T) {
+	t.Parallel()
+	term := start(t, proctree.Command("sh", "-c", `echo ready; read line; echo "got $line"`), pty.Size{})
+	expect(t, term, "ready")
+	send(t, term, "\x1a")
+	expect(t, term, "^Z")
+	send(t, term, "this\r")
+	expect(t, term, "got this")
+}
+
+func TestTheRootIsAskedAtOnce(t *testing.T) {
+	t.Parallel()
+	onEveryBackend(t, func(t *testing.T, drivers []proctree.Driver) {
+		for _, rootFirst := range []bool{false, true} {
+			b := fixture.NewBoard(t)
+			cmd := command(b.Mark("root"), fixture.Hang())
+			cmd.Drivers, cmd.RootFirst, cmd.Grace = drivers, rootFirst, time.Hour
+			start(t, cmd, pty.Size{})
+			b.Await(t, "root")
+			ctx, cancel := context.WithTimeout(t.Context(), witness.Patience)
+			must(t, cmd.Stop(ctx))
+			if cancel(); cmd.Result().EndedBy != proctree.StepTerminate {
+				t.Errorf("with RootFirst %v, it was ended by %s", rootFirst, cmd.Result().EndedBy)
+			}
+		}
+	})
+}
+
+func TestASlowReaderIsNotSilence(t *testing.T) {
+	t.Parallel()
+	const size = 1 << 20
+	b := fixture.NewBoard(t)
+	cmd := command(b.Mark("root"), fixture.Flood(1, size))
+	cmd.IdleTimeout = 3 * time.Second
 	term := start(t, cmd, pty.Size{})
-	must(t, cmd.Wait())
-	expect(t, term, "started")
-	must(t, b.Post("go on"))
-	if b.Await(t, "job"); runtime.GOOS == "linux" {
-		expect(t, term, "still here")
+	b.Await(t, "root")
+	time.Sleep(3 * cmd.IdleTimeout / 2)
+	if text, err := readAll(t, term), cmd.Wait(); len(strings.ReplaceAll(text, "\r", "")) != size || err != nil {
+		t.Errorf("read %d bytes of %d, and Wait() = %v", len(text), size, err)
 	}
-	must(t, cmd.Stop(t.Context()))
-	b.Gone(t)
 }

@@ -52,7 +52,7 @@ $`,
 	} {
 		t.Run("", func(t *testing.T) {
 			log, temp := loggingDocker(t)
-			cmdtest.Run(t, "run", "--grace", "3", "--with", line, "--ready", "log:up", "true").Expect(t, 0, "^up\n")
+			cmdtest.Run(t, "run", "--grace", "3", "--with", line, "--ready", "log:up", "true").Expect(t, 0, `^\[docker.*\] up\n`)
 			got, _ := os.ReadFile(log)
 			if label := regexp.MustCompile(`proctree\.tree=\w+`).Find(got); label != nil {
 				got = regexp.MustCompile(string(label)).ReplaceAll(got, []byte("L"))

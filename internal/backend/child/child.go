@@ -102,6 +102,8 @@ func ExecError(path string, cause error) error {
 
 // Start starts spec with attr in place of its own attributes.
 func Start(spec *driver.Spec, attr *syscall.SysProcAttr) (*Process, error) {
+	starting.RLock()
+	defer starting.RUnlock()
 	forked := time.Now()
 	pid, err := syscall.ForkExec(spec.Path, spec.Args, &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Files: Descriptors(spec.Files), Sys: attr})
 	runtime.KeepAlive(spec)

@@ -44,7 +44,7 @@ func isRole(name string) bool {
 // splitHelpers sets the helpers of members that use this library apart.
 func (t *Tree) splitHelpers(members []proctable.Entry) (others, helpers []proctable.Entry) {
 	for _, m := range members {
-		if m.ID != t.Root && IsHelper(m) {
+		if m.Pid != t.Root.Pid && IsHelper(m) {
 			helpers = append(helpers, m)
 		} else {
 			others = append(others, m)

@@ -123,7 +123,7 @@ func (r *Request) begin(members, helpers []proctable.Entry) {
 func (r *Request) triage(members []proctable.Entry, innerHelper bool) (due, waiting []proctable.Entry) {
 	unasked, alive, innerOwner := setOf(r.Unasked), map[int]bool{}, innerHelper
 	for _, m := range members {
-		alive[m.Pid] = !r.RootFirst || m.ID != r.Tree.Root || !IsHelper(m) // a terminal's leader passes nothing on
+		alive[m.Pid] = !r.RootFirst || m.Pid != r.Tree.Root.Pid || !IsHelper(m) // a terminal's leader passes nothing on
 		innerOwner = innerOwner || !r.nested[m.ID]
 	}
 	early := time.Since(r.began) < stop.Deferral(r.Grace)

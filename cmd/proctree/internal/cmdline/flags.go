@@ -37,8 +37,8 @@ func (v parsedValue[T]) Get() any       { return *v.dst }
 func (v parsedValue[T]) String() string { return fmt.Sprint(*v.dst) }
 
 // SwitchFlag is a flag that takes no value.
-func SwitchFlag(name, usage string, dst *bool) cli.Flag {
-	return &cli.BoolFlag{Name: name, Usage: usage, Destination: dst, HideDefault: true}
+func SwitchFlag(name, usage string, dst *bool, aliases ...string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Aliases: aliases, Usage: usage, Destination: dst, HideDefault: true}
 }
 
 // DurationFlag takes a duration as Go or GNU timeout writes it.

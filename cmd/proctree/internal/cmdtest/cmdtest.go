@@ -49,6 +49,9 @@ func MainOf(m *testing.M, root *cli.Command) {
 	if err := os.Setenv("GORACE", os.Getenv("GORACE")+" atexit_sleep_ms=0"); err != nil {
 		panic(err)
 	}
+	if err := os.Unsetenv("GITHUB_ACTIONS"); err != nil { // the tests expect no annotations
+		panic(err)
+	}
 	os.Exit(m.Run())
 }
 

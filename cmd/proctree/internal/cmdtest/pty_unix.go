@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
+	"github.com/goproctree/go-proctree/internal/terminal/pseudo"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
@@ -43,16 +43,9 @@ type Pty struct {
 // StartOnPty makes argv the leader of a session with a new terminal.
 func StartOnPty(t *testing.T, argv ...string) *Pty {
 	t.Helper()
-	blocking, slave, err := pty.Open()
+	master, slave, err := pseudo.Open(0, 0)
 	testenv.Need(t, testenv.Pty, err)
-	defer blocking.Close()
 	defer slave.Close()
-	// Only a file that does not block is really closed while it is being read.
-	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil || unix.SetNonblock(fd, true) != nil {
-		t.Fatal("copying the terminal's master:", err)
-	}
-	master := os.NewFile(uintptr(fd), "master")
 	p := &Pty{t: t, master: master}
 
 	cmd := exec.Command(argv[0], argv[1:]...)

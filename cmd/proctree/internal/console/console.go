@@ -40,6 +40,9 @@ type Console struct {
 	Log  hclog.Logger // for Options.Logger
 	out  io.Writer
 	json bool
+
+	github   bool
+	severity Severity // of the annotation; empty for none
 }
 
 // New returns the console that c's flags ask for.
@@ -84,8 +87,11 @@ func (c Console) Say(level hclog.Level, message string, details []string, fields
 		for _, line := range details {
 			text.WriteString("  " + printable.Escape(line) + "\n")
 		}
-		// One write, so that the tree's output does not land in the middle.
-		_, _ = io.WriteString(c.out, text.String())
+		said := text.String()
+		if c.github {
+			said = c.forGitHub(said)
+		}
+		_, _ = io.WriteString(c.out, said) // at once, so that the tree's output does not land in the middle
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"time"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -73,6 +74,8 @@ type Process struct {
 	Parent  int    `json:"parent"`
 	Name    string `json:"name"`
 	Cmdline string `json:"cmdline"`
+
+	Started *time.Time `json:"started"` // nil if it is unknown
 }
 
 // Processes converts a list, and never returns nil.
@@ -80,6 +83,9 @@ func Processes(processes []proctree.Process) []Process {
 	list := make([]Process, len(processes))
 	for i, p := range processes {
 		list[i] = Process{Pid: p.Pid, Parent: p.Parent, Name: redact.New().ProcessName(p.Name, p.Args), Cmdline: printable.Command(p.Args)}
+		if !p.Started.IsZero() {
+			list[i].Started = new(p.Started.UTC().Round(time.Millisecond))
+		}
 	}
 	return list
 }

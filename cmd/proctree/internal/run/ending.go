@@ -71,16 +71,22 @@ func (e ending) cutShort() bool { return e.Interrupted && !e.Result.Exit.Success
 // tell says what the user could not know from the tree's own output.
 func (e ending) tell(out console.Console) {
 	if r := e.Result; r != nil {
+		leak := out.Noting(console.Warning)
+		if e.status() == cmdline.ExitLeak {
+			leak = out.Noting(console.Failure)
+		} else if r.EndedBy == proctree.StepRelease {
+			leak = out
+		}
 		if r.LimitHit != "" {
-			out.Say(hclog.Error, describeLimitHit(r, e.options.Limits), nil, "limit", r.LimitHit)
+			out.Noting(console.Failure).Say(hclog.Error, describeLimitHit(r, e.options.Limits), nil, "limit", r.LimitHit)
 		}
 		for _, id := range r.Containers {
-			out.Say(hclog.Warn, console.StoppedContainer(id), nil, "container", id)
+			leak.Say(hclog.Warn, console.StoppedContainer(id), nil, "container", id)
 		}
 		if leaks := e.leaks(); len(leaks) > 0 {
 			told := *r
 			told.Leftovers = leaks
-			out.Say(hclog.Warn, console.Leftovers(&told), console.List(leaks), "leftovers", console.Processes(leaks))
+			leak.Say(hclog.Warn, console.Leftovers(&told), console.List(leaks), "leftovers", console.Processes(leaks))
 		}
 		if r.Guarantees.Graceful || !e.TimedOut && len(r.Leftovers) == 0 { // or else the list would only be repeated
 			tellKilled(out, "", r.Killed)
@@ -94,12 +100,11 @@ func (e ending) tell(out console.Console) {
 		}
 	}
 	for _, s := range e.Services {
-		whose := fmt.Sprintf("service %q: ", s.Line)
-		tellKilled(out, whose, s.Result.Killed)
-		tellSpared(out, whose, s.Result.Spared)
+		tellKilled(out, s.whose(), s.Killed)
+		tellSpared(out, s.whose(), s.Spared)
 	}
 	if e.Err != nil {
-		out.Fail(e.Err)
+		out.Noting(console.Failure).Fail(e.Err)
 	}
 }
 

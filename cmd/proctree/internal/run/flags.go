@@ -17,7 +17,9 @@ func (r *request) stopFlags() []cli.Flag {
 	return []cli.Flag{
 		cmdline.DurationFlag("timeout", "stop the tree if the command runs for longer than `DURATION` (default: never)", &r.timeout),
 		cmdline.DurationFlag("idle-timeout", "stop the tree if it writes nothing for `DURATION` (default: never)", &o.IdleTimeout),
-		cmdline.SwitchFlag("preserve-status", "exit with the command's status even after a timeout", &r.preserveStatus),
+		cmdline.SwitchFlag("preserve-status", "exit with the command's status even after a timeout", &r.preserveStatus, "p"),
+		cmdline.SwitchFlag("foreground", "GNU timeout's, and of no effect: the command can always use the terminal", new(bool), "f"),
+		cmdline.SwitchFlag("verbose", "GNU timeout's, and of no effect: a timeout and a kill are always told of", new(bool), "v"),
 		cmdline.Aliased(cmdline.Flag("signal", "ask the tree to exit with `SIGNAL` (default: TERM)", &o.StopSignal, cmdline.ParseSignal), "s"),
 		cmdline.WaitFlag("grace", "wait `DURATION` between asking the tree to exit and killing it (default: "+proctree.DefaultGrace.String()+")", &o.Grace),
 		// To GNU timeout 0 means no kill, which we cannot promise. Here it is the default grace.

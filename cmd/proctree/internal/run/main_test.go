@@ -9,7 +9,7 @@ import (
 	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 )
 
-func TestMain(m *testing.M) { cmdtest.Main(m, Command()) }
+func TestMain(m *testing.M) { cmdtest.Main(m, append(HiddenCommands(), Command())...) }
 
 // ample is a --timeout that a test waits out, and by which its fixtures must be ready.
 func ample() time.Duration {

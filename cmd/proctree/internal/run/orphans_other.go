@@ -2,5 +2,5 @@
 
 package run
 
-// reap does nothing: only Linux's containers make a command pid 1.
-func (*orphanReaper) reap() {}
+// reapOrphans does nothing: only Linux's containers make a command pid 1.
+func reapOrphans() {}

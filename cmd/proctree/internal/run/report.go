@@ -38,6 +38,17 @@ type report struct {
 	CutShort        []console.Process `json:"cut_short"`
 	Killed          []console.Process `json:"killed"` // the services' too
 	Spared          []console.Process `json:"spared"` // likewise
+	Services        []serviceReport   `json:"services"`
+}
+
+// A serviceReport is how a service or a step ended.
+type serviceReport struct {
+	Kind    serviceKind    `json:"kind"`
+	Name    string         `json:"name"`
+	Command string         `json:"command"`
+	Root    *rootExit      `json:"root"`
+	EndedBy *proctree.Step `json:"ended_by"`
+	Error   *string        `json:"error"`
 }
 
 // A rootExit is how the root ended. One of its fields is null.
@@ -78,21 +89,29 @@ func newReport(e outcome, status cmdline.Status) report {
 		CutShort:        console.Processes(result.CutShort),
 		Killed:          console.Processes(result.Killed),
 		Spared:          console.Processes(result.Spared),
+		Services:        []serviceReport{},
 	}
 	for _, s := range e.Services {
-		r.Killed, r.Spared = append(r.Killed, console.Processes(s.Result.Killed)...), append(r.Spared, console.Processes(s.Result.Spared)...)
+		r.Killed, r.Spared = append(r.Killed, console.Processes(s.Killed)...), append(r.Spared, console.Processes(s.Spared)...)
+		r.Services = append(r.Services, serviceReport{s.Kind, s.Name, s.Line, newRootExit(s.Exit), nullIfZero(s.EndedBy), nullIfZero(s.Failure)})
 	}
 	if e.Err != nil {
 		r.Error = new(console.ErrorText(e.Err))
 	}
-	switch exit := result.Exit; {
-	case e.Result == nil || exit.Unknown:
-	case exit.Signal != 0:
-		r.Root = &rootExit{Signal: new(cmp.Or(signals.Name(exit.Signal), strconv.Itoa(int(exit.Signal))))}
-	default:
-		r.Root = &rootExit{ExitCode: &exit.Code}
+	if e.Result != nil {
+		r.Root = newRootExit(&result.Exit)
 	}
 	return r
+}
+
+func newRootExit(exit *proctree.Exit) *rootExit {
+	switch {
+	case exit == nil || exit.Unknown:
+		return nil
+	case exit.Signal != 0:
+		return &rootExit{Signal: new(cmp.Or(signals.Name(exit.Signal), strconv.Itoa(int(exit.Signal))))}
+	}
+	return &rootExit{ExitCode: &exit.Code}
 }
 
 // usage returns what the tree consumed.

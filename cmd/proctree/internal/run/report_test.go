@@ -35,7 +35,7 @@ func loadReport(t *testing.T, path string) (r report) {
 
 func TestReport(t *testing.T) {
 	t.Parallel()
-	dir, board := t.TempDir(), fixture.NewBoard(t)
+	dir, board := filepath.Join(t.TempDir(), "not", "yet made"), fixture.NewBoard(t)
 	path := filepath.Join(dir, "report.json")
 
 	runWithReport(t, path, cmdtest.RunArgs("--fail-on-leak --settle 0 --backend polling",
@@ -45,7 +45,7 @@ func TestReport(t *testing.T) {
 	if *r.Backend != "polling" || r.ExitCode != 123 || *r.Root.ExitCode != 3 || r.TimedOut || len(r.Leftovers) != 1 {
 		t.Fatalf("after a leak: %+v", r)
 	}
-	if p := r.Leftovers[0]; p.Pid != board.Await(t, "child").Pid || p.Name == "" || !strings.Contains(p.Cmdline, "proctree-fixture") {
+	if p := r.Leftovers[0]; p.Pid != board.Await(t, "child").Pid || p.Name == "" || p.Started == nil || !strings.Contains(p.Cmdline, "proctree-fixture") {
 		t.Errorf("leftover: %+v", p)
 	}
 
@@ -67,14 +67,14 @@ func TestReportFormat(t *testing.T) {
 	got, err := json.Marshal(newReport(outcome{Command: []string{"make", "all"}, Directory: "/src", Outcome: supervise.Outcome{Result: &proctree.Result{
 		Backend: "pgroup", EndedBy: proctree.StepKill, Duration: 1500 * time.Millisecond,
 		Exit:      proctree.Exit{Code: -1, Signal: 9},
-		Leftovers: []proctree.Process{{Pid: 7, Parent: 1, Name: "sleep", Args: []string{"sleep", "60"}}},
+		Leftovers: []proctree.Process{{Pid: 7, Parent: 1, Name: "sleep", Args: []string{"sleep", "60"}, Started: time.Unix(86400, 5e8)}},
 		Usage:     proctree.Usage{CPUCoverage: proctree.CoveragePartial},
 	}}}, 137))
 	const want = `{"version":1,"backend":"pgroup","exit_code":137,"error":null,"root":{"exit_code":null,"signal":"SIGKILL"},` +
 		`"timed_out":false,"ended_by":"kill","limit_hit":null,"duration_seconds":1.5,"at_timeout":[],` +
-		`"leftovers":[{"pid":7,"parent":1,"name":"sleep","cmdline":"sleep 60"}],"survivors":[],` +
+		`"leftovers":[{"pid":7,"parent":1,"name":"sleep","cmdline":"sleep 60","started":"1970-01-02T00:00:00.5Z"}],"survivors":[],` +
 		`"usage":{"cpu_seconds":0,"cpu_coverage":"partial","peak_memory_bytes":null,"memory_coverage":"unknown","peak_memory_at_most_bytes":null},"command":["make","all"],"directory":"/src",` +
-		`"sampled_limits":false,"containers":[],"cut_short":[],"killed":[],"spared":[]}`
+		`"sampled_limits":false,"containers":[],"cut_short":[],"killed":[],"spared":[],"services":[]}`
 	if string(got) != want || err != nil {
 		t.Errorf("got  %s, %v\nwant %s", got, err, want)
 	}
@@ -83,7 +83,7 @@ func TestReportFormat(t *testing.T) {
 func TestUnwritableReportStartsNothing(t *testing.T) {
 	t.Parallel()
 	dir, board := t.TempDir(), fixture.NewBoard(t)
-	for _, path := range []string{dir, filepath.Join(dir, "missing", "report.json")} {
+	for _, path := range []string{dir, filepath.Join(fixture.Path(), "below a file", "report.json")} {
 		runWithReport(t, path, cmdtest.RunArgs("", board.Mark("started"))).Expect(t, cmdline.ExitFailure, `cannot write the report to `)
 	}
 	if len(board.Marks("started")) > 0 {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -134,8 +135,12 @@ func followLinks(name string) string {
 	return name
 }
 
+// createDraft also makes the directory, which the command may have removed since the last time.
 func (f *reportFile) createDraft() (*os.File, error) {
 	dir, _ := filepath.Split(f.path)
+	if err := os.MkdirAll(cmp.Or(dir, "."), 0o777); err != nil {
+		return nil, err
+	}
 	return createPrivate(fmt.Sprintf("%s.proctree-report-%x", dir, rand.Uint64()))
 }
 

@@ -1,12 +1,13 @@
 // Package run is "proctree run". A run has these steps:
 //
 //	flags.go     The flags are read, and the old report is removed.
-//	service.go   The services start, each when the last is ready. A failure or an interrupt skips the command.
+//	service*.go  The services and steps start, each when the last is ready. A failure or an interrupt skips the command.
 //	start.go     The command starts as under a shell, and package supervise sees it to its end.
-//	service.go   The services are stopped, last first. An interrupt cuts their graces short.
+//	service*.go  The services are stopped, last first. An interrupt cuts their graces short.
+//	after.go     The --after steps run, in a process that has waited for this since the beginning.
 //	ending.go    The status is decided, the report is written, and the user is told.
 //
-// A [session] takes the middle three in order.
+// A [session] takes the middle four in order.
 package run
 
 import (
@@ -35,7 +36,7 @@ SIGTERM or 15.
 Exit status: the command's own (128+n after signal n), or
   123  a process leaked, under --fail-on-leak
   124  the timeout or the idle timeout passed
-  125  proctree itself or a service failed
+  125  proctree itself, a service or a step failed
   126  the command cannot be run
   127  the command was not found
 
@@ -44,6 +45,7 @@ Examples:
   proctree run --timeout 5m --signal QUIT -- ./server.test
   proctree run --memory 2G --cpus 1.5 --report build.json -- make -j8
   proctree run --with 'npm start' --ready tcp:3000 -- npm test
+  proctree run --before 'docker compose up -d' --after 'docker compose down' -- make test
   go test -exec 'proctree run --fail-on-leak --' ./...`
 
 // A request is what the flags of "proctree run" ask for.
@@ -97,7 +99,7 @@ func (r *request) action(ctx context.Context, c *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	s := newSession(r, console.New(c))
+	s := newSession(r, console.New(c).OnGitHub())
 	end := ending{request: r, outcome: s.run(ctx, c.Args().Slice())}
 	end.Command = c.Args().Slice()
 	end.Directory, _ = os.Getwd() // the report can do without

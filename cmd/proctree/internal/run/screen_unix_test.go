@@ -19,12 +19,51 @@ import (
 
 func TestPtyWithoutATerminal(t *testing.T) {
 	t.Parallel()
-	cmd := cmdtest.Command(t, "run", "--pty", "sh", "-c", `test -t 0 -a -t 1 -a -t 2 && echo "$TERM $(tr a-z A-Z)" >&2; exit 3`)
-	cmd.Stdin, cmd.Env = strings.NewReader("no newline"), append(os.Environ(), "TERM=")
+	cmd := cmdtest.Command(t, "run", "--pty", "sh", "-c", `test -t 0 -a -t 1 -a -t 2 && echo "$TERM $(cat)" >/dev/tty; exit 3`)
+	cmd.Env = append(os.Environ(), "TERM=")
 	got := cmdtest.Start(t, cmd)()
-	if got.Expect(t, 3, `^$`); !strings.HasSuffix(got.Stdout, "xterm-256color NO NEWLINE\r\n") {
+	if got.Expect(t, 3, `^$`); got.Stdout != "xterm-256color \r\n" {
 		t.Errorf("stdout = %q", got.Stdout)
 	}
+}
+
+func TestPtyTakesPipedInputForData(t *testing.T) {
+	t.Parallel()
+	data := strings.Repeat("long", 2500) + "\n\x03\x04\x1a\x7f\x00\r\x13 token"
+	copied := filepath.Join(t.TempDir(), "copy")
+	cmd := cmdtest.Command(t, "run", "--pty", "sh", "-c", `test -t 1 && cat >"$0"`, copied)
+	cmd.Stdin = strings.NewReader(data)
+	got := cmdtest.Start(t, cmd)()
+	got.Expect(t, 0, `^$`)
+	if text, err := os.ReadFile(copied); string(text) != data || got.Stdout != "" {
+		t.Errorf("%d bytes of %d arrived (%v), and the log has %q", len(text), len(data), err, got.Stdout)
+	}
+}
+
+func TestPtyWaitsForNoPerson(t *testing.T) {
+	t.Parallel()
+	bash, git, dir := testenv.NeedProgram(t, "bash"), testenv.NeedProgram(t, "git"), t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "new"), []byte(strings.Repeat("line\n", 300)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	const script = `"$0" -c core.pager='sleep 50' -c color.ui=never diff --no-index /dev/null new
+		ask() { printf "$1"; IFS= read -rd "$2" answer; [[ $answer == *"$3" ]] || exit; }
+		ask '\e[6n' R '[1;1'; ask '\e[c' c '[?1;2'; ask '\e]11;?\a' $'\a' 0000; echo answered`
+	cmd := cmdtest.Command(t, "run", "--pty", bash, "-c", script, git)
+	cmd.Dir, cmd.Env = dir, append(cmdtest.EnvAt(dir), "PAGER=sleep 50")
+	got := cmdtest.Start(t, cmd)()
+	if got.Expect(t, 0, `^$`); !strings.HasSuffix(got.Stdout, strings.Repeat("+line\r\n", 300)+"answered\r\n") {
+		t.Errorf("stdout = %q", got.Stdout)
+	}
+}
+
+func TestIdleTimeoutKeepsATerminal(t *testing.T) {
+	t.Parallel()
+	shell := cmdtest.StartShell(t)
+	shell.Enter("stty rows 31 cols 97; " + cmdtest.SelfLine("run", "--idle-timeout", "1m", "sh", "-c",
+		`test -t 1 -a ! -t 2 && stty size <&1`) + " 2>/dev/null")
+	shell.Expect("31 97\r\n")
+	shell.ExpectStatus(0)
 }
 
 func TestPtyEndsEveryReadersInput(t *testing.T) {
@@ -68,7 +107,7 @@ func TestPtyHangsUpWhenItsReaderHasGone(t *testing.T) {
 	cmdtest.Start(t, cmd)().Expect(t, 3, `^$`)
 }
 
-// The members ignore the hang-up, which would otherwise do the work.
+// The members ignore a hang-up, which could otherwise do the work.
 func TestKilledCommandTakesItsTreeOnAPty(t *testing.T) {
 	t.Parallel()
 	for _, d := range proctree.DefaultDrivers() {

@@ -51,8 +51,7 @@ func longestStopTimeout(line string) (grace time.Duration) {
 	return grace
 }
 
-// HiddenCommands returns the hidden commands that services need, for main to register.
-func HiddenCommands() []*cli.Command {
+func tieCommands() []*cli.Command {
 	return []*cli.Command{{Name: tieName, Hidden: true, SkipFlagParsing: true, HideHelp: true, Action: becomeClient}}
 }
 

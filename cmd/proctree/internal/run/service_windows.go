@@ -35,5 +35,5 @@ func (g *serviceGroup) launchShell(line string, start func(*proctree.Cmd) error)
 	return start(shell)
 }
 
-// HiddenCommands returns the hidden commands that services need: here, none.
-func HiddenCommands() []*cli.Command { return nil }
+// tieCommands has none: a client is tied only if it needs no shell.
+func tieCommands() []*cli.Command { return nil }

@@ -17,7 +17,8 @@ import (
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
-// cmdtest.SelfLine is the shell's command line for the test binary with args.
+const onlyUp = `^\[run.test\] up\n$`
+
 // with is the flags for a service that runs steps and is ready when it says "up".
 func with(steps ...fixture.Step) []string {
 	return []string{"--with", "exec " + cmdtest.SelfLine(fixture.Args(steps...)...), "--ready", "log:up"}
@@ -31,7 +32,7 @@ func TestServicesStartInOrderAndStopInReverse(t *testing.T) {
 	}
 	got := cmdtest.Run(t, slices.Concat([]string{"run", "--fail-on-leak", "--grace", "20"}, service("db"), service("web"),
 		fixture.Argv(fixture.PrintErr("test\n"), fixture.Exit(3)))...)
-	got.Expect(t, 3, "^db up\nweb up\ntest\nweb down\ndb down\n$")
+	got.Expect(t, 3, `^\[run.test\] db up\n\[run.test #2\] web up\ntest\n\[run.test #2\] web down\n\[run.test\] db down\n$`)
 	board.Gone(t)
 }
 
@@ -39,7 +40,7 @@ func TestServiceInTheBackgroundLasts(t *testing.T) {
 	t.Parallel()
 	board := fixture.NewBoard(t)
 	daemon := fixture.Spawn(fixture.NewSession, board.Mark("daemon"), fixture.Print("up\n"), board.After("ping"), board.Mark("pong"), fixture.Hang())
-	cmdtest.Run(t, slices.Concat([]string{"run"}, with(daemon), fixture.Argv(board.Mark("ping"), board.After("pong")))...).Expect(t, 0, "^up\n$")
+	cmdtest.Run(t, slices.Concat([]string{"run"}, with(daemon), fixture.Argv(board.Mark("ping"), board.After("pong")))...).Expect(t, 0, onlyUp)
 	board.Gone(t)
 }
 
@@ -69,10 +70,10 @@ func TestServiceIsJudgedWhenItIsStopped(t *testing.T) {
 			status cmdline.Status
 			said   string
 		}{
-			{fixture.OnStop(fixture.Exit(0)), 0, "^up\n$"},
-			{fixture.OnStop(fixture.Exit(1)), 0, "^up\n$"},
-			{fixture.OnStop(fixture.Exit(143)), 0, "^up\n$"},
-			{fixture.Do(), 0, "^up\n$"},
+			{fixture.OnStop(fixture.Exit(0)), 0, onlyUp},
+			{fixture.OnStop(fixture.Exit(1)), 0, onlyUp},
+			{fixture.OnStop(fixture.Exit(143)), 0, onlyUp},
+			{fixture.Do(), 0, onlyUp},
 			{fixture.OnStop(fixture.Print("race\n"), fixture.Exit(66)), cmdline.ExitFailure, `(?s)proctree: service .*status 66.*proctree: race`},
 			{fixture.OnStop(fixture.Raise(syscall.SIGKILL)), cmdline.ExitFailure, `proctree: service .*(status 137|killed)`},
 		} {
@@ -111,8 +112,8 @@ esac`
 	run := func(keep, image string) cmdtest.Outcome {
 		return cmdtest.Run(t, "run", "--fail-on-leak", "--keep-container="+keep, "--with", docker+" run "+image, "--ready", "log:run", "true")
 	}
-	run("true", "image").Expect(t, 0, "^run image\n$")
-	run("false", "image").Expect(t, 0, `^run --label \S+ image\n$`)
+	run("true", "image").Expect(t, 0, `^\[docker run image\] run image\n$`)
+	run("false", "image").Expect(t, 0, `^\[docker run image\] run --label \S+ image\n$`)
 	if got, err := os.ReadFile(docker + ".stopped"); !strings.HasSuffix(string(got), " abcdef123456\n") {
 		t.Errorf("the container was not stopped: %q, %v", got, err)
 	}

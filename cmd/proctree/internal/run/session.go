@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -23,7 +22,6 @@ type session struct {
 	out      console.Console
 	terminal *terminal.Terminal // nil if we have none
 	caught   <-chan os.Signal
-	reaper   orphanReaper
 	screen   *supervise.Screen // nil without --pty
 	lines    supervise.Lines
 	keys     *supervise.KeyListener // nil unless the tree shares our terminal
@@ -32,7 +30,7 @@ type session struct {
 func newSession(r *request, out console.Console) *session {
 	s := &session{request: r, out: out, terminal: terminal.Open()}
 	s.caught = supervise.CatchSignals(s.terminal, r.forward)
-	s.reaper.reap()
+	reapOrphans()
 	supervise.ReserveThreads()
 	return s
 }
@@ -52,8 +50,13 @@ func (s *session) run(ctx context.Context, argv []string) (end outcome) {
 	}
 	defer undo()
 
+	first, last := splitAfter(s.services)
+	after, err := s.startAftermath(last)
+	if err != nil {
+		return failedStart(err, &options)
+	}
 	services := s.newServices(options)
-	end.Signal, end.Err = s.untilInterrupt(ctx, services, func(ctx context.Context) error { return services.Start(ctx, s.services) })
+	end.Signal, end.Err = s.untilInterrupt(ctx, services, func(ctx context.Context) error { return services.Start(ctx, first) })
 	switch {
 	case end.Signal != 0:
 		end.Interrupted, end.Err = true, nil
@@ -64,8 +67,27 @@ func (s *session) run(ctx context.Context, argv []string) (end outcome) {
 	if deaths := services.Deaths(); end.Err == nil && len(deaths) > 0 && !end.Interrupted && !end.TimedOut {
 		end.Err = <-deaths // as the command ended, and perhaps the cause
 	}
-	end.Err, end.Services = errors.Join(end.Err, err), services.Results()
+	end.Err, end.Services = errors.Join(end.Err, err), services.Results(first)
+	if after != nil {
+		_, err = s.untilInterrupt(ctx, services, func(ctx context.Context) error {
+			ended, err := after.run(ctx)
+			end.Services = append(end.Services, ended...)
+			return err
+		})
+		end.Err = errors.Join(end.Err, err)
+	}
 	return end
+}
+
+func splitAfter(specs []serviceSpec) (others, after []serviceSpec) {
+	for _, spec := range specs {
+		if spec.Kind == kindAfter {
+			after = append(after, spec)
+		} else {
+			others = append(others, spec)
+		}
+	}
+	return others, after
 }
 
 // newServices holds and stops services as it does the command, but puts no
@@ -76,10 +98,7 @@ func (s *session) newServices(o proctree.Options) *serviceGroup {
 			Drivers: o.Drivers, Require: o.Require, NoHelper: o.NoHelper, Logger: o.Logger,
 			Grace: o.Grace, RootFirst: o.RootFirst, Keep: o.Keep, KeepNothing: o.KeepNothing,
 		},
-		ReadyTimeout: cmp.Or(s.timeout, defaultReadyTimeout),
-		Launch:       func(cmd *proctree.Cmd) error { return s.reaper.start(cmd, cmd.Start) },
-
-		KeepContainers: s.keepContainer,
+		Timeout: s.timeout, KeepContainers: s.keepContainer, log: serviceLog{out: os.Stderr},
 	}
 }
 

@@ -45,12 +45,28 @@ func TestPtyIsAPseudoConsole(t *testing.T) {
 	}
 }
 
-func TestPipedLinesEndUnderPty(t *testing.T) {
+func TestPtyTakesPipedInputForData(t *testing.T) {
 	t.Parallel()
-	cmd := cmdtest.Command(t, "run", "--pty", "--timeout", "30s", "--", "cmd", "/d", "/v:on", "/c", "set /p a=<CON&set /p b=<CON&exit !a!!b!")
-	cmd.Stdin = strings.NewReader("4\n2\r\n")
-	if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 42 {
-		t.Errorf("%v; want 42, from the two lines. Output: %q", cmd.ProcessState, out)
+	cmd := cmdtest.Command(t, cmdtest.RunArgs("--pty", fixture.Cat(), fixture.Exit(3))...)
+	cmd.Stdin = strings.NewReader("token\n")
+	got := cmdtest.Start(t, cmd)()
+	if got.Expect(t, 3, "^$"); strings.Count(got.Stdout, "token") != 1 {
+		t.Errorf("stdout = %q, want the line copied and not echoed", got.Stdout)
+	}
+}
+
+func TestAfterRunsThoughProctreeIsKilled(t *testing.T) {
+	t.Parallel()
+	board := fixture.NewBoard(t)
+	after := `"` + strings.Join(fixture.Argv(board.Mark("after")), `" "`) + `"`
+	cmd := cmdtest.Command(t, append([]string{"run", "--after", after}, fixture.Argv(board.Mark("root"), fixture.Hang())...)...)
+	wait := cmdtest.Start(t, cmd)
+	board.Await(t, "root")
+	if err := cmd.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	if wait(); len(board.Marks("after")) != 1 {
+		t.Errorf("it ran %d times", len(board.Marks("after")))
 	}
 }
 

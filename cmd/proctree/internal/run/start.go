@@ -39,7 +39,7 @@ func (s *session) startProgram(path string, argv []string, options proctree.Opti
 	if !s.keepContainer {
 		container.Tie(cmd)
 	}
-	return cmd, s.reaper.start(cmd, func() error { return s.connectAndStart(cmd) })
+	return cmd, s.connectAndStart(cmd)
 }
 
 func (s *session) sharesTerminal() bool { return s.terminal != nil && !s.pty }

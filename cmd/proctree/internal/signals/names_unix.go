@@ -3,9 +3,11 @@
 package signals
 
 import (
+	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -13,14 +15,30 @@ import (
 	"github.com/goproctree/go-proctree/internal/early/proctable"
 )
 
-// Linux's real-time signals have numbers only. Go cannot catch those below 35.
-const firstRealTime, lastRealTime syscall.Signal = 35, 64
+// Linux's real-time signals, as the GNU C library numbers them. Go cannot catch the first.
+const firstRealTime, lastRealTime syscall.Signal = 34, 64
 
-// Named returns the signal with a name such as SIGTERM, or 0.
-func Named(name string) syscall.Signal { return unix.SignalNum(name) }
+// Named returns the signal with a name such as SIGTERM or SIGRTMIN+3, or 0.
+func Named(name string) syscall.Signal {
+	for sig := firstRealTime; sig <= lastRealTime && runtime.GOOS == "linux"; sig++ {
+		if name == Name(sig) || name == fmt.Sprintf("SIGRTMIN+%d", sig-firstRealTime) || name == fmt.Sprintf("SIGRTMAX-%d", lastRealTime-sig) {
+			return sig
+		}
+	}
+	return unix.SignalNum(name)
+}
 
-// Name returns a name such as SIGTERM, or "".
-func Name(sig syscall.Signal) string { return unix.SignalName(sig) }
+// Name returns a name such as SIGTERM, or "". A real-time signal has the one that "kill -l" gives.
+func Name(sig syscall.Signal) string {
+	switch above, below := sig-firstRealTime, lastRealTime-sig; {
+	case runtime.GOOS != "linux" || above < 0 || below < 0:
+		return unix.SignalName(sig)
+	case above <= below:
+		return strings.TrimSuffix(fmt.Sprintf("SIGRTMIN+%d", above), "+0")
+	default:
+		return strings.TrimSuffix(fmt.Sprintf("SIGRTMAX-%d", below), "-0")
+	}
+}
 
 // Exists reports whether this system has sig.
 func Exists(sig syscall.Signal) bool {
@@ -38,7 +56,7 @@ func endSignals() []os.Signal {
 	names := []string{"SIGEMT"}
 	if runtime.GOOS == "linux" {
 		names = append(names, "SIGIO", "SIGPWR", "SIGSTKFLT")
-		for sig := firstRealTime; sig <= lastRealTime; sig++ {
+		for sig := firstRealTime + 1; sig <= lastRealTime; sig++ {
 			list = append(list, sig)
 		}
 	}

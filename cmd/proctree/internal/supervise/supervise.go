@@ -139,7 +139,7 @@ func (s *supervisor) onTimeout() {
 func (s *supervisor) timedOut(message string, members []proctree.Process) {
 	s.end.TimedOut, s.end.AtTimeout = true, members
 	wait.Run(printTimeout, func() {
-		s.Console.Say(hclog.Error, message, console.Tree(members, time.Now()), "members", console.Processes(members))
+		s.Console.Noting(console.Failure).Say(hclog.Error, message, console.Tree(members, time.Now()), "members", console.Processes(members))
 	})
 }
 
