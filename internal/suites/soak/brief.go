@@ -61,6 +61,7 @@ type briefPlan struct {
 	line    line
 	sleep   string
 	dropIn  bool
+	tracked bool // os/exec starts it, under Track
 	grace   time.Duration
 	cancel  time.Duration // after Start, or 0 for never
 }
@@ -73,6 +74,7 @@ func newBriefPlan(r *rand.Rand, b backend, sleep string) briefPlan {
 	}
 	// Package exec keeps the tree in the host's group, where a hidden orphan can outrun the stamp.
 	p.dropIn = r.IntN(2) == 0 && (b.declared.Contained || !strings.Contains(p.line.script, "$0"))
+	p.tracked = r.IntN(8) == 0 && p.line.needs <= fixture.Tracked && !strings.Contains(p.line.script, "$0")
 	if p.line.status < 0 || r.IntN(4) == 0 {
 		p.cancel = between(r, 50*time.Microsecond, 50*time.Millisecond)
 	}
@@ -80,7 +82,7 @@ func newBriefPlan(r *rand.Rand, b backend, sleep string) briefPlan {
 }
 
 func (p briefPlan) String() string {
-	return fmt.Sprintf("%s, %q, drop-in %v, cancelled after %v, grace %v", p.backend.Name(), p.line.script, p.dropIn, p.cancel, p.grace)
+	return fmt.Sprintf("%s, %q, drop-in %v, tracked %v, cancelled after %v, grace %v", p.backend.Name(), p.line.script, p.dropIn, p.tracked, p.cancel, p.grace)
 }
 
 func (p briefPlan) live(context.Context, fixture.Board) error {
@@ -89,7 +91,11 @@ func (p briefPlan) live(context.Context, fixture.Board) error {
 		return err
 	}
 	defer held.Close()
-	status, err := p.runWith(holder)
+	run := p.runWith
+	if p.tracked {
+		run = p.trackWith
+	}
+	status, err := run(holder)
 	_ = holder.Close()
 	if err != nil {
 		return err
@@ -132,4 +138,23 @@ func (p briefPlan) runWith(holder *os.File) (status int, err error) {
 	}
 	_ = wait()
 	return tree().Result().Exit.Code, checkEnd(tree())
+}
+
+// trackWith kills only the root, as another library would, and leaves the rest to the tree.
+func (p briefPlan) trackWith(holder *os.File) (status int, err error) {
+	cmd := exec.Command("/bin/sh", "-c", p.line.script, p.sleep)
+	cmd.ExtraFiles = []*os.File{holder}
+	tree, err := proctree.Track(cmd, proctree.Options{Grace: p.grace})
+	if err != nil {
+		return 0, err
+	}
+	defer tree.Close()
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	if p.cancel > 0 {
+		defer time.AfterFunc(p.cancel, func() { _ = cmd.Process.Kill() }).Stop()
+	}
+	_ = cmd.Wait()
+	return cmd.ProcessState.ExitCode(), tree.Stop(context.Background())
 }

@@ -34,6 +34,7 @@ var features = []feature{
 	{"Cleanup", startWith(func(cmd *proctree.Cmd) {
 		cmd.Cleanup = []proctree.Cleanup{{Args: []string{"true"}, Timeout: time.Minute}}
 	})},
+	{"Keep", startWith(func(cmd *proctree.Cmd) { cmd.Keep = []string{"no-such-program"} })},
 	{"pty", startOnTerminal},
 }
 

@@ -81,8 +81,11 @@ func (k *killer) round(number int, b fixture.Board) (err error) {
 	r := k.random(number)
 	s := script{backend: k.backend.Name(), board: b, lifetime: between(r, 100*time.Microsecond, longestLife())}
 	s.fault, s.seasoned = pick(r, k.faults), r.IntN(2) == 0 && runtime.GOOS != "windows"
-	s.dropIn = r.IntN(2) == 0
-	shapes := slices.DeleteFunc(k.backend.shapes(), func(shape fixture.Shape) bool { return s.dropIn && shape.RootExits }) // it would be let go
+	s.way = pick(r, slices.DeleteFunc(slices.Clone(ways), func(w way) bool { return w.noCmd && (s.fault.after != nil || s.fault.nested) }))
+	if runtime.GOOS == "windows" {
+		s.way = pick(r, ways[:2])
+	}
+	shapes := slices.DeleteFunc(k.backend.shapes(), func(shape fixture.Shape) bool { return s.way.avoids != nil && s.way.avoids(shape) })
 	for range 1 + r.IntN(3) {
 		s.shapes = append(s.shapes, pick(r, shapes))
 	}
@@ -121,10 +124,11 @@ func (k *killer) round(number int, b fixture.Board) (err error) {
 	if code := host.ProcessState.ExitCode(); code > 1 || len(b.Marks(markStarting)) == 0 {
 		return fmt.Errorf("host %s failed: %v", strings.Join(s.args(), " "), host.ProcessState)
 	}
-	if err := awaitNothingLeft(b, cgroup, died.Add(hostGrace+k.slack)); err != nil {
-		return fmt.Errorf("%v after the death of host %s: %w", hostGrace+k.slack, strings.Join(s.args(), " "), err)
+	limit := s.way.linger + hostGrace + k.slack
+	if err := awaitNothingLeft(b, cgroup, died.Add(limit)); err != nil {
+		return fmt.Errorf("%v after the death of host %s: %w", limit, strings.Join(s.args(), " "), err)
 	}
-	took := time.Since(died)
+	took := time.Since(died) - s.way.linger
 
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -32,12 +33,12 @@ type script struct {
 	lifetime time.Duration // from the first Start, or from the last if a fault follows that
 	fault    fault
 	seasoned bool // it has run commands before, so it has a guard and a spare cgroup
-	dropIn   bool // it uses package exec
+	way      way
 	shapes   []fixture.Shape
 }
 
 func (s script) args() []string {
-	args := []string{scriptArgument, s.backend, s.board.Dir, s.lifetime.String(), s.fault.name, strconv.FormatBool(s.seasoned), strconv.FormatBool(s.dropIn)}
+	args := []string{scriptArgument, s.backend, s.board.Dir, s.lifetime.String(), s.fault.name, strconv.FormatBool(s.seasoned), s.way.name}
 	for _, shape := range s.shapes {
 		args = append(args, strconv.Itoa(shape.Number))
 	}
@@ -56,9 +57,11 @@ func readScript(args []string) (s script, err error) {
 	if s.seasoned, err = strconv.ParseBool(args[4]); err != nil {
 		return s, errUsage
 	}
-	if s.dropIn, err = strconv.ParseBool(args[5]); err != nil {
+	i := slices.IndexFunc(ways, func(w way) bool { return w.name == args[5] })
+	if i < 0 {
 		return s, errUsage
 	}
+	s.way = ways[i]
 	for _, arg := range args[6:] {
 		number, err := strconv.Atoi(arg)
 		if err != nil || number < 1 || number > 10 {
@@ -119,7 +122,7 @@ func (s script) play() error {
 		if i == 0 && s.fault.after == nil {
 			doom()
 		}
-		cmd, err := s.start(d, s.rootArgs(shape))
+		cmd, err := s.way.start(s.rootArgs(shape), proctree.Options{Drivers: []proctree.Driver{d}, Grace: hostGrace, Linger: -1, Settle: s.lifetime / 2})
 		if err := errors.Join(err, s.board.Post(markStarted)); err != nil {
 			return err
 		}
@@ -133,20 +136,6 @@ func (s script) play() error {
 	}
 	time.Sleep(fixture.Lifetime)
 	return errors.New("the host was not killed")
-}
-
-func (s script) start(d proctree.Driver, args []string) (*proctree.Cmd, error) {
-	options := proctree.Options{Drivers: []proctree.Driver{d}, Grace: hostGrace, Linger: -1}
-	if s.dropIn {
-		cmd := dropin.Command(fixture.Path(), args...)
-		cmd.Options = options
-		err := cmd.Start()
-		return cmd.Tree(), err
-	}
-	cmd := proctree.Command(fixture.Path(), args...)
-	cmd.Options = options
-	cmd.Settle = s.lifetime / 2
-	return cmd, cmd.Start()
 }
 
 func (s script) rootArgs(shape fixture.Shape) []string {

@@ -93,8 +93,8 @@ func TestBadArguments(t *testing.T) {
 }
 
 func FuzzReadScript(f *testing.F) {
-	f.Add(strings.Join(script{"pgroup", fixture.Board{Dir: "dir"}, 1500, faults()[0], true, true, fixture.Shapes()}.args()[1:], " "))
-	f.Add("a b 1s none false false 11")
+	f.Add(strings.Join(script{"pgroup", fixture.Board{Dir: "dir"}, 1500, faults()[0], true, ways[1], fixture.Shapes()}.args()[1:], " "))
+	f.Add("a b 1s none false Cmd 11")
 	f.Fuzz(func(t *testing.T, line string) {
 		s, err := readScript(strings.Fields(line))
 		if err != nil {
