@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"runtime"
 	"syscall"
 	"time"
 
@@ -22,7 +20,6 @@ import (
 type service struct {
 	serviceSpec
 	cmd     *proctree.Cmd // nil if it did not start
-	input   io.Closer     // a --with's stdin, which has no end while it runs
 	watcher *ready.Watcher
 	settled time.Time // when its shell may be taken to have started it
 	judged  bool      // its end has been told of
@@ -38,13 +35,13 @@ type endedService struct {
 	Killed, Spared []proctree.Process
 }
 
-func (s *service) start(cmd *proctree.Cmd, log *serviceLog) (err error) {
+func (s *service) start(cmd *proctree.Cmd, log *serviceLog) error {
 	cmd.HoldLeftovers = s.Kind != kindAfter // a server may put itself in the background
 	output := &serviceOutput{log: log, name: s.Name, inGrace: cmd.InGrace}
 	cmd.Stdout, cmd.Stderr = output, output
 	if s.Kind == kindWith {
 		supervise.ForLog(cmd)
-		if s.input, err = cmd.StdinPipe(); err != nil {
+		if _, err := cmd.StdinPipe(); err != nil { // it stays open until the tree is over
 			return err
 		}
 	}
@@ -100,14 +97,6 @@ func (s *service) awaitDeath() error {
 	}
 	wait.Run(lastOutputTimeout, func() { _ = s.cmd.Wait() })
 	return s.death("it ended with " + exit.String())
-}
-
-func (s *service) stop(ctx context.Context) error {
-	_ = wait.Sleep(ctx, time.Until(s.settled)) // if ctx ends, Stop kills
-	if s.input != nil && runtime.GOOS == "windows" {
-		_ = s.input.Close() // a batch file answers the request with a question, and waits for a reply
-	}
-	return s.cmd.Stop(ctx)
 }
 
 // crashed reports whether exit is neither an answer to the request nor our kill.

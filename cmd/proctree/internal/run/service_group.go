@@ -106,7 +106,8 @@ func (g *serviceGroup) Stop(ctx context.Context) (err error) {
 		if s.cmd == nil {
 			continue
 		}
-		if failure := s.stop(ctx); failure != nil {
+		_ = wait.Sleep(ctx, time.Until(s.settled)) // if ctx ends, Stop kills
+		if failure := s.cmd.Stop(ctx); failure != nil {
 			err = errors.Join(err, s.blame(failure))
 		}
 		if exit, _ := s.cmd.WaitRoot(wait.Ended); unjudged[s] && s.crashed(exit) {
