@@ -3,6 +3,7 @@
 package proctreetest_test
 
 import (
+	"fmt"
 	"os/exec"
 	"testing"
 
@@ -28,6 +29,15 @@ func ExampleCommand() {
 		if err != nil || string(out) != "hello\n" {
 			t.Errorf("got %q, %v", out, err)
 		}
+	}
+}
+
+func ExamplePort() {
+	_ = func(t *testing.T) { // a test function
+		server := proctreetest.Command(t, "python3", "-m", "http.server", "0")
+		proctreetest.Start(t, server)
+		url := fmt.Sprintf("http://localhost:%d/", proctreetest.Port(t, server))
+		t.Log(url)
 	}
 }
 

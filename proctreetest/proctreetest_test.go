@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -15,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/ports"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 	"github.com/goproctree/go-proctree/proctree"
@@ -244,6 +247,19 @@ func TestStartWaitsUntilReady(t *testing.T) {
 	Start(r, Command(r, fixture.Path(), fixture.Args(fixture.PrintErr("no config\n"), fixture.Exit(7))...), "log:^serving")
 	if failures := r.end(); !strings.Contains(failures, "exit status 7") || !strings.Contains(failures, "no config") {
 		t.Errorf("failures = %q", failures)
+	}
+}
+
+func TestPortIsTheServers(t *testing.T) {
+	t.Parallel()
+	if _, err := ports.Of(nil); errors.Is(err, errors.ErrUnsupported) {
+		t.Skip(err)
+	}
+	path := filepath.Join(t.TempDir(), "address")
+	server := Command(t, fixture.Path(), fixture.Args(fixture.Listen(path), fixture.Print("up\n"), fixture.Hang())...)
+	Start(t, server, "log:up")
+	if address, err := os.ReadFile(path); string(address) != fmt.Sprint("127.0.0.1:", Port(t, server)) {
+		t.Errorf("the server has %s, %v", address, err)
 	}
 }
 

@@ -8,8 +8,9 @@ const (
 	firstPause   = 5 * time.Millisecond
 	longestPause = 100 * time.Millisecond
 
-	// dialTimeout lets a later probe try again if a connection gets no answer.
-	dialTimeout = 2 * time.Second
+	// answerWait is how long to wait, for each try that is under way, before making
+	// another beside them. So there are 5 after ten seconds, and 11 after a minute.
+	answerWait = time.Second
 
 	// hangUpWait is how long a connection must stay open to count. A proxy, such as
 	// Docker's, accepts before its server does, and then hangs up.

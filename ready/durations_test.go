@@ -1,14 +1,17 @@
 package ready
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
-	"strings"
+	"regexp"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -36,7 +39,7 @@ func TestAStrangerHasThreeSecondsToLeave(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()
-			err := poll(t.Context(), func() error {
+			err := poll(t.Context(), func(context.Context) error {
 				switch now := time.Since(began); {
 				case now < c.comes:
 					return errNoListener
@@ -52,20 +55,67 @@ func TestAStrangerHasThreeSecondsToLeave(t *testing.T) {
 	}
 }
 
-func TestTheEndOfAWaitNamesTheObstacle(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-		defer cancel()
-		err := poll(ctx, func() error {
-			if ctx.Err() != nil {
-				return ctx.Err()
+// answerAfter is a try that takes d.
+func answerAfter(ctx context.Context, d time.Duration, answer error) error {
+	return cmp.Or(wait.Sleep(ctx, d), ctx.Err(), answer)
+}
+
+func TestSlowTries(t *testing.T) {
+	const never = time.Hour
+	for name, c := range map[string]struct {
+		deafUntil, takes, want time.Duration
+		tries                  int32
+	}{
+		"the first is never answered": {time.Millisecond, 0, time.Second, 2},
+		"the handler comes late":      {1500 * time.Millisecond, 0, 3 * time.Second, 3},
+		"every answer is slow":        {0, 9500 * time.Millisecond, 9500 * time.Millisecond, 4},
+		"late, and then slow":         {20 * time.Second, 10 * time.Second, 31 * time.Second, 8},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var tries, underWay atomic.Int32
+			began := time.Now()
+			err := poll(t.Context(), func(ctx context.Context) error {
+				tries.Add(1)
+				underWay.Add(1)
+				defer underWay.Add(-1)
+				if time.Since(began) < c.deafUntil {
+					return answerAfter(ctx, never, nil)
+				}
+				return answerAfter(ctx, c.takes, nil)
+			})
+			if took := time.Since(began); err != nil || took != c.want || tries.Load() != c.tries || underWay.Load() != 0 {
+				t.Errorf("%s: got %v after %v and %d tries, with %d left", name, err, took, tries.Load(), underWay.Load())
 			}
-			return errHangsUp
 		})
-		if !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "hangs up") {
-			t.Errorf("got %v", err)
-		}
-	})
+	}
+}
+
+func TestTheEndOfAWaitGivesTheLatestReason(t *testing.T) {
+	refused, unwell := errors.New("refused"), errors.New("503")
+	for _, c := range []struct {
+		opens, takes time.Duration
+		want         string
+	}{
+		{time.Second, time.Millisecond, `^time ran out \(503\)$`},
+		{time.Second, 10 * time.Second, `^time ran out \(.*503\)$`},
+		{time.Second, time.Hour, `^time ran out \(no try has been answered for 59s; before that, refused\)$`},
+		{0, time.Hour, `^time ran out \(no try has been answered\)$`},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			began := time.Now()
+			err := poll(ctx, func(ctx context.Context) error {
+				if time.Since(began) < c.opens {
+					return refused
+				}
+				return answerAfter(ctx, c.takes, unwell)
+			})
+			if !errors.Is(err, context.DeadlineExceeded) || !regexp.MustCompile(c.want).MatchString(err.Error()) {
+				t.Errorf("%+v: got %v", c, err)
+			}
+		})
+	}
 }
 
 // A crashed tree has a root that has failed. It is over when the channel is closed.

@@ -22,3 +22,18 @@ func ExampleStart() {
 		log.Fatal(err)
 	}
 }
+
+func ExamplePort() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+
+	server := proctree.Command("python3", "-m", "http.server", "0")
+	if err := server.Start(); err != nil {
+		log.Fatal(err)
+	}
+	port, err := ready.Port(ctx, server)
+	log.Println(port, err)
+	if err := server.Stop(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+}

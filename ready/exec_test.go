@@ -3,7 +3,9 @@ package ready_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"os"
+	"strconv"
 	"testing"
 
 	"github.com/goproctree/go-proctree/exec"
@@ -21,8 +23,11 @@ func TestTheDropInGetsReady(t *testing.T) {
 	cmd.Env, cmd.Stdout = append(os.Environ(), serveVariable+"=127.0.0.1:"+port), &output
 	ctx, cancel := context.WithTimeout(t.Context(), witness.Patience)
 	defer cancel()
-	if err := ready.Start(ctx, cmd, "log:^up$", "tcp:"+port, server.URL); err != nil {
+	if err := ready.Start(ctx, cmd, "log:^up$", "tcp:"+port, server.URL, "cmd:exit 0", "any:file:."); err != nil {
 		t.Fatal(err)
+	}
+	if found, err := ready.Port(ctx, cmd); strconv.Itoa(found) != port && !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("Port = %d, %v; want %s", found, err, port)
 	}
 	if err := cmd.Process.Kill(); err != nil || cmd.Wait() == nil || output.String() != "up\n" {
 		t.Errorf("Kill = %v, with the status %v and the output %q", err, cmd.ProcessState, &output)

@@ -23,17 +23,30 @@ type strangerError struct {
 }
 
 func (e *strangerError) Error() string {
-	return fmt.Sprintf("port %d is held by %s, which is not in the tree; if that is meant, as behind docker run -p, wait for %s%v",
-		e.condition.port, e.who, anyPrefix, e.condition)
+	held := "the socket"
+	if e.condition.port != 0 {
+		held = fmt.Sprint("port ", e.condition.port)
+	}
+	return fmt.Sprintf("%s is held by %s, which is not in the tree; if that is meant, as behind docker run, wait for %s%v",
+		held, e.who, anyPrefix, e.condition)
 }
 
-// checkListener returns nil if a member listens on the port, and no stranger
-// does where a client of localhost could reach it. If the system cannot tell,
-// the error matches [errors.ErrUnsupported].
-func (c Condition) checkListener(tree *engine.Tree) error {
+func isStranger(err error) bool {
+	_, is := errors.AsType[*strangerError](err)
+	return is
+}
+
+// checkListener returns nil if a member takes the port's connections to the address at.
+// With no address a member may listen on any, but no stranger where a client of
+// localhost could reach it. If the system cannot tell, the error matches
+// [errors.ErrUnsupported].
+func (c Condition) checkListener(tree *engine.Tree, at netip.Addr) error {
 	listeners, err := ports.On(c.port)
 	if err != nil {
 		return err
+	}
+	if at.IsValid() {
+		listeners = serving(listeners, at)
 	}
 	if len(listeners) == 0 {
 		if runtime.GOOS == "darwin" { // it hides not only who holds a socket, but the socket
@@ -58,6 +71,21 @@ func (c Condition) checkListener(tree *engine.Tree) error {
 		}
 	}
 	return nil
+}
+
+// serving returns the listeners that get a connection to at: those bound most narrowly.
+func serving(listeners []ports.Listener, at netip.Addr) (found []ports.Listener) {
+	for _, bound := range []netip.Addr{at, netip.PrefixFrom(at, 0).Masked().Addr(), netip.IPv6Unspecified()} {
+		for _, l := range listeners {
+			if l.Addr.Addr().WithZone("") == bound {
+				found = append(found, l)
+			}
+		}
+		if len(found) > 0 {
+			break
+		}
+	}
+	return found
 }
 
 // stranger names the listener pid, which is 0 if it is hidden.

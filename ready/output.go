@@ -1,93 +1,123 @@
 package ready
 
 import (
-	"bytes"
+	"context"
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/printable"
+	"github.com/goproctree/go-proctree/internal/printable/redact"
 	"github.com/goproctree/go-proctree/internal/stream"
 )
 
 const (
-	maxLine   = 64 << 10 // of a longer line, only the beginning is matched
 	lastBytes = 4 << 10
+	tailBytes = 2 * lastBytes // so that a secret at the cut is whole
 	lastLines = 20
 )
 
-// colours matches a terminal's control sequences.
-var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]`) })
+var (
+	errPiped    = errors.New("a log: condition cannot see what goes to StdoutPipe, StderrPipe or a terminal; set Stdout or Stderr to a writer instead")
+	errNoLine   = errors.New("no line matches")
+	errOnlyEcho = errors.New("only the echo of a command matches")
+	errHalfLine = errors.New("only a line that has not ended matches")
+)
+
+// prompt matches an unfinished line that is as whole as it will get.
+var prompt = lazily(`(>|[>:?#$%\])] )$`)
 
 // output is what is known of all that a tree wrote.
 type output struct {
-	tail    stream.Excerpt
-	printed map[*regexp.Regexp]chan struct{} // each is closed at its first match
+	tail stream.Excerpt
 
 	mu      sync.Mutex
-	awaited map[*regexp.Regexp]bool
+	awaited map[*regexp.Regexp]error // why each pattern is still unmet
+	tees    []*tee
 }
 
-var (
-	errPiped = errors.New("a log: condition cannot see what goes to StdoutPipe, StderrPipe or a terminal; set Stdout or Stderr to a writer instead")
-	errLate  = errors.New("a log: condition must be watched from before Start")
-)
+func newOutput() *output {
+	return &output{tail: stream.Excerpt{Tail: tailBytes}, awaited: map[*regexp.Regexp]error{}}
+}
 
-func newOutput(conditions []Condition) *output {
-	o := &output{
-		tail:    stream.Excerpt{Tail: 2 * lastBytes}, // so that a secret at the cut is whole
-		printed: map[*regexp.Regexp]chan struct{}{},
-		awaited: map[*regexp.Regexp]bool{},
-	}
-	for _, c := range conditions {
-		if c.line != nil {
-			o.printed[c.line], o.awaited[c.line] = make(chan struct{}), true
+// await returns the probe of a log: condition. Call it before tap.
+//
+// Whole lines are matched as they come. The probe looks at unfinished ones, for to do
+// that at each write would take quadratic time.
+func (o *output) await(pattern *regexp.Regexp) probe {
+	o.awaited[pattern] = errNoLine
+	return func(context.Context) error {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		why := o.awaited[pattern]
+		for _, t := range o.tees {
+			switch line := t.lines.line; {
+			case why == nil, len(line) == 0, !pattern.Match(line), t.echoes.mayBe(line):
+			case prompt().Match(line), matchesWithMore(pattern, line):
+				delete(o.awaited, pattern)
+				return nil
+			default:
+				why = errHalfLine
+			}
 		}
+		return why
 	}
-	return o
+}
+
+// matchesWithMore reports whether a match does not rest on the line's ending here, as
+// with $ or \b: it holds whether a word goes on or something else follows.
+func matchesWithMore(pattern *regexp.Regexp, line []byte) bool {
+	return pattern.Match(slices.Concat(line, []byte("x"))) && pattern.Match(slices.Concat(line, []byte(" \x00\n")))
 }
 
 // tap puts o in front of the tree's writers.
 func (o *output) tap(tree *engine.Tree) {
-	tap := stream.Tap{InFront: func(next io.Writer) io.Writer { return &tee{output: o, next: next} }}
-	if len(o.printed) > 0 {
+	tap := stream.Tap{InFront: o.inFront}
+	if len(o.awaited) > 0 {
 		tap.Refusal = errPiped
 	}
 	tree.Streams.Taps = append(tree.Streams.Taps, tap)
 }
 
+func (o *output) inFront(next io.Writer) io.Writer {
+	t := &tee{output: o, next: next}
+	t.lines.emit = t.match
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.tees = append(o.tees, t)
+	return t
+}
+
 // last returns the last lines that the tree wrote, without secrets.
 func (o *output) last(tree *engine.Tree) string {
-	_, _, tail := o.tail.Parts()
-	text := tree.Redactor().Text(string(colours().ReplaceAll(tail, nil)))
-	lines := strings.FieldsFunc(text[max(len(text)-lastBytes, 0):], func(r rune) bool { return r == '\n' || r == '\r' })
-	lines = lines[max(len(lines)-lastLines, 0):]
+	return strings.Join(lastOf(&o.tail, lastLines, tree.Redactor()), "\n")
+}
+
+// lastOf returns up to n last lines that are not empty, safe to show.
+func lastOf(written *stream.Excerpt, n int, secrets *redact.Redactor) []string {
+	_, _, tail := written.Parts()
+	var plain []byte
+	s := splitter{emit: func(line []byte) { plain = append(append(plain, line...), '\n') }}
+	s.write(tail)
+	text := secrets.Text(string(plain) + string(s.line))
+	lines := strings.FieldsFunc(text[max(len(text)-lastBytes, 0):], func(r rune) bool { return r == '\n' })
+	lines = lines[max(len(lines)-n, 0):]
 	for i, line := range lines {
 		lines[i] = printable.Escape(strings.ReplaceAll(line, "\t", "    "))
 	}
-	return strings.Join(lines, "\n")
-}
-
-func (o *output) match(line []byte) {
-	if bytes.IndexByte(line, '\x1b') >= 0 {
-		line = colours().ReplaceAll(line, nil)
-	}
-	for pattern := range o.awaited {
-		if pattern.Match(line) {
-			close(o.printed[pattern])
-			delete(o.awaited, pattern)
-		}
-	}
+	return lines
 }
 
 // A tee shows one stream to an output.
 type tee struct {
 	*output
-	next io.Writer // or nil
-	line []byte    // unfinished
+	next   io.Writer // or nil
+	lines  splitter
+	echoes echoFilter
 }
 
 // Write passes p on first, so that a line has been delivered when its wait ends.
@@ -97,23 +127,23 @@ func (t *tee) Write(p []byte) (n int, err error) {
 		n, err = t.next.Write(p)
 	}
 	_, _ = t.tail.Write(p)
-	t.scan(p)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.awaited) > 0 {
+		t.lines.write(p)
+	}
 	return n, err
 }
 
-func (t *tee) scan(p []byte) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for len(t.awaited) > 0 {
-		end := bytes.IndexAny(p, "\r\n")
-		if end < 0 {
-			t.extend(p)
-			return
+func (t *tee) match(line []byte) {
+	echo := t.echoes.next(line)
+	for pattern := range t.awaited {
+		switch {
+		case !pattern.Match(line):
+		case echo && !asksForEcho(pattern, line):
+			t.awaited[pattern] = errOnlyEcho
+		default:
+			delete(t.awaited, pattern)
 		}
-		t.extend(p[:end])
-		t.match(t.line)
-		t.line, p = t.line[:0], p[end+1:]
 	}
 }
-
-func (t *tee) extend(p []byte) { t.line = append(t.line, p[:min(len(p), maxLine-len(t.line))]...) }

@@ -1,5 +1,6 @@
 // Package ready waits until a process tree is ready for use: until it listens on
-// a port, answers a URL, or prints a line.
+// a port or a socket, answers a URL, prints a line, writes a file, or passes a
+// command's check.
 //
 // Where the system can tell, the listener must be a member of the tree, so a
 // stale server on the same port is not taken for the new one.
@@ -9,11 +10,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
+	"reflect"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/engine"
+	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -43,15 +44,24 @@ func Start(ctx context.Context, cmd proctree.Starter, conditions ...string) (err
 
 // A Watcher follows one tree. Its methods are safe for concurrent use.
 type Watcher struct {
-	tree       *engine.Tree
-	conditions []Condition
-	output     *output
-	late       bool // the tree had started, so its output is not seen
+	tree   *engine.Tree
+	goals  []goal
+	output *output
+	err    error // why a goal can never be judged
+}
+
+// A goal is one thing to wait for.
+type goal struct {
+	name  string
+	probe probe
 }
 
 // Watch prepares to wait for cmd to meet every condition. Call it after setting
-// Stdout and Stderr, and before Start. It puts itself in front of both, so a file
-// must stay open until the tree is over.
+// cmd's fields, and before Start. It puts itself in front of Stdout and Stderr, so a
+// file must stay open until the tree is over.
+//
+// For a log: condition it adds PYTHONUNBUFFERED=1 to Env, unless that variable is set,
+// since Python holds back what it prints to a pipe.
 //
 // For a Cmd of package exec it stands in front of a file or nil only if there is a log:
 // condition, since the pipe that takes keeps a command from being detached. Otherwise
@@ -59,14 +69,55 @@ type Watcher struct {
 //
 // It sees no output that goes to StdoutPipe or StderrPipe, and none of a tree that
 // has already started. A log: condition is then an error, from Start or from Wait.
+// After Start, so is a file: condition, which could not tell an old file.
 func Watch(cmd proctree.Starter, conditions ...Condition) *Watcher {
-	tree := engine.Of(cmd)
-	w := &Watcher{tree: tree, conditions: slices.Clone(conditions), output: newOutput(conditions), late: tree.Pid() != 0}
-	if !w.late {
-		w.output.tap(tree)
+	w := &Watcher{tree: engine.Of(cmd), output: newOutput()}
+	late := w.tree.Pid() != 0
+	for _, c := range conditions {
+		w.goals = append(w.goals, goal{c.String(), w.probeFor(c, cmd, late)})
+		switch {
+		case late && (c.kind == "log" || c.kind == "file" && !c.anyOwner):
+			w.err = fmt.Errorf("a %s: condition must be watched from before Start", c.kind)
+		case c.kind == "log":
+			unbufferPython(cmd)
+		}
+	}
+	if !late {
+		w.output.tap(w.tree)
 	}
 	return w
 }
+
+func (w *Watcher) probeFor(c Condition, cmd proctree.Starter, late bool) probe {
+	switch c.kind {
+	case "log":
+		return w.output.await(c.line)
+	case "cmd":
+		return func(ctx context.Context) error { return c.runCommand(ctx, cmd) }
+	case "url":
+		return func(ctx context.Context) error { return c.probeURL(ctx, w.tree) }
+	case "file":
+		return c.place(cmd, late).probeFile
+	case "unix":
+		return c.place(cmd, late).probeSocket
+	}
+	return func(ctx context.Context) error { return c.probePort(ctx, w.tree) }
+}
+
+func unbufferPython(cmd proctree.Starter) {
+	const name = "PYTHONUNBUFFERED"
+	env := environOf(cmd)
+	if _, set := environ.Get(env, name); !set {
+		*field[[]string](cmd, "Env") = environ.Set(env, name, "1")
+	}
+}
+
+// field returns a field that both kinds of Cmd have. Naming package exec's would link it.
+func field[T any](cmd proctree.Starter, name string) *T {
+	return reflect.Indirect(reflect.ValueOf(cmd)).FieldByName(name).Addr().Interface().(*T)
+}
+
+func environOf(cmd proctree.Starter) []string { return cmd.(interface{ Environ() []string }).Environ() }
 
 // Output returns the last lines that the tree wrote, without secrets and safe to
 // show on a terminal.
@@ -74,26 +125,30 @@ func (w *Watcher) Output() string { return w.output.last(w.tree) }
 
 // Wait returns nil once each condition has been met. It never stops the tree.
 //
+// A request or a command that is slow is left to finish, and others are tried beside
+// it, ever more seldom. None outlasts the call.
+//
 // It fails as soon as the tree is over or its root has failed, with a
 // [*proctree.ExitError] inside if the status was not 0; when a process outside
 // the tree has held the port for three seconds; and when ctx ends, with ctx's
-// error inside. The error says what was missing, and ends with [Watcher.Output].
+// error inside. The error says what was missing and the latest reason, and ends
+// with [Watcher.Output].
 func (w *Watcher) Wait(ctx context.Context) error {
 	if w.tree.Pid() == 0 {
 		return proctree.ErrNotStarted
 	}
-	if w.late && len(w.output.printed) > 0 {
-		return errLate
+	if w.err != nil {
+		return w.err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() { cancel(awaitDeath(ctx, w.tree)) }() // it may outlast this call, and see an exit that the caller never does
-	for _, c := range w.conditions {
-		if err := w.await(ctx, c); err != nil {
+	for _, g := range w.goals {
+		if err := poll(ctx, g.probe); err != nil {
 			if _, told := errors.AsType[*proctree.ExitError](err); told {
 				w.tree.NoteExitSeen()
 			}
-			return fmt.Errorf("not ready for %v: %w%s", c, err, w.lastOutput())
+			return fmt.Errorf("not ready for %s: %w%s", g.name, err, w.lastOutput())
 		}
 	}
 	return nil
@@ -126,48 +181,4 @@ func awaitDeath(ctx context.Context, t tree) error {
 		return err
 	}
 	return fmt.Errorf("it ended with %v", exit)
-}
-
-func (w *Watcher) await(ctx context.Context, c Condition) error {
-	if c.line == nil {
-		return poll(ctx, func() error { return c.probe(ctx, w.tree) })
-	}
-	if wait.For(ctx, w.output.printed[c.line]) != nil {
-		return cause(ctx)
-	}
-	return nil
-}
-
-// poll probes until nothing stands in the way, a stranger stays, or ctx ends.
-func poll(ctx context.Context, probe func() error) error {
-	var obstacle error // the latest that was not ctx's end
-	unopposed := time.Now()
-	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
-		err := probe()
-		if err == nil {
-			return nil
-		}
-		_, opposed := errors.AsType[*strangerError](err)
-		if obstacle == nil || opposed || ctx.Err() == nil {
-			obstacle = err
-		}
-		switch {
-		case ctx.Err() != nil:
-			return fmt.Errorf("%w (%s)", cause(ctx), obstacle.Error())
-		case !opposed:
-			unopposed = time.Now()
-		case time.Since(unopposed) > strangerWait:
-			return err
-		}
-		_ = wait.Sleep(ctx, pause) // if ctx ends, a last look may name a stranger
-	}
-}
-
-// cause is why ctx ended. It also matches the error of a deadline with a cause.
-func cause(ctx context.Context) error {
-	why := context.Cause(ctx)
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) && !errors.Is(why, context.DeadlineExceeded) {
-		return fmt.Errorf("%w: %w", ctx.Err(), why)
-	}
-	return why
 }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -29,8 +30,16 @@ func TestMain(m *testing.M) {
 	fixture.Main()
 	if addr := os.Getenv(serveVariable); addr != "" {
 		time.AfterFunc(fixture.Lifetime, func() { os.Exit(1) })
+		network := "tcp"
+		if path, ok := strings.CutPrefix(addr, "unix:"); ok {
+			network, addr = "unix", path
+		}
+		listener, err := net.Listen(network, addr)
+		if err != nil {
+			panic(err)
+		}
 		var requests atomic.Int32
-		panic(http.ListenAndServe(addr, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		panic(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			if requests.Add(1) < 3 {
 				w.WriteHeader(http.StatusServiceUnavailable)
 			}
@@ -41,15 +50,31 @@ func TestMain(m *testing.M) {
 
 func command(t *testing.T, steps ...fixture.Step) *proctree.Cmd {
 	t.Parallel()
+	return another(t, steps...)
+}
+
+// another is command for a test that is already parallel.
+func another(t *testing.T, steps ...fixture.Step) *proctree.Cmd {
 	cmd := proctree.Command(fixture.Path(), fixture.Args(steps...)...)
 	t.Cleanup(func() { _ = cmd.Kill() })
 	return cmd
 }
 
-func start(t *testing.T, cmd *proctree.Cmd, conditions ...string) error {
+// serving returns a tree whose root's child serves at addr.
+func serving(t *testing.T, addr string) *proctree.Cmd {
+	cmd := another(t, fixture.SpawnProgram(fixture.Path()), fixture.Hang())
+	cmd.Env = append(os.Environ(), serveVariable+"="+addr)
+	return cmd
+}
+
+func patient(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), witness.Patience)
-	defer cancel()
-	return ready.Start(ctx, cmd, conditions...)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+func start(t *testing.T, cmd *proctree.Cmd, conditions ...string) error {
+	return ready.Start(patient(t), cmd, conditions...)
 }
 
 // stale starts a server outside every tree.
@@ -117,6 +142,23 @@ func TestLines(t *testing.T) {
 	}
 }
 
+func TestAPromptIsALine(t *testing.T) {
+	if err := start(t, command(t, fixture.Print("Password: "), fixture.Hang()), "log:^Password:"); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestPythonIsUnbufferedForALine(t *testing.T) {
+	t.Parallel()
+	for given, want := range map[string]string{"OTHER=1": "PYTHONUNBUFFERED=1", "PYTHONUNBUFFERED=": "PYTHONUNBUFFERED="} {
+		cmd := another(t, fixture.PrintEnv(), fixture.Hang())
+		cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "PYTHON") }), given)
+		if err := start(t, cmd, "log:^"+want+"$", "log:^"+given+"$"); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 func TestAPipeGoesWithAPort(t *testing.T) {
 	cmd := command(t, fixture.Print("hello"), fixture.SpawnProgram(fixture.Path()), fixture.Hang())
 	server, port := stale(t)
@@ -141,13 +183,15 @@ func TestAPipeIsRefusedWithALine(t *testing.T) {
 	}
 }
 
-func TestALateWatchIsRefusedWithALine(t *testing.T) {
+func TestALateWatchIsRefusedWithALineOrAFile(t *testing.T) {
 	cmd := command(t, fixture.Print("up\n"), fixture.Hang())
-	line, err := ready.Parse("log:up")
-	if err := errors.Join(err, cmd.Start()); err != nil {
+	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	wantError(t, ready.Watch(cmd, line).Wait(t.Context()), "before Start")
+	for _, text := range []string{"log:up", "file:."} {
+		c, err := ready.Parse(text)
+		wantError(t, errors.Join(err, ready.Watch(cmd, c).Wait(patient(t))), "before Start")
+	}
 }
 
 func TestDeathFailsTheWait(t *testing.T) {
@@ -182,19 +226,27 @@ func TestABackgroundJobGetsReady(t *testing.T) {
 }
 
 func TestBadConditions(t *testing.T) {
-	for _, text := range []string{"", "3000", "tcp:", "tcp:0", "tcp:65536", "tcp:-1", "log:", "log:(", "any:log:x", "http://", "http://h:0", "http://h:x", "ftp://h"} {
+	for _, text := range []string{"", "3000", "tcp:", "tcp:0", "tcp:65536", "tcp:-1", "log:", "log:(", "any:log:x", "http://", "http://h:0", "http://h:x", "ftp://h",
+		"cmd:", "cmd: ", "any:cmd:true", "unix:", "file:", "file://relative", "file:///%zz"} {
 		_, err := ready.Parse(text)
 		wantError(t, err, strconv.Quote(text))
 	}
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"tcp:80", "any:https://u:secret@[::1]/x", "log:\x1b+"} {
+	for _, seed := range []string{"tcp:80", "any:https://u:secret@[::1]/x", "log:\x1b+", "cmd:a\nb", "any:unix:@a", "file:///C:/a%20b", "file://"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if c, err := ready.Parse(text); err == nil && strings.ContainsAny(c.String(), "\x1b\n") {
+		c, err := ready.Parse(text)
+		if err != nil {
+			return
+		}
+		if strings.ContainsAny(c.String(), "\x1b\n") {
 			t.Errorf("%q is shown as %q", text, c)
+		}
+		if err := ready.Watch(proctree.Command("none"), c).Wait(t.Context()); !errors.Is(err, proctree.ErrNotStarted) {
+			t.Errorf("%q gives %v before Start", text, err)
 		}
 	})
 }
