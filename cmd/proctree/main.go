@@ -3,8 +3,8 @@
 // Usage:
 //
 //	proctree run [FLAG...] [--] COMMAND [ARG...]
-//	proctree ps [--json] (PID | --port N)
-//	proctree kill [FLAG...] (PID... | --port N)
+//	proctree ps [--json] (PID... | --port N...)
+//	proctree kill [FLAG...] (PID... | --port N...)
 //	proctree mcp run [FLAG...] [--] COMMAND [ARG...]
 //	proctree mcp check [FLAG...] (--all | --config FILE [NAME...] | [--] COMMAND [ARG...])
 //	proctree mcp (ps | clean) [FLAG...]

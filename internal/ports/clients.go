@@ -15,7 +15,7 @@ type Service struct {
 // accepted a connection, still open, from anyone but themselves. It takes many sets because the
 // system's table of sockets is slow to read. It fails as [Of] does. Windows shows no Unix sockets.
 func InUse(sets [][]int) ([][]Service, error) {
-	sockets, err := of(slices.Concat(sets...))
+	sockets, err := of(streams, slices.Concat(sets...))
 	if err != nil {
 		err = fmt.Errorf("listing connections: %w", err)
 	}
@@ -38,14 +38,15 @@ func inUse(sockets []socket) (used []Service) {
 	type connection struct{ from, to endpoint }
 	own, unused := map[connection]bool{}, map[Service]bool{}
 	for _, s := range sockets {
-		if s.listening {
+		switch s.state {
+		case listening:
 			unused[s.service()] = true
-		} else {
+		case connected:
 			own[connection{s.local, s.remote}] = true
 		}
 	}
 	for _, s := range sockets {
-		if !s.listening && unused[s.service()] && !own[connection{s.remote, s.local}] {
+		if s.state == connected && unused[s.service()] && !own[connection{s.remote, s.local}] {
 			used = append(used, s.service())
 			delete(unused, s.service())
 		}

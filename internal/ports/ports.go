@@ -1,4 +1,4 @@
-// Package ports says which processes listen on which TCP ports, and whether they
+// Package ports says which processes listen on or hold which ports, and whether they
 // have a client. It asks the kernel, and runs no program. On a system that cannot
 // tell, its errors match [errors.ErrUnsupported].
 package ports
@@ -18,13 +18,32 @@ type Listener struct {
 	Pid  int // 0 if the system does not show the caller who holds the socket
 }
 
-// A socket is one process's hold on a TCP or Unix socket that listens or is connected.
+// A socket is one process's hold on a TCP, UDP or Unix socket.
 type socket struct {
 	pid           int
-	listening     bool
+	state         state
+	udp           bool
 	local, remote endpoint
 	path          string // what a Unix socket is bound to; an accepted one has its listener's
 }
+
+type state byte
+
+const (
+	passing   state = iota // a connection that is being made or closed, or a UDP client
+	connected              // over TCP or a Unix socket
+	listening              // likewise
+	bound                  // it has its port, and is neither a TCP listener nor a client
+	abandoned              // a connection that no process has, as in TIME_WAIT
+)
+
+// A scope says which sockets a caller needs. It may be given more.
+type scope byte
+
+const (
+	streams   scope = iota // those that are connected or listening
+	portUsers              // all of TCP and UDP
+)
 
 // An endpoint is one end of a connection.
 type endpoint struct {
@@ -35,7 +54,7 @@ type endpoint struct {
 // On returns the listeners on port, for IPv4 and IPv6. macOS shows other users'
 // sockets only to root.
 func On(port uint16) ([]Listener, error) {
-	found, err := on(port)
+	found, err := on(streams, []uint16{port})
 	if err != nil {
 		return nil, fmt.Errorf("finding who listens on port %d: %w", port, err)
 	}
@@ -45,7 +64,7 @@ func On(port uint16) ([]Listener, error) {
 // Of returns the listeners among pids. If the caller may not look at some of
 // them, it returns the others' and an error that matches [os.ErrPermission].
 func Of(pids []int) ([]Listener, error) {
-	found, err := of(pids)
+	found, err := of(streams, pids)
 	if err != nil {
 		err = fmt.Errorf("listing listening ports: %w", err)
 	}
@@ -54,9 +73,9 @@ func Of(pids []int) ([]Listener, error) {
 
 // Servers returns those of pids that are seen to listen, on a TCP port or a Unix socket.
 func Servers(pids []int) (servers []int) {
-	found, _ := of(pids)
+	found, _ := of(streams, pids)
 	for _, s := range found {
-		if s.listening {
+		if s.state == listening {
 			servers = append(servers, s.pid)
 		}
 	}
@@ -74,7 +93,7 @@ func Parse(text string) (uint16, error) {
 
 func listeners(sockets []socket) (found []Listener) {
 	for _, s := range sockets {
-		if s.listening && s.local.addr.IsValid() {
+		if s.state == listening && s.local.addr.IsValid() {
 			found = append(found, Listener{s.local.addr, s.pid})
 		}
 	}

@@ -3,7 +3,6 @@ package ports
 import (
 	"encoding/binary"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -64,19 +63,17 @@ func lookUpUnix(inode uint32) (u unixState) {
 		listen, bothWays                            = 10, 3
 	)
 	type diagRequest struct {
-		unix.NlMsghdr
 		Family, Protocol    uint8
 		_                   uint16
 		States, Inode, Show uint32
 		Cookie              uint64
 	}
 	request := diagRequest{Family: unix.AF_UNIX, States: ^uint32(0), Inode: inode, Show: showName | showPeer, Cookie: ^uint64(0)}
-	request.NlMsghdr = unix.NlMsghdr{Len: uint32(binary.Size(request)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST}
-	encoded, _ := binary.Append(nil, binary.NativeEndian, request) // its size is fixed
-	reply := askKernel(encoded)
-	if len(reply) < replyHead {
+	replies := askKernel(0, request)
+	if len(replies) == 0 || len(replies[0]) < replyHead {
 		return u
 	}
+	reply := replies[0]
 	u.listening = reply[stateAt] == listen
 	for rest := reply[replyHead:]; len(rest) >= 8; {
 		size := min(max(4, int(binary.NativeEndian.Uint16(rest))), len(rest))
@@ -96,28 +93,9 @@ func lookUpUnix(inode uint32) (u unixState) {
 // unixSocket reports false for any but one that listens or is connected.
 func unixSocket(inode uint32) (socket, bool) {
 	u := lookUpUnix(inode)
-	s := socket{listening: u.listening, path: u.path, local: endpoint{id: uint64(inode)}, remote: endpoint{id: uint64(u.peer)}}
+	s := socket{state: connected, path: u.path, local: endpoint{id: uint64(inode)}, remote: endpoint{id: uint64(u.peer)}}
+	if u.listening {
+		s.state = listening
+	}
 	return s, u.listening || u.peer != 0
-}
-
-// askKernel returns the body of sock_diag's reply, or nil.
-func askKernel(request []byte) []byte {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_SOCK_DIAG)
-	if err != nil {
-		return nil
-	}
-	defer unix.Close(fd)
-	if _, err := unix.Write(fd, request); err != nil {
-		return nil
-	}
-	buffer := make([]byte, 4096)
-	n, err := unix.Read(fd, buffer) // the kernel answers during the write
-	if err != nil {
-		return nil
-	}
-	replies, err := syscall.ParseNetlinkMessage(buffer[:n])
-	if err != nil || len(replies) == 0 || replies[0].Header.Type != unix.SOCK_DIAG_BY_FAMILY {
-		return nil
-	}
-	return replies[0].Data
 }

@@ -27,7 +27,7 @@ func FuzzMacOSAnswers(f *testing.F) {
 			return len(answer), nil
 		}}
 		found, err := kernel.on(3000)
-		if err != nil || slices.ContainsFunc(listeners(found), func(l Listener) bool { return !l.Addr.IsValid() || l.Addr.Port() != 3000 }) {
+		if err != nil || slices.ContainsFunc(uses(found), func(u Use) bool { return u.Port != 3000 }) || slices.ContainsFunc(listeners(found), func(l Listener) bool { return !l.Addr.IsValid() || l.Addr.Port() != 3000 }) {
 			t.Errorf("got %v, %v", found, err)
 		}
 	})
@@ -39,13 +39,15 @@ type socketFDInfo struct {
 	_                      [24]byte  // proc_fileinfo
 	_                      [136]byte // vinfo_stat
 	_                      [2]uint64 // socket, control block
-	_                      [3]int32  // type, protocol, family
-	_                      [8]int16  // options to error
+	_, Protocol, _         int32     // between type and family
+	_, _, Status           int16     // after options and linger
+	_                      [5]int16  // up to error
 	_                      uint32    // out-of-band mark
 	_                      [2][24]byte
 	Kind, _                int32
 	ForeignPort, LocalPort [4]byte
-	_                      [16]byte // generation, flags, flow
+	_                      uint64 // generation
+	Flags, _               uint32 // before flow
 	Version                uint8
 	_                      [7]byte // time to live, padding, reserved
 	Foreign, Local         [16]byte
@@ -91,6 +93,33 @@ func TestMacOSAnswers(t *testing.T) {
 	}
 	if got, err := kernel.of([]int{foreign, gone, server}); !errors.Is(err, os.ErrPermission) || !slices.Equal(listeners(got), want) {
 		t.Errorf("of = %v, %v", got, err)
+	}
+}
+
+func TestMacOSUses(t *testing.T) {
+	const udp, anyPort, disconnected = 17, 0x40, 0x2000
+	peer := [4]byte{0, 53}
+	for name, c := range map[string]struct {
+		info socketFDInfo
+		want []Use
+	}{
+		"a UDP server":          {socketFDInfo{Kind: 1, Protocol: udp, Flags: anyPort}, []Use{{3000, UDP, Bound, 0}}},
+		"one that has a peer":   {socketFDInfo{Kind: 1, Protocol: udp, ForeignPort: peer}, []Use{{3000, UDP, Bound, 0}}},
+		"a UDP client":          {socketFDInfo{Kind: 1, Protocol: udp, ForeignPort: peer, Flags: anyPort}, []Use{{3000, UDP, Connection, 0}}},
+		"TCP before it listens": {socketFDInfo{Kind: 2}, []Use{{3000, TCP, Bound, 0}}},
+		"TCP that connects":     {socketFDInfo{Kind: 2, State: 2, ForeignPort: peer}, []Use{{3000, TCP, Connection, 0}}},
+		"TCP that was reset":    {socketFDInfo{Kind: 2, Status: disconnected}, []Use{{3000, TCP, Connection, 0}}},
+		"ICMP":                  {socketFDInfo{Kind: 1, Protocol: 1}, nil},
+	} {
+		binary.BigEndian.PutUint16(c.info.LocalPort[:], 3000)
+		record, _ := binary.Append(nil, binary.LittleEndian, c.info)
+		var got []Use
+		if s, ok := decodeSocket(record); ok {
+			got = uses([]socket{s})
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
 	}
 }
 

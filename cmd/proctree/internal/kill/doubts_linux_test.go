@@ -18,13 +18,6 @@ import (
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // A scene is a port, and the processes that hold it. The test makes the socket, and
 // lets go of it once they have started.
 type scene struct {
@@ -42,13 +35,14 @@ func newScene(t *testing.T) *scene {
 }
 
 func (s *scene) listen() (*os.File, string) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	port := ownPort(s.T)
+	listener, err := net.Listen("tcp", "127.0.0.1:"+port)
 	must(s.T, err)
 	defer listener.Close()
-	socket, err := listener.File()
+	socket, err := listener.(*net.TCPListener).File()
 	must(s.T, err)
 	s.Cleanup(func() { _ = socket.Close() })
-	return socket, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	return socket, port
 }
 
 // holder returns a command that holds the port, and runs steps.
@@ -121,6 +115,7 @@ func TestAPortHeldByMoreThanAServer(t *testing.T) {
 		start  func(*scene)
 	}{
 		"ssh":              {"ssh sessions", func(s *scene) { s.start(s.named("ssh")) }},
+		"a browser":        {"is a browser", func(s *scene) { s.start(s.named("firefox")) }},
 		"a long name":      {"containers", func(s *scene) { s.start(s.named("com.docker.backend")) }},
 		"a remote editor":  {"remote server", func(s *scene) { s.start(s.named(".vscode-server/bin/node")) }},
 		"several forwards": {"other ports", func(s *scene) { s.start(s.withSecondPort(s.named("kubectl"))) }},
@@ -178,6 +173,15 @@ func TestAPortHeldByAServer(t *testing.T) {
 			s.board.Gone(t)
 		})
 	}
+}
+
+func TestASparedHolder(t *testing.T) {
+	s := newScene(t)
+	kept := s.named("kept")
+	s.start(s.holder(fixture.SpawnProgram(append([]string{kept.Path}, fixture.Args(s.board.Mark("kept"), fixture.Hang())...)...), s.board.After("kept")))
+	cmdtest.Run(t, "kill", "--keep", "kept", "--port", s.port).Expect(t, cmdline.ExitFailure, `held by \d+ \(kept\), which is spared`)
+	witness.Gone(t, s.board.Await(t, "ready"))
+	witness.Alive(t, s.board.Await(t, "kept"))
 }
 
 func TestTheQuestion(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 var holders = []struct {
 	names  []string
 	reason string
-	when   func(proctree.Process) bool // nil for always
+	when   func(p proctree.Process, named []uint16) bool // nil for always
 }{
 	{names: []string{"ssh", "autossh", "sshd", "sshd-session", "dropbear", "plink", "putty"},
 		reason: "carries ssh sessions and their forwarded ports"},
@@ -25,7 +25,9 @@ var holders = []struct {
 		reason: "is an editor, which may have unsaved work"},
 	{names: []string{".vscode-server*", ".vscodium-server", ".cursor-server", ".windsurf-server", ".zed_server"},
 		reason: "is an editor's remote server"},
-	{names: []string{"kubectl", "oc"}, when: hasSeveralPorts,
+	{names: []string{"chrome", "chromium*", "google chrome*", "msedge", "microsoft edge*", "brave*", "firefox*"}, when: isNotAutomated,
+		reason: "is a browser, which may have unsaved work"},
+	{names: []string{"kubectl", "oc"}, when: hasOtherPorts,
 		reason: "forwards other ports too"},
 	{names: []string{"docker-proxy", "dockerd", "com.docker.*", "vpnkit*", "rootlesskit", "rootlessport*", "conmon", "slirp4netns", "pasta", "pasta.avx2", "gvproxy", "limactl", "orbstack*"},
 		reason: "is a proxy for containers, which would run on without it"},
@@ -35,8 +37,8 @@ var holders = []struct {
 		reason: "runs other services"},
 }
 
-// holderReason returns "" for a program that is not in the table.
-func holderReason(p proctree.Process) string {
+// holderReason returns "" for a program that is not in the table. The ports to be freed are named.
+func holderReason(p proctree.Process, named []uint16) string {
 	names := []string{strings.ToLower(known.PlainName(p.Name))}
 	if len(p.Args) > 0 {
 		for folder := range strings.SplitSeq(filepath.ToSlash(p.Args[0]), "/") {
@@ -52,14 +54,20 @@ func holderReason(p proctree.Process) string {
 		})
 	}
 	for _, row := range holders {
-		if slices.ContainsFunc(row.names, matches) && (row.when == nil || row.when(p)) {
+		if slices.ContainsFunc(row.names, matches) && (row.when == nil || row.when(p, named)) {
 			return row.reason
 		}
 	}
 	return ""
 }
 
-func hasSeveralPorts(p proctree.Process) bool {
+func hasOtherPorts(p proctree.Process, named []uint16) bool {
 	held, _ := ports.Of([]int{p.Pid}) // it was just seen to hold one
-	return len(held) > 0 && held[0].Addr.Port() != held[len(held)-1].Addr.Port()
+	return slices.ContainsFunc(held, func(l ports.Listener) bool { return !slices.Contains(named, l.Addr.Port()) })
+}
+
+// isNotAutomated tells a browser that holds a UDP port for its pages from one that serves a debugger.
+func isNotAutomated(p proctree.Process, _ []uint16) bool {
+	line := strings.Join(p.Args, " ")
+	return !strings.Contains(line, "-headless") && !strings.Contains(line, "-remote-debugging-")
 }

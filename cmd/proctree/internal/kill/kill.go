@@ -3,14 +3,12 @@ package kill
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"syscall"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/urfave/cli/v3"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
@@ -37,16 +35,18 @@ func Command() *cli.Command {
 	return &cli.Command{
 		Name:      "kill",
 		Usage:     "end a running process and all its descendants",
-		UsageText: "proctree kill [--grace D] [--signal S] [--keep NAME]... [--dry-run] (PID... | [--yes] --port N)",
+		UsageText: "proctree kill [--grace D] [--signal S] [--keep NAME]... [--dry-run] (PID... | [--yes] --port N...)",
 		Description: `Asks every process in the tree to exit, waits, kills what remains, and says what
 it ended, had to kill and spared. Exits with 125 if a tree was not found, was
 refused, or has a survivor.
 
-With --port it asks first if the holder is more than a server, such as ssh, an
-editor or a container's proxy. Without a terminal, that takes --yes or a pid.
+With --port it ends whatever has the ports bound, over TCP or UDP, and exits with
+0 exactly if they are all free afterwards. It asks first if a holder is more than
+a server, such as ssh, an editor or a container's proxy. Without a terminal, that
+takes --yes or a pid.
 
 Examples:
-  proctree kill --port 3000
+  proctree kill --port 3000 3001
   proctree kill --dry-run 4242`,
 		HideHelpCommand: true,
 		Flags: append([]cli.Flag{
@@ -57,10 +57,15 @@ Examples:
 			cmdline.SwitchFlag("yes", "do not ask, whatever holds the port", &r.yes),
 		}, cmdline.KeepFlags(&r.opts)...),
 		Action: func(ctx context.Context, c *cli.Command) error {
-			pids, failures := r.choice.Pids(c)
+			if err := r.choice.Read(c); err != nil {
+				return err
+			}
+			var failures []error
 			out := console.New(c)
-			if len(pids) > 0 {
-				failures = append(failures, r.run(ctx, out, pids)...)
+			if len(r.choice.Ports) > 0 {
+				failures = r.freePorts(ctx, out)
+			} else {
+				failures = r.endPids(ctx)
 			}
 			for _, err := range failures {
 				out.Fail(err)
@@ -73,48 +78,18 @@ Examples:
 	}
 }
 
-func (r request) run(ctx context.Context, out console.Console, pids []int) []error {
-	var mu sync.Mutex
-	chosen := map[int]proctree.Process{}
-	trees, failures := ps.Attach(pids, r.opts, func(a *proctree.Attached) error {
-		mu.Lock()
-		chosen[a.Root().Pid] = a.Root()
-		mu.Unlock()
-		return a.Signal(syscall.Signal(0))
-	})
-	var reasons []string
-	if r.choice.ByPort() && !r.yes && len(trees) > 0 {
-		reasons = doubts(slices.SortedFunc(maps.Values(chosen), func(a, b proctree.Process) int { return a.Pid - b.Pid }), trees)
-	}
-	list := newListing(trees)
-	if r.dryRun || len(reasons) > 0 {
-		list.preview()
-	}
-	if len(reasons) > 0 {
-		out.Say(hclog.Warn, "the port's holder is more than a server:", reasons, "reasons", reasons)
-	}
+func (r request) endPids(ctx context.Context) []error {
+	trees, failures := r.attach(r.choice.Pids)
 	if r.dryRun {
+		newListing(trees).preview()
 		return failures
 	}
-	if len(reasons) > 0 {
-		if err := confirm(); err != nil {
-			return append(failures, err)
-		}
-	}
-	failures = append(failures, endAll(ctx, trees)...)
-	list.spared("spared")
-	return failures
+	return append(failures, endAll(ctx, trees)...)
 }
 
-// confirm returns nil if the user agrees to go on.
-func confirm() error {
-	if !console.CanAsk() {
-		return errors.New("nothing was ended: there is no terminal to ask at, so give --yes or a pid")
-	}
-	if !console.Confirm("End it all?") {
-		return errors.New("nothing was ended")
-	}
-	return nil
+// attach holds the trees that may be signalled.
+func (r request) attach(pids []int) ([]ps.Tree, []error) {
+	return ps.Attach(pids, r.opts, func(a *proctree.Attached) error { return a.Signal(syscall.Signal(0)) })
 }
 
 // endAll ends the trees within one grace, and then says what it ended.
@@ -130,6 +105,7 @@ func endAll(ctx context.Context, trees []ps.Tree) []error {
 		say("ended", ended[i])
 		say("had to kill", tree.Killed())
 	}
+	newListing(trees).spared("spared")
 	return slices.DeleteFunc(failures, func(err error) bool { return err == nil })
 }
 

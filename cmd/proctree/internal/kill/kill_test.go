@@ -2,9 +2,7 @@ package kill_test
 
 import (
 	"fmt"
-	"net"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -56,47 +54,15 @@ func TestSeveralTreesAndAMissingOne(t *testing.T) {
 	second.Gone(t)
 }
 
-func TestPort(t *testing.T) {
-	t.Parallel()
-	file := filepath.Join(t.TempDir(), "address")
-	board, _ := start(t, 1, fixture.Listen(file))
-	address, _ := os.ReadFile(file)
-	_, port, err := net.SplitHostPort(string(address))
-	if err != nil {
-		t.Fatal(err)
-	}
-	got := cmdtest.Run(t, "kill", "--dry-run", "--port", port)
-	got.Expect(t, 0, "^$")
-	wantListed(t, got.Stdout, "would end 3 processes:", board.Processes()...)
-	if witness.Alive(t, board.Processes()...); t.Failed() {
-		return // a stranger may have the same port on another address
-	}
-
-	_, free, _ := net.SplitHostPort(connectionEnd(t, string(address)))
-	got = cmdtest.Run(t, "kill", "--dry-run", "--port", free, "--port", port)
-	got.Expect(t, cmdline.ExitFailure, "listens on port "+free)
-	wantListed(t, got.Stdout, "would end 3 processes:", board.Processes()...)
-
-	cmdtest.Run(t, "kill", "--port", port).Expect(t, 0, "^$")
-	board.Gone(t)
-	cmdtest.Run(t, "kill", "--dry-run", "--port", port).Expect(t, cmdline.ExitFailure, "listens on port "+port)
-}
-
-// connectionEnd returns an address of the test's own on which nothing listens.
-func connectionEnd(t *testing.T, server string) string {
-	conn, err := net.Dial("tcp", server)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = conn.Close() })
-	return conn.LocalAddr().String()
-}
-
 func TestRefusals(t *testing.T) {
 	t.Parallel()
 	for args, message := range map[string]string{
 		"":                        "either a pid or --port",
-		"--port 9 1073741824":     "either a pid or --port",
+		"4242 --port 9":           "either a pid or --port",
+		"--port 9 --yes 4242":     "either a pid or --port",
+		"--port 9 -- 4242":        "either a pid or --port",
+		"--port 9 1073741824":     "not a port",
+		"--port 9,":               "not a port",
 		"--port 65536":            "not a port",
 		"node":                    `"node" is not a pid`,
 		"4294967298":              "not a pid",

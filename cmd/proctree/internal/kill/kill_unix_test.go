@@ -3,7 +3,6 @@
 package kill_test
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -14,10 +13,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
-	"github.com/goproctree/go-proctree/internal/testkit/testenv"
 	"github.com/goproctree/go-proctree/internal/testkit/witness"
 )
 
@@ -111,22 +108,6 @@ func TestAKilledKillLeavesNothingFrozen(t *testing.T) {
 	_ = killer.Process.Kill() // it may have won the race
 	wait()
 	witness.Eventually(t, "the tree's end", func() bool { return len(living()) == 0 })
-}
-
-func TestAnotherUsersProcess(t *testing.T) {
-	testenv.NeedRoot(t) // and not in parallel: a fork would keep the copy below busy
-	board, pid := start(t, 1)
-	program, err := os.ReadFile(fixture.Path())
-	dir, dirErr := os.MkdirTemp("", "kill")
-	defer os.RemoveAll(dir)
-	cmd := cmdtest.Command(t, "kill", pid)
-	cmd.Path, cmd.Dir = filepath.Join(dir, "proctree"), dir
-	if err := errors.Join(err, dirErr, os.Chmod(dir, 0o755), os.WriteFile(cmd.Path, program, 0o755)); err != nil {
-		t.Fatal(err)
-	}
-	cmd.SysProcAttr.Credential = &syscall.Credential{Uid: 65534, Gid: 65534}
-	cmdtest.Start(t, cmd)().Expect(t, cmdline.ExitFailure, `process `+pid+` \(.+\): it belongs to another user`)
-	witness.Alive(t, board.Processes()...)
 }
 
 func TestAKillIsNeverSilent(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
+	"github.com/goproctree/go-proctree/internal/ports"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -78,7 +79,7 @@ func draw(rows []row, columns int) string {
 	fmt.Fprintln(w, "PID\tAGE\tMEMORY\tCPU\tPORTS\tCOMMAND")
 	for _, r := range rows {
 		fmt.Fprintf(w, "%d\t%s\t%s\t%s\t%s\t%s%s\n", r.Pid, cell(r.AgeSeconds, span), cell(r.MemoryBytes, console.Size),
-			cell(r.CPUSeconds, span), portList(r.Ports), r.branch, console.CommandLine(r.process))
+			cell(r.CPUSeconds, span), portList(r.Bound), r.branch, console.CommandLine(r.process))
 	}
 	_ = w.Flush() // a Builder never fails
 	for line := range strings.Lines(table.String()) {
@@ -109,19 +110,23 @@ func span(seconds float64) string {
 	}
 }
 
-func portList(ports []uint16) string {
+func portList(bound []binding) string {
 	switch {
-	case ports == nil:
+	case bound == nil:
 		return "?"
-	case len(ports) == 0:
+	case len(bound) == 0:
 		return "-"
 	}
 	var words []string
-	for _, port := range ports[:min(len(ports), maxPorts)] {
-		words = append(words, strconv.Itoa(int(port)))
+	for _, b := range bound[:min(len(bound), maxPorts)] {
+		word := strconv.Itoa(int(b.Port))
+		if b.Protocol == ports.UDP {
+			word += "/udp"
+		}
+		words = append(words, word)
 	}
-	if len(ports) > maxPorts {
-		words = append(words, "+"+strconv.Itoa(len(ports)-maxPorts))
+	if len(bound) > maxPorts {
+		words = append(words, "+"+strconv.Itoa(len(bound)-maxPorts))
 	}
 	return strings.Join(words, ",")
 }

@@ -3,6 +3,7 @@ package ps
 import (
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdline"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/cmdtest"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/run"
 	"github.com/goproctree/go-proctree/internal/testkit/fixture"
@@ -54,7 +56,7 @@ func TestTheTreeOfAPort(t *testing.T) {
 	if !slices.Equal(pids, want) {
 		t.Fatalf("got %v, want %v", pids, want)
 	}
-	if root := rows[0]; !slices.Equal(root.Ports, []uint16{port}) || root.AgeSeconds == nil || root.MemoryBytes != nil && *root.MemoryBytes < size {
+	if root := rows[0]; !slices.Equal(root.Ports, []uint16{port}) || !slices.Equal(root.Bound, []binding{{port, "tcp"}}) || root.AgeSeconds == nil || root.MemoryBytes != nil && *root.MemoryBytes < size {
 		t.Errorf("the root is %+v", root)
 	}
 	if runtime.GOOS == "linux" && (rows[0].MemoryBytes == nil || rows[0].CPUSeconds == nil) {
@@ -86,6 +88,22 @@ func TestEveryPortIsShown(t *testing.T) {
 	if pids, _ := list(t, flags...); !slices.Equal(pids, want) {
 		t.Errorf("got %v, want %v", pids, want)
 	}
+}
+
+func TestAUDPPortAndAFreeOne(t *testing.T) {
+	socket, err := net.ListenPacket("udp", "127.0.0.1:0") // not in parallel: another's fork would hold it for a moment
+	testenv.Need(t, "udp", err)
+	defer socket.Close()
+	port := socket.LocalAddr().(*net.UDPAddr).AddrPort().Port()
+	_, rows := list(t, "--port", fmt.Sprint(port))
+	if !slices.ContainsFunc(rows, func(r row) bool {
+		return r.Pid == os.Getpid() && len(r.Ports) == 0 && portList(r.Bound) == fmt.Sprint(port, "/udp")
+	}) {
+		t.Errorf("got %+v", rows)
+	}
+	const unassigned = "4"
+	cmdtest.Run(t, "ps", "--port", fmt.Sprint(port), unassigned).Expect(t, 0, "^proctree: port 4 is free\n$")
+	cmdtest.Run(t, "ps", "--port", unassigned).Expect(t, cmdline.ExitFailure, "^proctree: port 4 is free\n$")
 }
 
 func TestARunIsShownWithItsDaemonAndWithoutItsNeighbours(t *testing.T) {
