@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"syscall"
 
 	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/stream"
@@ -15,11 +14,11 @@ import (
 const commandLines = 3
 
 // runCommand is the probe of cmd:. It returns when nothing is left of the command.
-func (c Condition) runCommand(ctx context.Context, server proctree.Starter) error {
-	args, attr := engine.Shell(c.command, *field[*syscall.SysProcAttr](server, "SysProcAttr"))
+func (c Condition) runCommand(ctx context.Context, server *engine.Tree) error {
+	like, held := server.Setting()
+	args, attr := engine.Shell(c.command, like.SysProcAttr)
 	check := proctree.CommandContext(ctx, args[0], args[1:]...)
-	check.Env, check.Dir, check.SysProcAttr = environOf(server), *field[string](server, "Dir"), attr
-	held := field[proctree.Options](server, "Options")
+	check.Env, check.Dir, check.SysProcAttr = like.Env, like.Dir, attr
 	check.Options = proctree.Options{Drivers: held.Drivers, NoHelper: held.NoHelper, Settle: -1, Grace: -1}
 	said := &stream.Excerpt{Tail: tailBytes}
 	check.Stdout, check.Stderr = said, said
@@ -34,7 +33,7 @@ func (c Condition) runCommand(ctx context.Context, server proctree.Starter) erro
 	case result == nil:
 		return fmt.Errorf("the command cannot start: %w", err)
 	}
-	secrets := engine.Of(server).Redactor()
+	secrets := server.Redactor()
 	secrets.AddSecrets(args, strings.Fields(c.command)) // the line may set variables
 	if lines := lastOf(said, commandLines, secrets); len(lines) > 0 {
 		return fmt.Errorf("the command ended with %v: %s", result.Exit, strings.Join(lines, "; "))

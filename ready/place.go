@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/goproctree/go-proctree/internal/engine"
-	"github.com/goproctree/go-proctree/proctree"
+	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
 // maxSocketPath is the longest path that fits in every system's socket address.
@@ -24,19 +24,18 @@ type place struct {
 	old       fs.FileInfo // what was there before the start and does not count, or nil
 }
 
-func (c Condition) place(cmd proctree.Starter, late bool) *place {
-	p := &place{Condition: c, tree: engine.Of(cmd)}
-	if c.kind == "unix" && c.path[0] == '@' && runtime.GOOS == "linux" { // an abstract socket has no file
-		return p
+// locate resolves the path in the root's directory. If the root is yet to start, it notes what is there.
+func (p *place) locate(root *driver.Spec, early bool) {
+	if p.kind == "unix" && p.path[0] == '@' && runtime.GOOS == "linux" { // an abstract socket has no file
+		return
 	}
-	if !filepath.IsAbs(c.path) && !os.IsPathSeparator(c.path[0]) {
-		dir, _ := filepath.Abs(*field[string](cmd, "Dir")) // if the host's directory has no name, "" still means it
-		p.path = filepath.Join(dir, c.path)
+	if !filepath.IsAbs(p.path) && !os.IsPathSeparator(p.path[0]) {
+		dir, _ := filepath.Abs(root.Dir) // if the host's directory has no name, "" still means it
+		p.path = filepath.Join(dir, p.path)
 	}
-	if !late && !c.anyOwner {
+	if early && !p.anyOwner {
 		p.old, _ = os.Stat(p.path)
 	}
-	return p
 }
 
 func (p *place) isOld(now fs.FileInfo) bool {

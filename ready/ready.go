@@ -10,12 +10,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 
 	"github.com/goproctree/go-proctree/internal/early/wait"
 	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/proctree"
+	"github.com/goproctree/go-proctree/proctree/driver"
 )
 
 // Start starts cmd and waits until it has met every condition, each written as
@@ -56,11 +56,10 @@ type goal struct {
 	probe probe
 }
 
-// Watch prepares to wait for cmd to meet every condition. Call it after setting
-// cmd's fields, and before Start. It puts itself in front of Stdout and Stderr, so a
-// file must stay open until the tree is over.
+// Watch prepares to wait for cmd to meet every condition. Call it before Start. It puts
+// itself in front of Stdout and Stderr, so a file must stay open until the tree is over.
 //
-// For a log: condition it adds PYTHONUNBUFFERED=1 to Env, unless that variable is set,
+// For a log: condition the tree gets PYTHONUNBUFFERED=1, unless that variable is set,
 // since Python holds back what it prints to a pipe.
 //
 // For a Cmd of package exec it stands in front of a file or nil only if there is a log:
@@ -74,12 +73,13 @@ func Watch(cmd proctree.Starter, conditions ...Condition) *Watcher {
 	w := &Watcher{tree: engine.Of(cmd), output: newOutput()}
 	late := w.tree.Pid() != 0
 	for _, c := range conditions {
-		w.goals = append(w.goals, goal{c.String(), w.probeFor(c, cmd, late)})
+		c.anyOwner = c.anyOwner || w.tree.Errand && c.kind != "file"
+		w.goals = append(w.goals, goal{c.String(), w.probeFor(c, late)})
 		switch {
 		case late && (c.kind == "log" || c.kind == "file" && !c.anyOwner):
 			w.err = fmt.Errorf("a %s: condition must be watched from before Start", c.kind)
 		case c.kind == "log":
-			unbufferPython(cmd)
+			w.tree.Prepare = append(w.tree.Prepare, unbufferPython)
 		}
 	}
 	if !late {
@@ -88,36 +88,39 @@ func Watch(cmd proctree.Starter, conditions ...Condition) *Watcher {
 	return w
 }
 
-func (w *Watcher) probeFor(c Condition, cmd proctree.Starter, late bool) probe {
+func (w *Watcher) probeFor(c Condition, late bool) probe {
 	switch c.kind {
 	case "log":
 		return w.output.await(c.line)
 	case "cmd":
-		return func(ctx context.Context) error { return c.runCommand(ctx, cmd) }
+		return func(ctx context.Context) error { return c.runCommand(ctx, w.tree) }
 	case "url":
 		return func(ctx context.Context) error { return c.probeURL(ctx, w.tree) }
 	case "file":
-		return c.place(cmd, late).probeFile
+		return w.place(c, late).probeFile
 	case "unix":
-		return c.place(cmd, late).probeSocket
+		return w.place(c, late).probeSocket
 	}
 	return func(ctx context.Context) error { return c.probePort(ctx, w.tree) }
 }
 
-func unbufferPython(cmd proctree.Starter) {
+func (w *Watcher) place(c Condition, late bool) *place {
+	p := &place{Condition: c, tree: w.tree}
+	if late {
+		root, _ := w.tree.Setting()
+		p.locate(root, false)
+	} else {
+		w.tree.Prepare = append(w.tree.Prepare, func(root *driver.Spec) { p.locate(root, true) })
+	}
+	return p
+}
+
+func unbufferPython(root *driver.Spec) {
 	const name = "PYTHONUNBUFFERED"
-	env := environOf(cmd)
-	if _, set := environ.Get(env, name); !set {
-		*field[[]string](cmd, "Env") = environ.Set(env, name, "1")
+	if _, set := environ.Get(root.Env, name); !set {
+		root.Env = environ.Set(root.Env, name, "1")
 	}
 }
-
-// field returns a field that both kinds of Cmd have. Naming package exec's would link it.
-func field[T any](cmd proctree.Starter, name string) *T {
-	return reflect.Indirect(reflect.ValueOf(cmd)).FieldByName(name).Addr().Interface().(*T)
-}
-
-func environOf(cmd proctree.Starter) []string { return cmd.(interface{ Environ() []string }).Environ() }
 
 // Output returns the last lines that the tree wrote, without secrets and safe to
 // show on a terminal.
@@ -142,7 +145,9 @@ func (w *Watcher) Wait(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	go func() { cancel(awaitDeath(ctx, w.tree)) }() // it may outlast this call, and see an exit that the caller never does
+	if !w.tree.Errand {
+		go func() { cancel(awaitDeath(ctx, w.tree)) }() // it may outlast this call, and see an exit that the caller never does
+	}
 	for _, g := range w.goals {
 		if err := poll(ctx, g.probe); err != nil {
 			if _, told := errors.AsType[*proctree.ExitError](err); told {

@@ -77,7 +77,10 @@ func (t *Tree) launch(resolve func() (*driver.Spec, error)) error {
 	if runtime.GOOS == "windows" && len(spec.Files) > 3 {
 		return fmt.Errorf("proctree: ExtraFiles on Windows: %w", errors.ErrUnsupported)
 	}
-	t.args, t.env = spec.Args, spec.Env
+	for _, prepare := range t.Prepare {
+		prepare(spec)
+	}
+	t.spec = driver.Spec{Args: spec.Args, Env: spec.Env, Dir: spec.Dir, SysProcAttr: spec.SysProcAttr}
 	if err := lookup.Adapt(spec); err != nil {
 		return err
 	}
@@ -134,12 +137,15 @@ func (t *Tree) rootPid() int {
 // LeftRoot reports whether it is for the caller to reap the root of a started tree.
 func (t *Tree) LeftRoot() bool { return t.leftRoot }
 
+// Setting returns the root's Env, Dir and SysProcAttr, and the options, of a started tree.
+func (t *Tree) Setting() (*driver.Spec, *Options) { return &t.spec, t.opts }
+
 // Redactor hides the secrets that the root was given.
 func (t *Tree) Redactor() *redact.Redactor {
 	if !t.started() {
 		return redact.New()
 	}
-	return redact.ForCommand(t.args, t.env)
+	return redact.ForCommand(t.spec.Args, t.spec.Env)
 }
 
 // StopSignal returns the request to exit of a started tree.

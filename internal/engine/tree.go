@@ -33,23 +33,25 @@ type Tree struct {
 	Streams    stream.Set
 	Containers []cleanup.Command // run before the Options' Cleanup
 	Sole       *backend.Sole
+	Prepare    []func(*driver.Spec) // see the resolved command, and may add to its Env
+	Errand     bool                 // it sets something going outside itself, so its success is no death
 
 	mu    sync.Mutex
 	ready chan struct{} // made as Start begins, and closed as it returns
 	done  chan struct{} // the tree is over, and its output delivered; made on first use
 	fate  stop.Fate
 
-	ctx       context.Context
-	plan      Plan
-	began     time.Time
-	args, env []string        // the root's
-	ladder                    // its backend is nil if the start failed
-	own       backend.Own     // the same backend, or nil if it is from elsewhere
-	leftRoot  bool            // the caller is to reap it
-	led       *ledRoot        // nil unless the backend's root is only the leader of its terminal
-	terminal  *terminal.State // as it was before the start
-	cleanup   *pendingCleanup // nil if there is none
-	limits    *sampler        // nil unless they are sampled
+	ctx      context.Context
+	plan     Plan
+	began    time.Time
+	spec     driver.Spec     // as it was resolved, without its files
+	ladder                   // its backend is nil if the start failed
+	own      backend.Own     // the same backend, or nil if it is from elsewhere
+	leftRoot bool            // the caller is to reap it
+	led      *ledRoot        // nil unless the backend's root is only the leader of its terminal
+	terminal *terminal.State // as it was before the start
+	cleanup  *pendingCleanup // nil if there is none
+	limits   *sampler        // nil unless they are sampled
 
 	interrupted context.Context // ends when the tree is to be stopped or released
 	interrupt   context.CancelCauseFunc

@@ -11,6 +11,7 @@ import (
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/console"
 	"github.com/goproctree/go-proctree/cmd/proctree/internal/supervise"
 	"github.com/goproctree/go-proctree/internal/early/wait"
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/internal/engine/verdict"
 	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/ready"
@@ -45,6 +46,7 @@ func (s *service) start(cmd *proctree.Cmd, log *serviceLog) error {
 			return err
 		}
 	}
+	engine.Of(cmd).Errand = s.Kind != kindWith
 	s.watcher = ready.Watch(cmd, s.Ready...)
 	if err := cmd.Start(); err != nil {
 		return err

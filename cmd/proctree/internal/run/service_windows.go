@@ -5,11 +5,11 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"syscall"
 
 	"github.com/urfave/cli/v3"
 	"golang.org/x/sys/windows"
 
+	"github.com/goproctree/go-proctree/internal/engine"
 	"github.com/goproctree/go-proctree/proctree"
 )
 
@@ -26,11 +26,10 @@ func plainWords(line string) []string {
 	return words
 }
 
-// launchShell writes the command line itself, because cmd.exe does not read
-// quotes as other programs do. With /s it removes just the outer pair.
 func (g *serviceGroup) launchShell(line string, start func(*proctree.Cmd) error) error {
-	shell := proctree.Command(cmp.Or(os.Getenv("ComSpec"), "cmd.exe"))
-	shell.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /d /s /c "` + line + `"`}
+	args, attr := engine.Shell(line, nil)
+	shell := proctree.Command(args[0])
+	shell.SysProcAttr = attr
 	shell.Options = g.Options
 	return start(shell)
 }

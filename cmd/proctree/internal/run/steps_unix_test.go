@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -50,6 +51,20 @@ func TestStepsRunInTheirPlace(t *testing.T) {
 	if got := describe(loadReport(t, path)); got != "with run.test 0 terminate false\nbefore printf 0 terminate false\nafter echo 0 exit false\n" {
 		t.Errorf("the report has:\n%s", got)
 	}
+}
+
+func TestAStepsServerMayBeOutsideItsTree(t *testing.T) {
+	t.Parallel()
+	outsider, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer outsider.Close()
+	_, port, _ := net.SplitHostPort(outsider.Addr().String())
+	cmd := cmdtest.Command(t, "run", "--before", "echo started", "--ready", "log:started", "--ready", "tcp:"+port,
+		"--ready", "cmd:test -e second || ! touch second", "test", "-e", "second")
+	cmd.Dir = t.TempDir()
+	cmdtest.Start(t, cmd)().Expect(t, 0, `^\[echo\] started\n$`)
 }
 
 func TestFailedStepsFailTheRun(t *testing.T) {
