@@ -116,6 +116,7 @@ func TestAPortHeldByMoreThanAServer(t *testing.T) {
 	}{
 		"ssh":              {"ssh sessions", func(s *scene) { s.start(s.named("ssh")) }},
 		"a browser":        {"is a browser", func(s *scene) { s.start(s.named("firefox")) }},
+		"pm2":              {"all of its applications", func(s *scene) { s.start(s.named("PM2 v7.0.4: God Daemon")) }},
 		"a long name":      {"containers", func(s *scene) { s.start(s.named("com.docker.backend")) }},
 		"a remote editor":  {"remote server", func(s *scene) { s.start(s.named(".vscode-server/bin/node")) }},
 		"several forwards": {"other ports", func(s *scene) { s.start(s.withSecondPort(s.named("kubectl"))) }},

@@ -35,6 +35,8 @@ var holders = []struct {
 		reason: "forwards the ports of a virtual machine"},
 	{names: []string{"systemd", "launchd", "inetd", "xinetd", "svchost"},
 		reason: "runs other services"},
+	{names: []string{"pm2 v*", ".pm2)"}, // its title is "PM2 v7.0.4: God Daemon (/home/me/.pm2)"
+		reason: "is pm2's daemon, which runs all of its applications"},
 }
 
 // holderReason returns "" for a program that is not in the table. The ports to be freed are named.
