@@ -38,3 +38,6 @@ func rootsHomeInstead(home string) string {
 	}
 	return root.HomeDir
 }
+
+// replaceProgram renames a file over a program that may be running.
+func replaceProgram(from, to string) error { return os.Rename(from, to) }

@@ -1,11 +1,15 @@
 package mcpwrap
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/goproctree/go-proctree/internal/mcpfile"
 )
 
 func links(f *os.File, _ fs.FileInfo) int {
@@ -40,3 +44,22 @@ func copyAccess(f *os.File, model string, _ fs.FileInfo) error {
 }
 
 func rootsHomeInstead(string) string { return "" }
+
+// replaceProgram renames a file over a program that may be running. Windows lets such a
+// program be renamed but not removed, so it is put aside, for a later call to remove.
+func replaceProgram(from, to string) error {
+	const suffix = ".old"
+	for _, old := range mcpfile.Glob(filepath.Dir(to), "*"+suffix) {
+		_ = os.Remove(old)
+	}
+	if err := os.Rename(from, to); err == nil || !exists(to) {
+		return err
+	}
+	if err := os.Rename(to, from+suffix); err != nil {
+		return err
+	}
+	if err := os.Rename(from, to); err != nil {
+		return errors.Join(err, os.Rename(from+suffix, to))
+	}
+	return nil
+}

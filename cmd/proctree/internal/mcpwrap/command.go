@@ -28,10 +28,13 @@ host. A server that its host would then treat differently is left alone, with th
 reason. The old file is kept in a private folder of yours, which is shown. Close the
 host first, or restart it afterwards.
 
-Run it again to mend the servers after proctree has moved, or to give their wrappers
-flags of "mcp run". With --on-demand, a server starts only when it is called.
---on-demand=false takes that out again, with any --idle; a server that you name then
-stays so under --all.
+If proctree is where an upgrade may remove it, as npm's is, the servers get a copy of
+it, in a folder of yours.
+
+Run it again to renew that copy, to mend the servers after proctree has moved, or to
+give their wrappers flags of "mcp run". With --on-demand, a server starts only when it
+is called. --on-demand=false takes that out again, with any --idle; a server that you
+name then stays so under --all.
 
 Examples:
   proctree mcp wrap --dry-run --all
@@ -48,14 +51,14 @@ Example:
 // WrapCommand returns "mcp wrap".
 func WrapCommand() *cli.Command {
 	r := new(request)
-	c := r.command("wrap", "protect the servers in hosts' configuration files", wrapDescription, lastingPath)
+	c := r.command("wrap", "protect the servers in hosts' configuration files", wrapDescription, r.findProctree)
 	c.Flags = append(c.Flags, wrapperFlags(&r.flags)...)
 	return c
 }
 
 // UnwrapCommand returns "mcp unwrap".
 func UnwrapCommand() *cli.Command {
-	return new(request).command("unwrap", "undo mcp wrap", unwrapDescription, func() (string, error) { return "", nil })
+	return new(request).command("unwrap", "undo mcp wrap", unwrapDescription, func() error { return nil })
 }
 
 // A request is one run of either command.
@@ -67,7 +70,7 @@ type request struct {
 	eager       bool // some server that is wrapped is not on demand
 }
 
-func (r *request) command(name, usage, description string, proctreePath func() (string, error)) *cli.Command {
+func (r *request) command(name, usage, description string, prepare func() error) *cli.Command {
 	return &cli.Command{
 		Name:            name,
 		Usage:           usage,
@@ -91,7 +94,7 @@ func (r *request) command(name, usage, description string, proctreePath func() (
 			case slices.Contains(r.flags, keepNothing) && slices.ContainsFunc(r.flags, isKeep):
 				return cmdline.UsageError(c, errors.New("give either --keep or --keep-nothing"))
 			}
-			if r.proctree, err = proctreePath(); err != nil {
+			if err = prepare(); err != nil {
 				return err
 			}
 			if r.dir, err = os.Getwd(); err != nil { // then there is no current project
@@ -100,6 +103,22 @@ func (r *request) command(name, usage, description string, proctreePath func() (
 			return r.run(ctx)
 		},
 	}
+}
+
+// findProctree chooses the path to wrap with, and sees that this program is there.
+func (r *request) findProctree() (err error) {
+	var needsCopy bool
+	if r.proctree, needsCopy, err = lastingPath(); err != nil || !needsCopy || r.dryRun {
+		return err
+	}
+	changed, err := copySelf(r.proctree)
+	if err != nil {
+		return fmt.Errorf("proctree could not be copied to a lasting place: %w", err)
+	}
+	if changed {
+		fmt.Println(printable.Escape("Copied proctree to " + r.proctree + ", where it will last. Wrap again after an upgrade, to renew it."))
+	}
+	return nil
 }
 
 // run goes on past a file that fails, since the others are no worse for it.

@@ -81,7 +81,7 @@ func (ed edit) rewrap(e entry, o *outcome) {
 	o.broken = mcpfile.HasMoved(o.before[0]) || ed.obstacle(e, o.before) != ""
 	o.why = ed.obstacle(e, wanted)
 	switch {
-	case !o.broken && slices.Equal(o.before[1:], wanted[1:]) && e.variable().Text == e.variableFor(o.before):
+	case !o.broken && ed.mayStay(o.before[0]) && slices.Equal(o.before[1:], wanted[1:]) && e.variable().Text == e.variableFor(o.before):
 		if o.why = "already wrapped"; ed.optedOut(notOnDemand(e.Name)) && !slices.Contains(flagsOf(o.before), onDemand) {
 			o.why += ", and by your choice not on demand"
 		}
@@ -92,6 +92,13 @@ func (ed edit) rewrap(e entry, o *outcome) {
 	default:
 		o.refused = len(ed.names) > 0
 	}
+}
+
+// mayStay reports whether a wrapper that works may keep its path. The user's own copy gives
+// way to an installed program, since nothing would renew it any more.
+func (ed edit) mayStay(wrapper string) bool {
+	ownCopy, _ := copyPath()
+	return wrapper == ed.proctree || lasts(wrapper) && wrapper != ownCopy
 }
 
 // obstacle says why e may not have a wrapped command line, or returns "".
