@@ -64,13 +64,16 @@ need_apt() {
 	) 9>"$ci_cache/apt.lock"
 }
 
-# conda_install DIR NAME=VERSION [FLAG...] unpacks one package of conda-forge's.
-conda_install() {
+# conda_create DIR NAME=VERSION [FLAG...] installs a package of conda-forge's, with what it needs.
+conda_create() {
 	mkdir -p "$ci_cache"
 	rm -rf "$1"
 	step flock "$ci_cache/conda.lock" \
-		micromamba create --yes --quiet --no-deps --override-channels --channel conda-forge --prefix "$@"
+		micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$@"
 }
+
+# conda_install DIR NAME=VERSION [FLAG...] unpacks that package alone.
+conda_install() { conda_create "$@" --no-deps; }
 
 # need_go_tool NAME puts the pinned version of a Go program on PATH. Without
 # micromamba it is compiled, which takes minutes.
@@ -79,6 +82,7 @@ need_go_tool() {
 	case $1 in
 	golangci-lint) package=github.com/golangci/golangci-lint/v2/cmd/golangci-lint version=2.12.2 ;;
 	actionlint) package=github.com/rhysd/actionlint/cmd/actionlint version=1.7.12 ;;
+	goreleaser) package=github.com/goreleaser/goreleaser/v2 version=2.11.2 ;; # as in release.yml
 	*) die "no version is pinned for $1" ;;
 	esac
 	dir=$ci_cache/$1-$version-$(go env GOVERSION)

@@ -107,6 +107,10 @@ jobs:
       - run: .github/check "lanes, as root" sudo env "PATH=$PATH" .ci/run test macos environments emulator
         if: ${{ !cancelled() }}
         timeout-minutes: 45
+      - uses: mamba-org/setup-micromamba@v2
+        if: ${{ !cancelled() }}
+        with:
+          init-shell: none
       - run: .github/check lanes .ci/run lint cross api install
         if: ${{ !cancelled() }}
         timeout-minutes: 40
