@@ -16,11 +16,10 @@ expect() {
 	fi
 }
 
-# Vite answers 404 to a client that sends no Accept, and exits when its stdin ends.
-expect '(?s)\[npm run dev\] +VITE .*<title>served' --with 'npm run dev' --ready http://localhost:5173/ -- curl -sf -H 'Accept: text/html' 127.0.0.1:5173
-expect '<title>served' --with 'npm run dev' --ready 'log:Local: +http' -- curl -sf -H 'Accept: text/html' 127.0.0.1:5173
+expect '(?s)\[npm run dev\] +VITE .*<title>served' --with 'npm run dev' --ready http://localhost:5173/ -- curl -sf localhost:5173
+expect '<title>served' --with 'npm run dev' --ready 'log:Local: +http' -- curl -sf localhost:5173
 
-# So does esbuild exit. npm's echo of this script has the word that is waited for.
+# esbuild exits when its stdin ends. npm's echo of this script has the word that is waited for.
 expect '<title>served' --with 'npm run echoes' --ready log:Local -- sh -c 'curl -sf 127.0.0.1:8000 && sleep 1 && curl -sf 127.0.0.1:8000'
 
 export PGDATA=$PWD/data PGHOST=$PWD PGDATABASE=postgres
