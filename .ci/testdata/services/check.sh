@@ -19,6 +19,9 @@ expect() {
 expect '(?s)\[npm run dev\] +VITE .*<title>served' --with 'npm run dev' --ready http://localhost:5173/ -- curl -sf localhost:5173
 expect '<title>served' --with 'npm run dev' --ready 'log:Local: +http' -- curl -sf localhost:5173
 
+# Vite 4 answers 404 to a client that sends no Accept.
+expect '<title>served' --with 'node node_modules/vite4/bin/vite.js' --ready http://localhost:5173/ -- curl -sf localhost:5173
+
 # esbuild exits when its stdin ends. npm's echo of this script has the word that is waited for.
 expect '<title>served' --with 'npm run echoes' --ready log:Local -- sh -c 'curl -sf 127.0.0.1:8000 && sleep 1 && curl -sf 127.0.0.1:8000'
 

@@ -46,7 +46,7 @@ func serviceFlags(specs *[]serviceSpec) []cli.Flag {
 		for i, spec := range slices.Backward(*specs) {
 			if spec.Kind != kindAfter {
 				condition, err := ready.Parse(text)
-				(*specs)[i].Ready = append(spec.Ready, condition)
+				(*specs)[i].Ready = append((*specs)[i].Ready, condition)
 				return *specs, err
 			}
 		}
