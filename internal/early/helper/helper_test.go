@@ -96,7 +96,12 @@ func TestKeeperEndsWhatItLastHeardOfWhole(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	f.Add(encode(f, &sampleWatch).Bytes()[numberSize:])
+	f.Add(encode(f, &Lead{Path: "/bin/sh", Args: []string{"sh"}, Files: []uintptr{0, Closed}}).Bytes()[numberSize:])
 	f.Fuzz(func(t *testing.T, frame []byte) {
+		var lead, same Lead
+		if decode(frame, &lead) == nil && (Receive(encode(t, &lead), &same) != nil || !reflect.DeepEqual(lead, same)) {
+			t.Errorf("%+v came back as %+v", lead, same)
+		}
 		var first, second Watch
 		if decode(frame, &first) != nil {
 			return

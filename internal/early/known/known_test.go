@@ -158,3 +158,23 @@ func TestForwarders(t *testing.T) {
 		}
 	}
 }
+
+// Any process can have any name and arguments.
+func FuzzProcess(f *testing.F) {
+	f.Add("node", "node|--max-old-space-size=1|/usr/lib/node_modules/npm/bin/npm-cli.js|start")
+	f.Add("tmux: server", "tmux|-L|default|new")
+	f.Add("bash", "-bash|-c")
+	f.Fuzz(func(t *testing.T, name, line string) {
+		p := Process{name, strings.Split(line, "|")}
+		_, _, _ = p.Forwards(), p.IsShell(), p.RunsStdin()
+		if script := p.Script(); !strings.Contains(line, script) {
+			t.Errorf("the script %q is not in the line", script)
+		}
+		root := proctable.Entry{ID: proctable.ID{Pid: 10}, Session: 10, Name: name}
+		sieve := Sieve{Keep: Keep{Names: []string{name}, Root: root.Pid}}
+		if _, spared := sieve.Sift(table{{Entry: root, line: line}}, []proctable.Entry{root}); len(spared) > 0 {
+			t.Error("the root is spared")
+		}
+		new(Sieve).Sift(table{{Entry: root, line: line}}, []proctable.Entry{root})
+	})
+}

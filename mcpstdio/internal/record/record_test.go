@@ -1,10 +1,12 @@
 package record
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -132,4 +134,20 @@ func TestAFolderIsBounded(t *testing.T) {
 	if err := f.Save(server, question.Client, []Answer{{Value: strings.Repeat("x", MaxSize)}}); err == nil || load(f.Path, server) != "" {
 		t.Errorf("a record that is too large gave %v, and left the last", err)
 	}
+}
+
+// A record that has been changed gives no answer, and never a wrong one.
+func FuzzOpen(f *testing.F) {
+	f.Add("value", 20, []byte("x"))
+	f.Fuzz(func(t *testing.T, value string, at int, damage []byte) {
+		value = strings.ToValidUTF8(value, "")
+		sealed, err := server.seal(question.Client, []Answer{{Question: question, Value: value}})
+		if got := server.open(question.Client, sealed)[question].Value; err != nil || got != value {
+			t.Fatalf("%q came back as %q, %v", value, got, err)
+		}
+		damaged := slices.Concat(sealed[:uint(at)%uint(len(sealed))], damage)
+		if got := server.open(question.Client, damaged); len(got) > 0 && !bytes.Equal(damaged, sealed) {
+			t.Errorf("a damaged record gave %v", got)
+		}
+	})
 }

@@ -41,3 +41,18 @@ func TestClientsIn(t *testing.T) {
 		}
 	}
 }
+
+func FuzzClientsIn(f *testing.F) {
+	f.Add(`cd "$DIR" && A=$(pwd) docker run --stop-timeout 30 image 2>&1 | tee 'the log'`)
+	f.Fuzz(func(t *testing.T, line string) {
+		offsets := clientsIn(line)
+		if !slices.IsSorted(offsets) || longestStopTimeout(line) < 0 {
+			t.Fatalf("offsets %v, grace %v", offsets, longestStopTimeout(line))
+		}
+		for _, at := range offsets {
+			if !strings.Contains(line[at:], "run") || at > 0 && !strings.ContainsRune(" \t\n;&|", rune(line[at-1])) {
+				t.Errorf("no command begins at %d", at)
+			}
+		}
+	})
+}
