@@ -45,13 +45,14 @@ homebrew_casks:
       owner: goproctree
       name: homebrew-tap
       token: "{{ .Env.MANIFESTS_TOKEN }}"
-    hooks:
-      post:
-        # The binary is not notarised, so macOS would refuse to run it.
-        install: |
-          if OS.mac?
-            system_command "/usr/bin/xattr", args: ["-dr", "com.apple.quarantine", "#{staged_path}/proctree"]
-          end
+    # The binary is not notarised, so macOS would refuse to run it. GoReleaser's hooks use a stanza
+    # that Homebrew has deprecated.
+    custom_block: |
+      postflight_steps do
+        on_macos do
+          run "/usr/bin/xattr", args: ["-dr", "com.apple.quarantine", "{{ "{{staged_path}}" }}/proctree"]
+        end
+      end
 
 scoops:
   - description: *description

@@ -20,17 +20,16 @@ const (
 	hangUpAgain = time.Second
 )
 
-// hangUpShells notes who is about to be asked to exit. It has the tree sent SIGHUP
-// once only those of them remain who will not answer. Any sooner, the hang-up
-// would cut the others' clean-up short.
+// hangUpShells notes who is about to be asked to exit. It has the tree sent SIGHUP once only
+// interactive shells remain of them, which will not answer. Any sooner, the hang-up would cut the
+// others' work short.
 func hangUpShells(tree *engine.Tree) {
-	request := tree.StopSignal().(syscall.Signal) // Start has refused any other
-	asked, _ := tree.Members()                    // on failure the grace runs its course
-	if !slices.ContainsFunc(asked, func(p engine.Process) bool { return deaf(p, request) }) {
+	asked, _ := tree.Members() // on failure the grace runs its course
+	if !slices.ContainsFunc(asked, controlsJobs) {
 		return
 	}
 	mayAnswer := func(p engine.Process) bool {
-		return slices.ContainsFunc(asked, func(a engine.Process) bool { return a.Pid == p.Pid }) && !deaf(p, request)
+		return slices.ContainsFunc(asked, func(a engine.Process) bool { return a.Pid == p.Pid }) && !controlsJobs(p)
 	}
 	hangUp := func(after time.Duration, spare func(engine.Process) bool) {
 		for !wait.AtMost(after, tree.Done()) && tree.InGrace() {
@@ -42,23 +41,13 @@ func hangUpShells(tree *engine.Tree) {
 	}
 	go func() {
 		hangUp(hangUpCheck, mayAnswer)
-		hangUp(hangUpAgain, func(p engine.Process) bool { return !controlsJobs(ignored(p)) })
+		hangUp(hangUpAgain, func(p engine.Process) bool { return !controlsJobs(p) })
 	}()
 }
 
-// deaf reports whether p ignores request, or is a shell with job control. Some of
-// those catch the request, and do nothing about it. The BSDs do not say, so there an
-// interactive shell gets its whole grace.
-func deaf(p engine.Process, request syscall.Signal) bool {
-	signals := ignored(p)
-	return signals.Has(request) || controlsJobs(signals)
-}
-
-func controlsJobs(ignored proctable.Signals) bool {
-	return ignored.Has(syscall.SIGQUIT) && ignored.Has(syscall.SIGTSTP) && ignored.Has(syscall.SIGTTOU)
-}
-
-func ignored(p engine.Process) proctable.Signals {
-	entry, _ := proctable.System.Lookup(p.Pid) // one that has gone ignores nothing
-	return entry.Ignored
+// controlsJobs reports whether p is a shell with job control. The BSDs do not say, so there
+// one gets its whole grace.
+func controlsJobs(p engine.Process) bool {
+	e, _ := proctable.System.Lookup(p.Pid) // one that has gone ignores nothing
+	return e.Ignored.Has(syscall.SIGQUIT) && e.Ignored.Has(syscall.SIGTSTP) && e.Ignored.Has(syscall.SIGTTOU)
 }

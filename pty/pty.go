@@ -53,8 +53,8 @@ func (t *Terminal) ended() bool { return wait.Closed(t.over) || wait.Closed(t.do
 // grace, beyond which the tree blocks, and 8 MiB more during the kill, beyond which
 // output is dropped.
 //
-// An interactive shell ignores the request to exit. So during a grace, once every
-// member that handles the request has gone, the others are sent SIGHUP.
+// An interactive shell ignores the request to exit. So during a grace, once the other
+// members have gone, it is sent SIGHUP.
 //
 // Jobs in the background outlast the root, and are leftovers like any others. For that, on Unix,
 // a helper process leads the terminal's session and is the root's parent. There is none under

@@ -214,6 +214,16 @@ func TestAJobOutlastsTheRoot(t *testing.T) {
 	})
 }
 
+func TestAMemberThatIgnoresTheRequestHasItsGrace(t *testing.T) {
+	t.Parallel()
+	cmd := proctree.Command("sh", "-c", `trap "" TERM; echo at work; sleep 1; echo finished`)
+	cmd.Grace = witness.Patience
+	term := start(t, cmd, pty.Size{})
+	expect(t, term, "at work")
+	must(t, cmd.Stop(t.Context()))
+	expect(t, term, "finished")
+}
+
 func TestTheLeaderIsNotSeen(t *testing.T) {
 	t.Parallel()
 	onEveryBackend(t, func(t *testing.T, drivers []proctree.Driver) {
@@ -223,6 +233,7 @@ func TestTheLeaderIsNotSeen(t *testing.T) {
 		defer extra.Close()
 		cmd := command(fixture.PrintTo(3, "extra"), fixture.Close(3), fixture.PrintEnv(), b.Mark("root"), fixture.Hang())
 		cmd.Drivers, cmd.ExtraFiles, cmd.Env = drivers, []*os.File{w}, []string{"odd.name=1"}
+		cmd.SampledLimits, cmd.Limits.Processes = true, 1
 		term := start(t, cmd, pty.Size{})
 		must(t, errors.Join(w.Close(), extra.SetReadDeadline(time.Now().Add(witness.Patience))))
 		if text, err := io.ReadAll(extra); string(text) != "extra" || err != nil {
@@ -246,9 +257,9 @@ func TestTheLeaderIsNotSeen(t *testing.T) {
 }
 
 // A shell would continue the job, or at least say that it has stopped.
-func TestCtrlZStopsNothingForGood(t *testing.T) {
+func TestTheTerminalStopsNothingForGood(t *testing.T) {
 	t.Parallel()
-	term := start(t, proctree.Command("sh", "-c", `echo ready; read line; echo "got $line"`), pty.Size{})
+	term := start(t, proctree.Command("sh", "-c", `kill -TTIN $$; echo ready; read line; echo "got $line"`), pty.Size{})
 	expect(t, term, "ready")
 	send(t, term, "\x1a")
 	expect(t, term, "^Z")

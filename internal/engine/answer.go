@@ -65,6 +65,9 @@ func (t *Tree) Done() <-chan struct{} {
 	return t.doneLocked()
 }
 
+// Over is closed when a started tree is over, though its output may not be delivered yet.
+func (t *Tree) Over() <-chan struct{} { return t.over.Done() }
+
 func (t *Tree) doneLocked() chan struct{} {
 	if t.done == nil {
 		t.done = make(chan struct{})

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/early/stop"
@@ -86,7 +87,7 @@ func (t *Tree) awaitLimit(ctx context.Context) (driver.Limit, error) {
 	lister := t.backend.(driver.Lister)
 	for pause, failures := minSamplePause/5, 0; wait.Sleep(ctx, pause) == nil; {
 		began := time.Now()
-		hit, err := sample(lister, t.opts.Limits)
+		hit, err := t.sample(lister, t.opts.Limits)
 		pause = min(max(sampleShare*time.Since(began), minSamplePause), maxSamplePause)
 		switch {
 		case hit != "":
@@ -102,11 +103,12 @@ func (t *Tree) awaitLimit(ctx context.Context) (driver.Limit, error) {
 	return "", nil
 }
 
-func sample(tree driver.Lister, limits driver.Limits) (driver.Limit, error) {
+func (t *Tree) sample(tree driver.Lister, limits driver.Limits) (driver.Limit, error) {
 	pids, err := tree.Members()
 	if err != nil {
 		return "", err
 	}
+	pids = slices.DeleteFunc(pids, func(pid int) bool { return t.led != nil && pid == t.pid })
 	if limits.Memory != 0 {
 		over, err := procinfo.MemoryExceeds(pids, limits.Memory)
 		if err != nil {

@@ -1,13 +1,10 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
-	"syscall"
 	"time"
 
 	"github.com/goproctree/go-proctree/internal/backend"
@@ -147,6 +144,3 @@ func (t *Tree) Redactor() *redact.Redactor {
 	}
 	return redact.ForCommand(t.spec.Args, t.spec.Env)
 }
-
-// StopSignal returns the request to exit of a started tree.
-func (t *Tree) StopSignal() os.Signal { return cmp.Or[os.Signal](t.opts.StopSignal, syscall.SIGTERM) }

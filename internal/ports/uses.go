@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"time"
 )
 
 // A Use is one way in which a process has a port as its own end, on any address. A
@@ -63,7 +64,12 @@ func HeldBy(pids []int) ([]Use, error) {
 // and does not listen. It reports false for a port that the caller may not bind.
 func Taken(port uint16) bool {
 	return slices.ContainsFunc([]string{"0.0.0.0", "127.0.0.1", "::", "::1"}, func(ip string) bool {
-		return refused(netip.AddrPortFrom(netip.MustParseAddr(ip), port))
+		addr := netip.AddrPortFrom(netip.MustParseAddr(ip), port)
+		if !refused(addr) {
+			return false
+		}
+		time.Sleep(50 * time.Millisecond) // another proctree may be trying the same
+		return refused(addr)
 	})
 }
 

@@ -25,11 +25,13 @@ func (l *Lead) fields(c *codec) {
 	list(c, &l.Files, number)
 }
 
-// runLeader leads the session of the terminal that is its stdout, and runs one program in the
+// tty is a leader's descriptor for its terminal.
+const tty = 1
+
+// runLeader leads the session of a terminal, and runs one program in the
 // foreground there. When a session's leader exits, the kernel hangs up on the foreground job. So
 // this one first takes the terminal back, as a shell does, and then exits as its program did.
 func runLeader(host rawfile.FD) {
-	const tty = 1
 	prepare(Leader)
 	ReserveThreads(idleThreads)
 	var lead Lead
@@ -55,8 +57,7 @@ func runLeader(host rawfile.FD) {
 	detach(tty)
 
 	status := awaitProgram(pid)
-	// Only a process that blocks SIGTTOU may take the terminal. A forked child does, and its exec then fails.
-	_, _ = syscall.ForkExec("", []string{""}, &syscall.ProcAttr{Sys: &syscall.SysProcAttr{Foreground: true, Pgid: syscall.Getpid(), Ctty: tty}})
+	giveTerminal(syscall.Getpid())
 	if status.Signaled() {
 		dieOf(status.Signal())
 		syscall.Exit(128 + int(status.Signal()))
@@ -64,7 +65,13 @@ func runLeader(host rawfile.FD) {
 	syscall.Exit(status.ExitStatus())
 }
 
-// awaitProgram undoes a Ctrl-Z, since no shell is there to continue the job.
+// giveTerminal puts a group in the foreground. Only a process that blocks SIGTTOU may do that. A
+// forked child does, and its exec then fails.
+func giveTerminal(group int) {
+	_, _ = syscall.ForkExec("", []string{""}, &syscall.ProcAttr{Sys: &syscall.SysProcAttr{Foreground: true, Pgid: group, Ctty: tty}})
+}
+
+// awaitProgram answers a stop by the terminal, as after Ctrl-Z, with what "fg" would do: there is no shell to type that in.
 func awaitProgram(pid int) (status syscall.WaitStatus) {
 	for {
 		_, err := syscall.Wait4(pid, &status, syscall.WUNTRACED, nil)
@@ -74,7 +81,8 @@ func awaitProgram(pid int) (status syscall.WaitStatus) {
 			syscall.Exit(exitDeclined)
 		case status.Exited(), status.Signaled():
 			return status
-		case status.StopSignal() == syscall.SIGTSTP:
+		case !status.Continued() && status.StopSignal() != syscall.SIGSTOP:
+			giveTerminal(pid)
 			_ = proctable.System.SignalGroup(pid, syscall.SIGCONT)
 		}
 	}

@@ -61,3 +61,13 @@ func TestASupervisorIsNamedAndLeft(t *testing.T) {
 	witness.Gone(t, first...)
 	witness.Alive(t, supervisor)
 }
+
+func TestAParentsNextJobIsNoRestart(t *testing.T) {
+	board, port := fixture.NewBoard(t), ownPort(t)
+	parent := exec.Command("sh", "-c", `("$0" serve "$1" tcp "$2"; :); (read line; :); :`, fixture.Path(), board.Dir, "127.0.0.1:"+port)
+	input, err := parent.StdinPipe()
+	must(t, errors.Join(err, parent.Start()))
+	board.Await(t, markOf("tcp", "127.0.0.1:"+port))
+	cmdtest.Run(t, "kill", "--port", port).Expect(t, 0, "^$")
+	must(t, errors.Join(input.Close(), parent.Wait()))
+}

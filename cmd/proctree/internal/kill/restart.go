@@ -99,7 +99,8 @@ func (l *line) look(old, table map[int]int) (copies []proctree.Process) {
 		if _, isOld := old[pid]; isOld || parent != supervisor.Pid {
 			continue
 		}
-		if child, ok := procinfo.Describe(pid); ok && len(child.Args) > 0 && slices.Equal(child.Args, l.gone.Args) {
+		// Every fork has its parent's command, whatever it goes on to do.
+		if child, ok := procinfo.Describe(pid); ok && len(child.Args) > 0 && slices.Equal(child.Args, l.gone.Args) && !slices.Equal(child.Args, supervisor.Args) {
 			copies = append(copies, proctree.Process(child))
 		}
 		// Any child may be a loop's sleep, or a copy before its exec. But those of init are mostly others' orphans.
@@ -129,11 +130,12 @@ func servesElsewhere(p proctree.Process, port uint16) bool {
 	return len(held) > 0 && !slices.ContainsFunc(held, func(u ports.Use) bool { return u.Port == port })
 }
 
-// blame names the supervisor of a port's new holder: its nearest ancestor from before the kill.
+// blame names the supervisor of a port's new holder: its nearest ancestor from before the kill, if that
+// was the old holder's too.
 func (w *watch) blame(port uint16, holder proctree.Process) error {
 	ancestry := lineage(holder)
 	i := slices.IndexFunc(ancestry, func(p proctree.Process) bool { _, isOld := w.old[p.Pid]; return isOld })
-	if i <= 0 || w.lines[port] == nil {
+	if i <= 0 || !slices.ContainsFunc(w.lines[port], func(l *line) bool { return includes(l.living[:min(len(l.living), 1)], ancestry[i]) }) {
 		return fmt.Errorf("port %d was taken meanwhile by %v", port, holder)
 	}
 	supervisor := ancestry[i]

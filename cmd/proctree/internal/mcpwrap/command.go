@@ -63,6 +63,8 @@ func UnwrapCommand() *cli.Command {
 
 // A request is one run of either command.
 type request struct {
+	needsCopy bool // this program has yet to be put at the path to wrap with
+
 	edit
 	all, dryRun bool
 	configs     []string
@@ -105,17 +107,23 @@ func (r *request) command(name, usage, description string, prepare func() error)
 	}
 }
 
-// findProctree chooses the path to wrap with, and sees that this program is there.
+// findProctree chooses the path to wrap with.
 func (r *request) findProctree() (err error) {
-	var needsCopy bool
-	if r.proctree, needsCopy, err = lastingPath(); err != nil || !needsCopy || r.dryRun {
-		return err
+	r.proctree, r.needsCopy, err = lastingPath()
+	return err
+}
+
+// provide sees that this program is at that path. Servers may be using what is there, so it is
+// left for as long as the command may fail for want of a file.
+func (r *request) provide() error {
+	if !r.needsCopy || r.dryRun {
+		return nil
 	}
 	changed, err := copySelf(r.proctree)
 	if err != nil {
 		return fmt.Errorf("proctree could not be copied to a lasting place: %w", err)
 	}
-	if changed {
+	if r.needsCopy = false; changed {
 		fmt.Println(printable.Escape("Copied proctree to " + r.proctree + ", where it will last. Wrap again after an upgrade, to renew it."))
 	}
 	return nil
@@ -176,6 +184,9 @@ func (r *request) editFile(ctx context.Context, path string) error {
 	data, outcomes, err := r.apply(path, old)
 	if err != nil {
 		return fmt.Errorf("%w; nothing was changed", err)
+	}
+	if err := r.provide(); err != nil {
+		return err
 	}
 	summary := "nothing to change"
 	if !bytes.Equal(data, old) {

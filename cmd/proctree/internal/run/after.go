@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,9 +19,10 @@ import (
 )
 
 // The --after steps run in a second proctree, "proctree after", which is started before anything
-// else and is in no tree. As nobody else runs them, they run once, whenever the first one dies.
-// It reads an afterPlan, and begins when a second value follows that or its stdin ends.
-const afterName = "after"
+// else. As nobody else runs them, they run once, whenever the first one dies. It reads an afterPlan,
+// and begins when a second value follows that or its stdin ends. "proctree after detach" starts it
+// and exits, so that it is no descendant for "proctree kill" to end.
+const afterName, detachName = "after", "detach"
 
 // An afterPlan is answered with an endedService for each step.
 type afterPlan struct {
@@ -35,28 +37,15 @@ type afterPlan struct {
 
 // An aftermath is the process that holds the --after steps.
 type aftermath struct {
-	steps   []serviceSpec
-	process *exec.Cmd
-	orders  io.WriteCloser
-	answer  io.Reader
+	steps  []serviceSpec
+	orders io.Writer
+	answer io.Reader
 }
 
 // startAftermath returns nil if there are no steps.
-func (r *request) startAftermath(steps []serviceSpec) (_ *aftermath, err error) {
+func (r *request) startAftermath(steps []serviceSpec) (*aftermath, error) {
 	if len(steps) == 0 {
 		return nil, nil
-	}
-	self, err := os.Executable()
-	a := &aftermath{steps: steps, process: exec.Command(self, afterName)}
-	a.process.Stderr, a.process.SysProcAttr = os.Stderr, apart()
-	if err == nil {
-		a.orders, err = a.process.StdinPipe()
-	}
-	if err == nil {
-		a.answer, err = a.process.StdoutPipe()
-	}
-	if err == nil {
-		err = a.process.Start()
 	}
 	plan := afterPlan{
 		Host: os.Getpid(), Steps: steps,
@@ -68,22 +57,39 @@ func (r *request) startAftermath(steps []serviceSpec) (_ *aftermath, err error) 
 	if r.timeout > 0 {
 		plan.Timeout = max(r.timeout, leastAfterTimeout)
 	}
+	input, orders, inputErr := os.Pipe()
+	answer, output, outputErr := os.Pipe()
+	err := cmp.Or(inputErr, outputErr)
 	if err == nil {
-		err = json.NewEncoder(a.orders).Encode(plan)
+		err = again(input, output, afterName, detachName).Run()
+	}
+	if _, _ = input.Close(), output.Close(); err == nil {
+		err = json.NewEncoder(orders).Encode(plan)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot prepare --after: %w", err)
 	}
-	return a, nil
+	return &aftermath{steps, orders, answer}, nil
+}
+
+// again returns the command that runs this program, apart from our job.
+func again(stdin, stdout *os.File, args ...string) *exec.Cmd {
+	self, err := os.Executable()
+	cmd := exec.Command(self, args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr, cmd.Err = stdin, stdout, os.Stderr, apart(), cmp.Or(err, cmd.Err)
+	return cmd
 }
 
 // run has the steps run, and returns what became of them. If ctx ends, they go on alone.
 func (a *aftermath) run(ctx context.Context) (ended []endedService, err error) {
+	if os.Getpid() == 1 { // our exit would kill them
+		ctx = context.WithoutCancel(ctx)
+	}
 	var answered []endedService
 	done := wait.Go(func() {
 		_ = json.NewEncoder(a.orders).Encode(true) // if it has died, there is no answer
 		_ = json.NewDecoder(a.answer).Decode(&answered)
-		_ = a.process.Wait()
+		_, _ = io.Copy(io.Discard, a.answer) // until it has gone, or it would be our caller's leftover
 	})
 	switch {
 	case wait.For(ctx, done) != nil:
@@ -106,7 +112,10 @@ func HiddenCommands() []*cli.Command {
 	return append(tieCommands(), &cli.Command{Name: afterName, Hidden: true, HideHelp: true, Action: runAfter})
 }
 
-func runAfter(ctx context.Context, _ *cli.Command) error {
+func runAfter(ctx context.Context, c *cli.Command) error {
+	if c.Args().First() == detachName {
+		return again(os.Stdin, os.Stdout, afterName).Start()
+	}
 	signals.NotifyEnd(make(chan os.Signal, 1)) // a request to an enclosing tree is a reason to run
 	signals.SurviveClosedOutput()
 	orders := json.NewDecoder(os.Stdin)

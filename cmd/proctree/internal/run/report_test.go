@@ -83,7 +83,7 @@ func TestReportFormat(t *testing.T) {
 func TestUnwritableReportStartsNothing(t *testing.T) {
 	t.Parallel()
 	dir, board := t.TempDir(), fixture.NewBoard(t)
-	for _, path := range []string{dir, filepath.Join(fixture.Path(), "below a file", "report.json")} {
+	for _, path := range []string{dir, dir + "/new/", filepath.Join(fixture.Path(), "below a file", "report.json")} {
 		runWithReport(t, path, cmdtest.RunArgs("", board.Mark("started"))).Expect(t, cmdline.ExitFailure, `cannot write the report to `)
 	}
 	if len(board.Marks("started")) > 0 {

@@ -100,6 +100,9 @@ func (f *reportFile) prepare() error {
 		existing.Close()
 	}
 	f.path = followLinks(f.name)
+	if os.IsPathSeparator(f.path[len(f.path)-1]) {
+		return errors.New("that is a directory's name")
+	}
 	if err := checkReplaceable(f.path); err != nil {
 		return err
 	}

@@ -61,9 +61,18 @@ func TestIdleTimeoutKeepsATerminal(t *testing.T) {
 	t.Parallel()
 	shell := cmdtest.StartShell(t)
 	shell.Enter("stty rows 31 cols 97; " + cmdtest.SelfLine("run", "--idle-timeout", "1m", "sh", "-c",
-		`test -t 1 -a ! -t 2 && stty size <&1`) + " 2>/dev/null")
+		`test -t 1 -a ! -t 2 -a "$GIT_PAGER" = cat && stty size <&1`) + " 2>/dev/null")
 	shell.Expect("31 97\r\n")
 	shell.ExpectStatus(0)
+}
+
+func TestCtrlCUnderPtyIsAnInterrupt(t *testing.T) {
+	t.Parallel()
+	shell := cmdtest.StartShell(t)
+	shell.Enter(cmdtest.SelfLine("run", "--pty", "--fail-on-leak", "--settle", "0", "sh", "-c", `(echo "at" work; sleep 50) & exec sleep 50`))
+	shell.Expect("at work")
+	shell.Press("\x03")
+	shell.ExpectStatus(130)
 }
 
 func TestPtyEndsEveryReadersInput(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"syscall"
 	"time"
 
@@ -40,8 +41,13 @@ func (s *service) start(cmd *proctree.Cmd, log *serviceLog) error {
 	cmd.HoldLeftovers = s.Kind != kindAfter // a server may put itself in the background
 	output := &serviceOutput{log: log, name: s.Name, inGrace: cmd.InGrace}
 	cmd.Stdout, cmd.Stderr = output, output
-	if s.Kind == kindWith {
+	// With a terminal for stdout alone, "docker compose run" fails. A step may have that in a script.
+	if s.Kind == kindWith && !regexp.MustCompile(`(?i)docker|podman|nerdctl`).MatchString(s.Line) {
 		supervise.ForLog(cmd)
+	} else {
+		supervise.Unbuffer(cmd)
+	}
+	if s.Kind == kindWith {
 		if _, err := cmd.StdinPipe(); err != nil { // it stays open until the tree is over
 			return err
 		}
@@ -80,13 +86,13 @@ func within(ctx context.Context, timeout time.Duration, await func(context.Conte
 
 func (s *service) awaitSuccess(ctx context.Context) error {
 	if !s.cmd.HoldLeftovers {
-		_ = wait.For(ctx, s.cmd.Done()) // its leftovers get their usual time
+		_ = wait.For(ctx, engine.Of(s.cmd).Over()) // its leftovers get their usual time
 	}
 	switch exit, err := s.cmd.WaitRoot(ctx); {
 	case err != nil:
 		return s.death("it has not finished: " + cmp.Or(context.Cause(ctx), err).Error())
 	case !exit.Success():
-		return s.death("it ended with " + exit.String())
+		return s.endedWith(exit)
 	}
 	return nil
 }
@@ -97,6 +103,10 @@ func (s *service) awaitDeath() error {
 	if exit.Success() {
 		<-s.cmd.Done()
 	}
+	return s.endedWith(exit)
+}
+
+func (s *service) endedWith(exit proctree.Exit) error {
 	wait.Run(lastOutputTimeout, func() { _ = s.cmd.Wait() })
 	return s.death("it ended with " + exit.String())
 }

@@ -113,6 +113,21 @@ func TestAfterRunsOnceWhenAllIsOver(t *testing.T) {
 	}
 }
 
+func TestAfterOutlivesAKillOfAllDescendants(t *testing.T) {
+	t.Parallel()
+	board := fixture.NewBoard(t)
+	cmd := cmdtest.Command(t, slices.Concat([]string{"run", "--after", line(board.Mark("after"))}, fixture.Argv(board.Mark("command"), fixture.Hang()))...)
+	wait := cmdtest.Start(t, cmd)
+	board.Await(t, "command")
+	tree, err := proctree.Attach(cmd.Process.Pid, proctree.Options{})
+	if err == nil {
+		err = errors.Join(tree.Kill(), tree.Close())
+	}
+	if wait(); err != nil || len(board.Marks("after")) != 1 {
+		t.Errorf("it ran %d times: %v", len(board.Marks("after")), err)
+	}
+}
+
 func TestServiceIsAsInATerminal(t *testing.T) {
 	t.Parallel()
 	perl, board := testenv.NeedProgram(t, "perl"), fixture.NewBoard(t)

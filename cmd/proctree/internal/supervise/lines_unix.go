@@ -26,8 +26,12 @@ func ForLog(cmd *proctree.Cmd) {
 	}
 }
 
-// ToTerminals gives cmd a line for each output that is copied to a terminal, such as outer.
+// ToTerminals gives cmd a line for each output that is copied to a terminal, such as outer. A pager would
+// look for its keys there, so there is none.
 func (l *Lines) ToTerminals(cmd *proctree.Cmd, outer *terminal.Terminal) {
+	if isTerminal(os.Stdout) {
+		cmd.Env = withoutPagers(cmd.Environ())
+	}
 	engine.Of(cmd).Streams.Line = func(dst io.Writer) (hostEnd, childEnd *os.File) {
 		if f, ok := dst.(*os.File); ok && isTerminal(f) {
 			hostEnd, childEnd, _ = pseudo.OpenPlain(outer.Size())

@@ -91,6 +91,9 @@ func (p Plan) Supervise(cmd *proctree.Cmd) Outcome {
 func (s *supervisor) conclude() Outcome {
 	err := s.cmd.Wait()
 	s.end.Result = s.cmd.Result()
+	if s.Screen != nil && s.Screen.attended && s.end.Result.Exit.Signal == syscall.SIGINT {
+		s.end.Interrupted = true // the key was only a byte to us
+	}
 	if idle, ok := errors.AsType[*proctree.IdleError](err); ok {
 		s.timedOut(fmt.Sprintf("no output for %v; stopped the tree", idle.Timeout), idle.Members)
 	}

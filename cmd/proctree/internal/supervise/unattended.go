@@ -8,8 +8,12 @@ import (
 
 	"github.com/goproctree/go-proctree/internal/environ"
 	"github.com/goproctree/go-proctree/internal/terminal"
+	"github.com/goproctree/go-proctree/proctree"
 	"github.com/goproctree/go-proctree/pty"
 )
+
+// Unbuffer keeps Python from holding back what it prints to a pipe, unless the user has a say in that.
+func Unbuffer(cmd *proctree.Cmd) { cmd.Env = append([]string{"PYTHONUNBUFFERED=1"}, cmd.Environ()...) }
 
 // withoutPagers returns env for programs that will see a terminal at which nobody sits.
 func withoutPagers(env []string) []string {
@@ -20,7 +24,8 @@ func withoutPagers(env []string) []string {
 			more = append(more, name+"=cat")
 		}
 	}
-	return append(append(env, more...), "LESS=-EFRXd~ +g9999999j") // where a script names less, it prints all and exits
+	// Where a script names a pager itself, that prints all and exits.
+	return append(append(env, more...), "LESS=-EFRXd~ +g9999999j", "MORE=-e -n 30000")
 }
 
 // answers returns what a plain terminal says to the usual queries. Programs follow any other
