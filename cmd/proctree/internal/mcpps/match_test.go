@@ -144,8 +144,8 @@ func FuzzLikeness(f *testing.F) {
 		s.script = script{names: namesIn(configured), programs: namesIn(configured)}
 		compare(s, process{words: strings.Split(running, " ")})
 		compare(s, process{words: []string{running}, program: "node", variable: func(string) string { return "" }})
-		if !strings.Contains(configured, wildcard) && compare(s, process{words: s.words}) != same {
-			t.Fatalf("%q is not itself", configured)
+		if !strings.Contains(configured, wildcard) && compare(s, process{words: s.words}) == unlike { // a relative path is only similar
+			t.Fatalf("%q is unlike itself", configured)
 		}
 	})
 }

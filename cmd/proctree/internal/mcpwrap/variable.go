@@ -2,6 +2,7 @@ package mcpwrap
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/goproctree/go-proctree/internal/mcpfile"
@@ -46,10 +47,11 @@ func (e entry) addVariable(value string) splice {
 func (e entry) removeVariable() splice {
 	n := e.variable()
 	before := bytes.TrimRight(e.doc.Text[:n.KeyStart], blanksAndLines)
+	followsValue := slices.ContainsFunc(e.Get("env").Members(), func(m *mcpfile.Node) bool { return m.End == len(before)-1 }) // and so is in no comment
 	switch {
 	case n.Statement:
 		return splice{n.KeyStart - len(strings.TrimLeft(e.gapBefore(n.KeyStart), " ")), n.End, ""}
-	case bytes.HasSuffix(before, []byte(",")) && !bytes.Contains(before[bytes.LastIndexByte(before, '\n')+1:], []byte(" #")):
+	case bytes.HasSuffix(before, []byte(",")) && (followsValue || !bytes.Contains(before[bytes.LastIndexByte(before, '\n')+1:], []byte(" #"))):
 		return splice{len(before) - len(","), n.End, ""}
 	}
 	return e.remove([]*mcpfile.Node{{Start: n.KeyStart, End: n.End}})[0]
