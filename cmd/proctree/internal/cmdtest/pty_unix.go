@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"regexp"
 	"strconv"
 	"strings"
@@ -47,6 +48,9 @@ func StartOnPty(t *testing.T, argv ...string) *Pty {
 	testenv.Need(t, testenv.Pty, err)
 	defer slave.Close()
 	p := &Pty{t: t, master: master}
+	if signal.Ignored(syscall.SIGHUP) { // as under nohup; a caught one is not inherited
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = slave, slave, slave
