@@ -24,11 +24,7 @@ import (
 	"github.com/goproctree/go-proctree/proctree"
 )
 
-func init() {
-	if signal.Ignored(os.Interrupt) { // as in a shell's background job; a caught one is not inherited
-		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
-	}
-}
+func init() { testenv.Unignore(os.Interrupt) }
 
 func detaching() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/signal"
 	"runtime"
 	"slices"
 	"strings"
@@ -24,12 +23,7 @@ import (
 	"github.com/goproctree/go-proctree/pty"
 )
 
-// Under nohup the shells would inherit an ignored SIGHUP. A caught one is reset.
-func init() {
-	if signal.Ignored(syscall.SIGHUP) {
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
-	}
-}
+func init() { testenv.Unignore(syscall.SIGHUP) }
 
 func TestSizeAndCtrlC(t *testing.T) {
 	t.Parallel()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"regexp"
 	"strconv"
 	"strings"
@@ -48,9 +47,7 @@ func StartOnPty(t *testing.T, argv ...string) *Pty {
 	testenv.Need(t, testenv.Pty, err)
 	defer slave.Close()
 	p := &Pty{t: t, master: master}
-	if signal.Ignored(syscall.SIGHUP) { // as under nohup; a caught one is not inherited
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
-	}
+	testenv.Unignore(syscall.SIGHUP)
 
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = slave, slave, slave
